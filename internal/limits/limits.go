@@ -1,0 +1,85 @@
+// Package limits states every bound on size, nesting and rate in one place.
+//
+// The state machine reads the limits in the State group, so nodes that disagree on
+// one would diverge: changing any of those needs a new command version.
+package limits
+
+import "time"
+
+// Definitions.
+const (
+	FileBytes           = 32 << 20
+	WorkflowBytes       = 4 << 20
+	DocumentsPerApply   = 20_000
+	DocumentNesting     = 32
+	DocumentValues      = 1_000_000 // after aliases are expanded
+	TasksPerWorkflow    = 10_000
+	LinksPerWorkflow    = 100_000
+	NameBytes           = 128
+	ExpressionBytes     = 16 << 10
+	ValuesPerWorkflow   = 1_000 // parameters and variables together
+	ValueBytes          = 16 << 10
+	Retries             = 100
+	Recoveries          = 100
+	Notifications       = 16
+	ExceptEntries       = 10_000
+	LeastInterval       = 100 * time.Millisecond
+	LongestDuration     = 10 * 366 * 24 * time.Hour
+	AtInThePast         = time.Minute
+	PreviewTimes        = 1_000
+	BackfillOccurrences = 100_000
+)
+
+// State.
+const (
+	Workflows          = 2_000_000
+	Calendars          = 10_000
+	Pools              = 10_000
+	ChildNesting       = 16
+	LiveRuns           = 200_000
+	TasksAwaitingSlot  = 100_000
+	QueuedRuns         = 100   // for one workflow, under overlap: queue
+	WaitingRuns        = 1_000 // for one workflow: children and triggered runs
+	CatchUpSpans       = 1_000
+	CatchUpParallel    = 8 // for one workflow, under overlap: allow
+	SkipRecords        = 100
+	DefaultHistoryRuns = 1_000
+	DefaultHistoryAge  = 30 * 24 * time.Hour
+	HistoryRuns        = 100_000 // for one workflow
+	HistoryWeight      = 200_000 // for the cluster: one for each ended run and each of its attempts
+	AttemptsKept       = 1_000   // for one task
+	EventsPerRun       = 1_000
+	Outbox             = 10_000
+	DeliveryAttempts   = 20
+	IdempotencyKeys    = 100_000
+	IdempotencyAge     = 24 * time.Hour
+	Terms              = 50
+	LongestBackoff     = 5 * time.Minute
+)
+
+// Attempts.
+const (
+	OutputBytes       = 8 << 20 // kept for one attempt
+	OutputFolderBytes = 1 << 30 // kept on one node
+	TailBytes         = 2 << 10 // replicated for a failed attempt
+	OutputValues      = 100
+	OutputValuesBytes = 64 << 10
+	CheckpointBytes   = 16 << 10
+	EnvironmentBytes  = 1 << 20
+)
+
+// The log.
+const (
+	EntryBytes        = 64 << 20 // reached only by one large apply
+	BatchBytes        = 1 << 20
+	ProposalsInFlight = 256
+	RecentEvents      = 1 << 15
+)
+
+// The API.
+const (
+	PageItems        = 1_000
+	DefaultPageItems = 100
+	RequestBytes     = 1 << 20 // any body but a definition
+	QuorumWait       = 5 * time.Second
+)
