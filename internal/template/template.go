@@ -1,0 +1,80 @@
+// Package template fills in ${NAME} references.
+//
+// "$${" stands for a literal "${". Any other "$" is literal too, so prices and
+// regular expressions need no escaping. Values are inserted as they are and
+// never expanded again.
+package template
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Names lists the names that text refers to, each once, in order of first use.
+func Names(text string) ([]string, error) {
+	var names []string
+	seen := map[string]bool{}
+	_, err := Expand(text, func(name string) (string, bool) {
+		if !seen[name] {
+			seen[name] = true
+			names = append(names, name)
+		}
+		return "", true
+	}, nil)
+	if err != nil {
+		return nil, err
+	}
+	return slices.Clip(names), nil
+}
+
+// Expand replaces each ${NAME} in text with its value from lookup, passed
+// through escape unless that is nil. A name that lookup lacks is an error.
+func Expand(text string, lookup func(name string) (string, bool), escape func(string) string) (string, error) {
+	if !strings.Contains(text, "${") {
+		return text, nil
+	}
+	var out strings.Builder
+	out.Grow(len(text))
+	for {
+		before, after, found := strings.Cut(text, "${")
+		if !found {
+			out.WriteString(text)
+			return out.String(), nil
+		}
+		out.WriteString(before)
+		if strings.HasSuffix(before, "$") {
+			out.WriteByte('{')
+			text = after
+			continue
+		}
+		name, rest, closed := strings.Cut(after, "}")
+		if !closed {
+			return "", fmt.Errorf("%.40q has no closing }; write $${ for a literal ${", "${"+after)
+		}
+		if !IsName(name) {
+			return "", fmt.Errorf("%.40q is not a name: use letters, digits and _, or write $${ for a literal ${", "${"+name+"}")
+		}
+		value, known := lookup(name)
+		if !known {
+			return "", fmt.Errorf("${%s} is not defined", name)
+		}
+		if escape != nil {
+			value = escape(value)
+		}
+		out.WriteString(value)
+		text = rest
+	}
+}
+
+// IsName reports whether name can stand in ${...}: ASCII letters, digits and
+// underscores, not starting with a digit, as in a shell.
+func IsName(name string) bool {
+	for i, c := range []byte(name) {
+		letter := c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z'
+		if !letter && (i == 0 || c < '0' || c > '9') {
+			return false
+		}
+	}
+	return name != ""
+}
