@@ -83,3 +83,12 @@ const (
 	RequestBytes     = 1 << 20 // any body but a definition
 	QuorumWait       = 5 * time.Second
 )
+
+// Calendars.
+const (
+	CronBytes   = 1 << 10
+	MomentBytes = 128
+	FirstYear   = 1900
+	RepeatYears = 10  // the longest period of a repeat
+	RepeatDays  = 100 // entries of repeat.on
+)
