@@ -45,9 +45,9 @@ const (
 	SkipRecords        = 100
 	DefaultHistoryRuns = 1_000
 	DefaultHistoryAge  = 30 * 24 * time.Hour
-	HistoryRuns        = 100_000 // for one workflow
-	HistoryWeight      = 200_000 // for the cluster: one for each ended run and each of its attempts
-	AttemptsKept       = 1_000   // for one task
+	HistoryRuns        = 100_000  // for one workflow
+	HistoryBytes       = 96 << 20 // of memory, estimated, for the ended runs of the cluster
+	AttemptsKept       = 1_000    // for one task
 	EventsPerRun       = 1_000
 	Outbox             = 10_000
 	DeliveryAttempts   = 20

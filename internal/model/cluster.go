@@ -1,0 +1,116 @@
+package model
+
+import (
+	"time"
+
+	"github.com/reprise/reprise/workflow"
+)
+
+// Boot identifies one life of a server process.
+type Boot uint64
+
+// Profile is what a node says about itself.
+type Profile struct {
+	Labels  map[string]string `cbor:"1,keyasint,omitempty"`
+	Runners []string          `cbor:"2,keyasint,omitempty"`
+	Slots   int               `cbor:"3,keyasint"`
+	Lease   time.Duration     `cbor:"4,keyasint"`
+	// Format is the newest command format that the node understands.
+	Format  uint32 `cbor:"5,keyasint"`
+	Version string `cbor:"6,keyasint,omitempty"`
+	// URL is the address of its API.
+	URL      string `cbor:"7,keyasint,omitempty"`
+	Stopping bool   `cbor:"8,keyasint,omitempty"`
+}
+
+// Node is a server as a place to run tasks.
+type Node struct {
+	ID      string  `cbor:"1,keyasint"`
+	Boot    Boot    `cbor:"2,keyasint"`
+	Profile Profile `cbor:"3,keyasint"`
+	// Leased is true from a renewal until the leader expires the lease.
+	Leased    bool   `cbor:"4,keyasint,omitempty"`
+	Renewals  uint64 `cbor:"5,keyasint"`
+	RenewedAt Time   `cbor:"6,keyasint"`
+	// Reachable is the leader's latest word; only a reachable node is given work.
+	Reachable bool `cbor:"7,keyasint,omitempty"`
+	// Drained is an operator's order to give it no new runs.
+	Drained bool `cbor:"8,keyasint,omitempty"`
+	// Outage says that the whole cluster was down since the last renewal, so that an
+	// expiry means a stopped server rather than a lost node.
+	Outage bool `cbor:"9,keyasint,omitempty"`
+	// LastToken breaks ties between equally loaded nodes in favour of the longest idle.
+	LastToken Token `cbor:"10,keyasint,omitempty"`
+
+	Attempts  map[Token]TaskRef `cbor:"-"`
+	SlotsUsed int               `cbor:"-"`
+}
+
+// Term is one leader's time in office and what it restored.
+type Term struct {
+	Leader string `cbor:"1,keyasint"`
+	Began  Time   `cbor:"2,keyasint"`
+	// ColdStart says that every node had been down.
+	ColdStart           bool  `cbor:"3,keyasint,omitempty"`
+	LateRuns            int64 `cbor:"4,keyasint,omitempty"`
+	CatchUpRuns         int64 `cbor:"5,keyasint,omitempty"`
+	Missed              int64 `cbor:"6,keyasint,omitempty"`
+	CountsKept          int64 `cbor:"7,keyasint,omitempty"`
+	ContinuousRestarted int64 `cbor:"8,keyasint,omitempty"`
+}
+
+// Delivery is a notification that has not been sent yet.
+type Delivery struct {
+	ID          uint64               `cbor:"1,keyasint"`
+	Destination workflow.Destination `cbor:"2,keyasint"`
+	Occasion    workflow.Occasion    `cbor:"3,keyasint"`
+	Workflow    string               `cbor:"4,keyasint"`
+	Run         RunID                `cbor:"5,keyasint,omitempty"`
+	State       RunState             `cbor:"6,keyasint,omitempty"`
+	Text        string               `cbor:"7,keyasint,omitempty"`
+	CreatedAt   Time                 `cbor:"8,keyasint"`
+	DueAt       Time                 `cbor:"9,keyasint"`
+	Attempts    int                  `cbor:"10,keyasint,omitempty"`
+	LastError   string               `cbor:"11,keyasint,omitempty"`
+}
+
+// Totals counts what has happened over the life of the cluster.
+type Totals struct {
+	RunsCreated int64              `cbor:"1,keyasint"`
+	RunsEnded   [RunStates]int64   `cbor:"2,keyasint"`
+	Skipped     [SkipReasons]int64 `cbor:"3,keyasint"`
+	// LeasesExpired counts the nodes that were lost.
+	LeasesExpired        int64 `cbor:"4,keyasint"`
+	NotificationsSent    int64 `cbor:"5,keyasint"`
+	NotificationsDropped int64 `cbor:"6,keyasint"`
+}
+
+// Event tells watchers that something changed. Seq is the same on every node.
+type Event struct {
+	Seq  uint64
+	Time Time
+	Kind EventKind
+	// Subject is a workflow's path, or a node's id.
+	Subject string
+	Run     RunID
+	Task    string
+	// State is the new state, or a word for what happened.
+	State string
+}
+
+// EventKind is the kind of thing that an Event is about.
+type EventKind uint8
+
+// The kinds.
+const (
+	EventWorkflow EventKind = iota
+	EventSchedule
+	EventRun
+	EventTask
+	EventNode
+	EventLeader
+)
+
+func (k EventKind) String() string {
+	return nameOf([]string{"workflow", "schedule", "run", "task", "node", "leader"}, k)
+}

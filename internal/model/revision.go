@@ -1,0 +1,70 @@
+package model
+
+import "github.com/reprise/reprise/workflow"
+
+// Revision is one applied version of a definition. It never changes, and the runs
+// that started with it share it.
+type Revision struct {
+	Number uint32 `cbor:"1,keyasint"`
+	// TasksNumber is the revision in which the tasks last changed.
+	TasksNumber uint32             `cbor:"2,keyasint"`
+	AppliedAt   Time               `cbor:"3,keyasint"`
+	Definition  *workflow.Workflow `cbor:"4,keyasint"`
+
+	graph *graph
+}
+
+type graph struct {
+	index       map[string]int
+	needs, next [][]int
+}
+
+// Link resolves the names in the definition. It is called once, before r is shared.
+func (r *Revision) Link() {
+	tasks := r.Definition.Tasks
+	if len(tasks) < 2 {
+		return // most workflows have one task, and a million graphs would show
+	}
+	g := &graph{
+		index: make(map[string]int, len(tasks)),
+		needs: make([][]int, len(tasks)),
+		next:  make([][]int, len(tasks)),
+	}
+	for i := range tasks {
+		g.index[tasks[i].Name] = i
+	}
+	for i := range tasks {
+		for _, name := range tasks[i].Needs {
+			if need, ok := g.index[name]; ok {
+				g.needs[i] = append(g.needs[i], need)
+				g.next[need] = append(g.next[need], i)
+			}
+		}
+	}
+	r.graph = g
+}
+
+// Find returns the position of the named task.
+func (r *Revision) Find(name string) (int, bool) {
+	if r.graph == nil {
+		return 0, len(r.Definition.Tasks) == 1 && r.Definition.Tasks[0].Name == name
+	}
+	i, ok := r.graph.index[name]
+	return i, ok
+}
+
+// Needs returns the tasks that task i needs.
+func (r *Revision) Needs(i int) []int {
+	if r.graph == nil {
+		return nil
+	}
+	return r.graph.needs[i]
+}
+
+// Next returns the tasks that need task i.
+func (r *Revision) Next(i int) []int {
+	if r.graph == nil {
+		return nil
+	}
+	return r.graph.next[i]
+}

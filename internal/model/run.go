@@ -1,0 +1,175 @@
+package model
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/reprise/reprise/workflow"
+)
+
+// RunID numbers the runs of a cluster in the order of their creation.
+type RunID uint64
+
+func (id RunID) String() string { return strconv.FormatUint(uint64(id), 10) }
+
+// Run is one pass through a workflow's tasks.
+//
+// The maps in a run and in its tasks are replaced, never changed, so they may be shared.
+type Run struct {
+	ID             RunID      `cbor:"1,keyasint"`
+	Workflow       WorkflowID `cbor:"2,keyasint"`
+	RevisionNumber uint32     `cbor:"3,keyasint"`
+	Trigger        Trigger    `cbor:"4,keyasint,omitempty"`
+	State          RunState   `cbor:"5,keyasint,omitempty"`
+	Recoverable    bool       `cbor:"6,keyasint,omitempty"`
+	Cause          string     `cbor:"7,keyasint,omitempty"`
+
+	ScheduledAt Time `cbor:"8,keyasint"`
+	CreatedAt   Time `cbor:"9,keyasint"`
+	StartedAt   Time `cbor:"10,keyasint,omitempty"`
+	EndedAt     Time `cbor:"11,keyasint,omitempty"`
+
+	// Params holds the values that were given; the others have their defaults.
+	Params map[string]string `cbor:"12,keyasint,omitempty"`
+	// Inherited holds the persistent variables as the run found them, and Assigned
+	// what its set tasks wrote.
+	Inherited map[string]string `cbor:"13,keyasint,omitempty"`
+	Assigned  map[string]string `cbor:"14,keyasint,omitempty"`
+	// Tasks is parallel to the tasks of the revision.
+	Tasks []Task `cbor:"15,keyasint"`
+	// Home is the node on which the run's tasks stay.
+	Home string `cbor:"16,keyasint,omitempty"`
+	By   string `cbor:"17,keyasint,omitempty"`
+
+	Parent     RunID `cbor:"18,keyasint,omitempty"`
+	ParentTask int   `cbor:"19,keyasint,omitempty"`
+	// Source is the run that this one restarts, or whose end triggered it.
+	Source      RunID `cbor:"20,keyasint,omitempty"`
+	RestartedAs RunID `cbor:"21,keyasint,omitempty"`
+
+	Stop Stop `cbor:"22,keyasint,omitempty"`
+	// Interruption is what decided an ended run's state.
+	Interruption Interruption `cbor:"23,keyasint,omitempty"`
+	// Recoveries counts the automatic ones; RecoverAt is when the next is due.
+	Recoveries int  `cbor:"24,keyasint,omitempty"`
+	RecoverAt  Time `cbor:"25,keyasint,omitempty"`
+	DeadlineAt Time `cbor:"26,keyasint,omitempty"`
+	Overrun    bool `cbor:"27,keyasint,omitempty"`
+	// Events holds the data of the events raised so far, in a run that has no parent.
+	Events map[string]map[string]string `cbor:"28,keyasint,omitempty"`
+	// Producers lists the tasks that have outputs, in the order in which they ended.
+	Producers []int `cbor:"29,keyasint,omitempty"`
+
+	Revision *Revision `cbor:"-"`
+	Path     string    `cbor:"-"`
+	// Busy counts the tasks that will move on without an operator, and Held those
+	// that keep the run suspended.
+	Busy int32 `cbor:"-"`
+	Held int32 `cbor:"-"`
+}
+
+// Definition returns the definition that the run is pinned to.
+func (r *Run) Definition() *workflow.Workflow { return r.Revision.Definition }
+
+// Spec returns the definition of task i.
+func (r *Run) Spec(i int) *workflow.Task { return &r.Revision.Definition.Tasks[i] }
+
+// Param returns the value of a declared parameter.
+func (r *Run) Param(name string) string {
+	if value, ok := r.Params[name]; ok {
+		return value
+	}
+	return r.Definition().Params[name].Default
+}
+
+// Variable returns the present value of a declared variable.
+func (r *Run) Variable(name string) string {
+	if value, ok := r.Assigned[name]; ok {
+		return value
+	}
+	if value, ok := r.Inherited[name]; ok {
+		return value
+	}
+	return r.Definition().Variables[name].Default
+}
+
+// Clone returns a copy that can be changed while a snapshot still reads r.
+func (r *Run) Clone() Run {
+	c := *r
+	c.Events = maps.Clone(r.Events)
+	c.Producers = slices.Clone(r.Producers)
+	c.Tasks = slices.Clone(r.Tasks)
+	for i := range c.Tasks {
+		c.Tasks[i].Attempts = slices.Clone(c.Tasks[i].Attempts)
+	}
+	return c
+}
+
+// RunState is where a run stands.
+type RunState uint8
+
+// The run states. Those from RunSucceeded on are ends.
+const (
+	RunQueued RunState = iota
+	RunRunning
+	RunSuspending
+	RunSuspended
+	RunRecovering
+	RunCanceling
+	RunAborting
+	RunSucceeded
+	RunFailed
+	RunAborted
+	RunCanceled
+	RunUnknown
+	RunStates
+)
+
+var runStateNames = []string{
+	"queued", "running", "suspending", "suspended", "recovering", "canceling", "aborting",
+	"succeeded", "failed", "aborted", "canceled", "unknown",
+}
+
+func (s RunState) String() string { return nameOf(runStateNames, s) }
+
+// ParseRunState is the inverse of RunState.String.
+func ParseRunState(name string) (RunState, bool) {
+	i := slices.Index(runStateNames, name)
+	return RunState(i), i >= 0
+}
+
+// Ended reports whether nothing more happens to a run in this state by itself.
+func (s RunState) Ended() bool { return s >= RunSucceeded }
+
+// Trigger is what made a run.
+type Trigger uint8
+
+// The triggers. Only TriggerSchedule and TriggerCatchUp count towards times.
+const (
+	TriggerSchedule Trigger = iota
+	TriggerCatchUp
+	TriggerBackfill
+	TriggerManual
+	TriggerRestart
+	TriggerClusterStart
+	TriggerWorkflow
+	TriggerParent
+)
+
+func (t Trigger) String() string {
+	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent"}, t)
+}
+
+// Stop is an order to end a run early. A later constant overrides an earlier one.
+type Stop uint8
+
+// The stops.
+const (
+	StopNone Stop = iota
+	StopCancel
+	StopAbort
+	StopReplace
+	StopTerminate
+	StopWorkflowError
+)

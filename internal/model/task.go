@@ -1,0 +1,145 @@
+package model
+
+// TaskRef names a task by its run and its position in that run.
+type TaskRef struct {
+	Run  RunID `cbor:"1,keyasint"`
+	Task int   `cbor:"2,keyasint,omitempty"`
+}
+
+// Token is the fencing token of an attempt, and its identity. Tokens only grow.
+type Token uint64
+
+// Task is the progress of one task in one run.
+type Task struct {
+	State TaskState `cbor:"1,keyasint,omitempty"`
+	Phase Phase     `cbor:"2,keyasint,omitempty"`
+	// Flow is what the task has handed to the tasks that need it.
+	Flow Flow `cbor:"3,keyasint,omitempty"`
+	// Interruption is why the task stands in the way of the run's success.
+	Interruption Interruption `cbor:"4,keyasint,omitempty"`
+	// Held marks a failed task that suspends the run.
+	Held bool `cbor:"5,keyasint,omitempty"`
+	// Step grows with every change of phase, voiding older decisions about the task.
+	Step  uint32 `cbor:"6,keyasint,omitempty"`
+	Links Links  `cbor:"7,keyasint,omitzero"`
+
+	// Attempts holds the newest attempts; Tried counts all, and Retried the retries used.
+	Attempts []Attempt `cbor:"8,keyasint,omitempty"`
+	Tried    int32     `cbor:"9,keyasint,omitempty"`
+	Retried  int32     `cbor:"10,keyasint,omitempty"`
+	// WakeAt ends a retry delay or a wait for a time; Deadline is when a timeout strikes.
+	WakeAt   Time `cbor:"11,keyasint,omitempty"`
+	Deadline Time `cbor:"12,keyasint,omitempty"`
+
+	Outputs    map[string]string `cbor:"13,keyasint,omitempty"`
+	Checkpoint string            `cbor:"14,keyasint,omitempty"`
+	// KeptFrom is the run whose idempotency key a restart kept for this task.
+	KeptFrom RunID `cbor:"15,keyasint,omitempty"`
+	Child    RunID `cbor:"16,keyasint,omitempty"`
+	// Chosen is the branches that a decision took, sorted.
+	Chosen []string `cbor:"17,keyasint,omitempty"`
+	// Subject is the event that the task waits for, or the prompt that it shows.
+	Subject string `cbor:"18,keyasint,omitempty"`
+	// Note says in plain words why the task was skipped, kept or passed.
+	Note string `cbor:"19,keyasint,omitempty"`
+}
+
+// Last returns the newest attempt, or nil.
+func (t *Task) Last() *Attempt {
+	if len(t.Attempts) == 0 {
+		return nil
+	}
+	return &t.Attempts[len(t.Attempts)-1]
+}
+
+// Links counts what a task's needs have handed to it.
+type Links struct {
+	Passed  int32 `cbor:"1,keyasint,omitempty"`
+	Skipped int32 `cbor:"2,keyasint,omitempty"`
+	Blocked int32 `cbor:"3,keyasint,omitempty"`
+	// Unchosen counts the decisions, among Skipped, that took another branch.
+	Unchosen int32 `cbor:"4,keyasint,omitempty"`
+}
+
+// Settled returns how many needs have handed something on.
+func (l Links) Settled() int { return int(l.Passed + l.Skipped + l.Blocked) }
+
+// Attempt is one try at a task. Tasks that need no node have attempts without one.
+type Attempt struct {
+	Number    int32     `cbor:"1,keyasint"`
+	State     TaskState `cbor:"2,keyasint"`
+	StartedAt Time      `cbor:"3,keyasint"`
+	EndedAt   Time      `cbor:"4,keyasint,omitempty"`
+	Token     Token     `cbor:"5,keyasint,omitempty"`
+	Node      string    `cbor:"6,keyasint,omitempty"`
+	// Index is the log entry that assigned it. A node that never learnt of that entry
+	// cannot have started it.
+	Index uint64 `cbor:"7,keyasint,omitempty"`
+	// Abort tells the node to stop it.
+	Abort    bool   `cbor:"8,keyasint,omitempty"`
+	ExitCode int32  `cbor:"9,keyasint,omitempty"`
+	Message  string `cbor:"10,keyasint,omitempty"`
+	Tail     string `cbor:"11,keyasint,omitempty"`
+}
+
+// TaskState is where a task stands, as users see it.
+type TaskState uint8
+
+// The task states.
+const (
+	TaskPending TaskState = iota
+	TaskRunning
+	TaskWaiting
+	TaskSucceeded
+	TaskFailed
+	TaskAborted
+	TaskUnknown
+	TaskSkipped
+)
+
+func (s TaskState) String() string {
+	return nameOf([]string{"pending", "running", "waiting", "succeeded", "failed", "aborted", "unknown", "skipped"}, s)
+}
+
+// Phase is what an unfinished task is waiting on.
+type Phase uint8
+
+// The phases.
+const (
+	PhaseIdle           Phase = iota // its needs, or nothing because it has ended
+	PhaseEvaluating                  // the leader's evaluation of its expressions
+	PhaseReady                       // a node with a free slot
+	PhaseExecuting                   // the result of an attempt on a node
+	PhaseRetryDelay                  // WakeAt, to try again
+	PhaseSleeping                    // WakeAt, to succeed
+	PhaseListening                   // an event
+	PhaseAsking                      // a person
+	PhaseCalling                     // a child run
+	PhaseChildSuspended              // the recovery of a child run
+)
+
+// Flow is what an ended task hands to the tasks that need it.
+type Flow uint8
+
+// The flows.
+const (
+	FlowNone  Flow = iota
+	FlowPass       // carry on
+	FlowSkip       // this path was not taken
+	FlowBlock      // something on this path failed
+)
+
+// Interruption is a row of the interruption table.
+type Interruption uint8
+
+// The interruptions.
+const (
+	NotInterrupted Interruption = iota
+	RecoverableError
+	OtherError
+	OperatorAbort
+	OperatorCancel
+	ServerStopped
+	NodeLost
+	Interruptions
+)
