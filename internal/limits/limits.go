@@ -92,3 +92,12 @@ const (
 	RepeatYears = 10  // the longest period of a repeat
 	RepeatDays  = 100 // entries of repeat.on
 )
+
+// Expressions, and the report on a definition.
+const (
+	ExpressionNodes  = 2_000
+	ExpressionMemory = 1_000_000 // in expr's own units, about one for each list item
+	ExpressionSteps  = 100_000   // turns of all the loops in one evaluation
+	ExpressionCache  = 16_384    // compiled programs
+	ProblemsReported = 50
+)

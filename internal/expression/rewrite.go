@@ -1,0 +1,195 @@
+package expression
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/expr-lang/expr/ast"
+	"github.com/expr-lang/expr/parser"
+
+	"github.com/reprise/reprise/internal/nearest"
+)
+
+// No expression can spell these names, so none can reach or hide them.
+const (
+	nowVariable   = "<now>"
+	stepsVariable = "<steps>"
+)
+
+// A rewriter visits a tree from the leaves up. It folds each reference into one
+// variable, converts outputs where their use calls for it, and makes loops count.
+type rewriter struct {
+	references map[ast.Node]*reference
+	// outputs names the output that a node's value may come straight from.
+	outputs map[ast.Node]string
+	// variables holds the references, in order of appearance.
+	variables []*ast.IdentifierNode
+	strangers []string
+	declared  []string
+	pairs     int
+	err       error
+}
+
+func rewrite(tree *parser.Tree) (*syntax, error) {
+	r := &rewriter{references: map[ast.Node]*reference{}, outputs: map[ast.Node]string{}}
+	ast.Walk(&tree.Node, r)
+	parsed := &syntax{tree: tree, output: r.outputs[tree.Node]}
+	for _, variable := range r.variables {
+		ref := *r.references[variable]
+		if err := ref.checkShape(); err != nil {
+			return nil, err
+		}
+		variable.Value = ref.String()
+		if !slices.Contains(parsed.references, ref) {
+			parsed.references = append(parsed.references, ref)
+		}
+	}
+	for _, name := range r.strangers {
+		if !slices.Contains(r.declared, name) {
+			hint := nearest.Hint(name, slices.Values(roots))
+			return nil, fmt.Errorf("unknown name %q%s", name, cmp.Or(hint, "; put text in quotes, and begin a value with params, vars, tasks or run"))
+		}
+	}
+	return parsed, r.err
+}
+
+func (r *rewriter) Visit(slot *ast.Node) {
+	switch node := (*slot).(type) {
+	case *ast.IdentifierNode:
+		if slices.Contains(roots, node.Value) {
+			r.references[node] = &reference{root: node.Value}
+			r.variables = append(r.variables, node)
+		} else {
+			r.strangers = append(r.strangers, node.Value)
+		}
+	case *ast.VariableDeclaratorNode:
+		if slices.Contains(roots, node.Name) {
+			r.err = fmt.Errorf("let cannot redefine %s", node.Name)
+		}
+		r.declared = append(r.declared, node.Name)
+	case *ast.MemberNode:
+		step, literal := node.Property.(*ast.StringNode)
+		if ref := r.references[node.Node]; ref != nil && literal && ref.extend(step.Value) {
+			*slot = node.Node
+			if ref.key != "" {
+				r.outputs[*slot] = ref.String()
+			}
+		}
+	case *ast.ChainNode:
+		if r.references[node.Node] != nil {
+			*slot = node.Node
+		}
+	case *ast.PredicateNode:
+		node.Node = &ast.SequenceNode{Nodes: []ast.Node{call(helperStep, identifier(stepsVariable)), node.Node}}
+	case *ast.UnaryNode:
+		if node.Operator == "-" || node.Operator == "+" {
+			r.convert(&node.Node, helperNumber)
+		} else {
+			r.convert(&node.Node, helperBool)
+		}
+	case *ast.ConditionalNode:
+		r.convert(&node.Cond, helperBool)
+		r.outputs[node] = cmp.Or(r.outputs[node.Exp1], r.outputs[node.Exp2])
+	case *ast.BinaryNode:
+		r.binary(slot, node)
+	case *ast.BuiltinNode:
+		r.builtin(slot, node)
+	}
+}
+
+func (r *rewriter) binary(slot *ast.Node, node *ast.BinaryNode) {
+	switch node.Operator {
+	case "??":
+		r.outputs[node] = cmp.Or(r.outputs[node.Right], r.outputs[node.Left])
+	case "&&", "||", "and", "or":
+		r.convert(&node.Left, helperBool)
+		r.convert(&node.Right, helperBool)
+	case "*", "/", "%", "**", "^", "..":
+		r.convert(&node.Left, helperNumber)
+		r.convert(&node.Right, helperNumber)
+	case "==", "!=", "in":
+		r.checkStates(node.Left, node.Right)
+		r.checkStates(node.Right, node.Left)
+		r.match(slot, node.Operator, &node.Left, &node.Right)
+	case "<", "<=", ">", ">=", "+", "-":
+		r.match(slot, node.Operator, &node.Left, &node.Right)
+	}
+}
+
+func (r *rewriter) builtin(slot *ast.Node, node *ast.BuiltinNode) {
+	switch node.Name {
+	case "now":
+		if len(node.Arguments) > 0 {
+			r.err = fmt.Errorf(`%s takes no arguments; write now().In(timezone("Europe/Berlin"))`, node.Name)
+		}
+		*slot = identifier(nowVariable)
+	case "keys", "values", "toPairs":
+		// expr lists a map in Go's random order, and every node must get the same result.
+		if len(node.Arguments) == 1 {
+			*slot = call(helperEntries, &ast.StringNode{Value: node.Name}, node.Arguments[0])
+		}
+	case "max", "min":
+		if len(node.Arguments) == 2 {
+			r.match(slot, node.Name, &node.Arguments[0], &node.Arguments[1])
+			return
+		}
+		fallthrough
+	case "abs", "ceil", "floor", "round", "int", "float", "sum", "mean", "median":
+		for i := range node.Arguments {
+			r.convert(&node.Arguments[i], helperNumber)
+			if list, ok := node.Arguments[i].(*ast.ArrayNode); ok {
+				for j := range list.Nodes {
+					r.convert(&list.Nodes[j], helperNumber)
+				}
+			}
+		}
+	}
+}
+
+// convert passes an operand through a helper if it is an output.
+func (r *rewriter) convert(operand *ast.Node, helper string) {
+	if name := r.outputs[*operand]; name != "" {
+		*operand = call(helper, &ast.StringNode{Value: name}, *operand)
+	}
+}
+
+// match gives an output the type of the operand that it meets. It turns "a < b" into
+// "let p = match(a, b); p[0] < p[1]", which evaluates each once and keeps expr's operator.
+func (r *rewriter) match(slot *ast.Node, operator string, left, right *ast.Node) {
+	leftName, rightName := r.outputs[*left], r.outputs[*right]
+	if leftName == "" && rightName == "" {
+		return
+	}
+	r.pairs++
+	pair := "<pair " + strconv.Itoa(r.pairs) + ">"
+	matched := call(helperMatch, &ast.StringNode{Value: operator},
+		&ast.StringNode{Value: leftName}, *left, &ast.StringNode{Value: rightName}, *right)
+	*left = &ast.MemberNode{Node: identifier(pair), Property: &ast.IntegerNode{Value: 0}}
+	*right = &ast.MemberNode{Node: identifier(pair), Property: &ast.IntegerNode{Value: 1}}
+	*slot = &ast.VariableDeclaratorNode{Name: pair, Value: matched, Expr: *slot}
+}
+
+// checkStates refuses to compare a task's state with a word that is no state.
+func (r *rewriter) checkStates(subject, other ast.Node) {
+	if ref := r.references[subject]; ref == nil || ref.field != fieldState {
+		return
+	}
+	candidates := []ast.Node{other}
+	if list, ok := other.(*ast.ArrayNode); ok {
+		candidates = list.Nodes
+	}
+	for _, candidate := range candidates {
+		if word, ok := candidate.(*ast.StringNode); ok && !slices.Contains(taskStates, word.Value) {
+			hint := nearest.Hint(word.Value, slices.Values(taskStates))
+			r.err = fmt.Errorf("%q is not a state of a task%s", word.Value, cmp.Or(hint, fmt.Sprint("; the states are ", taskStates)))
+		}
+	}
+}
+
+func identifier(name string) ast.Node { return &ast.IdentifierNode{Value: name} }
+
+func call(helper string, arguments ...ast.Node) ast.Node {
+	return &ast.CallNode{Callee: identifier(helper), Arguments: arguments}
+}
