@@ -1,0 +1,169 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"iter"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/workflow"
+)
+
+// File is YAML or JSON that holds workflows, calendars and pools.
+type File struct {
+	// Name appears in the problems that are found in it.
+	Name string
+	Data []byte
+}
+
+// ApplyOptions are the choices for Apply.
+type ApplyOptions struct {
+	// DryRun reports what would change, and changes nothing.
+	DryRun bool
+}
+
+// Apply stores everything in the files, or nothing if any part is refused. Together
+// they may hold 32 MiB.
+func (c *Client) Apply(ctx context.Context, files []File, options *ApplyOptions) (*ApplyReport, error) {
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for _, file := range files {
+		part, err := form.CreateFormFile("file", file.Name)
+		if err != nil {
+			return nil, err
+		}
+		if _, err := part.Write(file.Data); err != nil {
+			return nil, err
+		}
+	}
+	if err := form.Close(); err != nil {
+		return nil, err
+	}
+	return call[ApplyReport](ctx, c, request{
+		method: http.MethodPost, path: "/v1/apply", body: body.Bytes(), contentType: form.FormDataContentType(),
+		query: url.Values{"dry_run": {flag(orDefaults(options).DryRun)}},
+	})
+}
+
+// ScheduleOptions choose how far ahead to look.
+type ScheduleOptions struct {
+	// Upcoming is the number of times to return. The default is 5, and the greatest 1,000.
+	Upcoming int
+}
+
+// Preview checks a file and returns when its workflows would run. It stores nothing.
+func (c *Client) Preview(ctx context.Context, file File, options *ScheduleOptions) (*Preview, error) {
+	return call[Preview](ctx, c, request{
+		method: http.MethodPost, path: "/v1/preview", body: file.Data, contentType: "application/yaml",
+		query: url.Values{"n": {number(orDefaults(options).Upcoming)}, "file": {file.Name}},
+	})
+}
+
+// ExportOptions choose what to export.
+type ExportOptions struct {
+	// Folder limits the workflows. Calendars and pools are then left out.
+	Folder string
+}
+
+// Export returns the definitions as YAML that Apply accepts.
+func (c *Client) Export(ctx context.Context, options *ExportOptions) ([]byte, error) {
+	return c.bytes(ctx, "/v1/export", url.Values{"folder": {orDefaults(options).Folder}})
+}
+
+func (c *Client) bytes(ctx context.Context, path string, query url.Values) ([]byte, error) {
+	resp, err := c.send(ctx, request{method: http.MethodGet, path: path, query: query, hold: 5 * time.Second})
+	if err != nil {
+		return nil, err
+	}
+	return resp.data, nil
+}
+
+// WorkflowsOptions filter a list of workflows.
+type WorkflowsOptions struct {
+	PageOptions
+	Folder string
+	State  ScheduleState
+	// Search is text that the path or the description holds, in any letter case.
+	Search string
+}
+
+func (o WorkflowsOptions) query() url.Values {
+	query := o.PageOptions.query()
+	query.Set("folder", o.Folder)
+	query.Set("state", string(o.State))
+	query.Set("q", o.Search)
+	return query
+}
+
+// ListWorkflows returns one page of workflows, in the order of their paths.
+func (c *Client) ListWorkflows(ctx context.Context, options *WorkflowsOptions) (*Page[WorkflowSummary], error) {
+	return get[Page[WorkflowSummary]](ctx, c, "/v1/workflows", orDefaults(options).query())
+}
+
+// Workflows yields every workflow, in the order of their paths. An error ends it.
+func (c *Client) Workflows(ctx context.Context, options *WorkflowsOptions) iter.Seq2[WorkflowSummary, error] {
+	return all[WorkflowSummary](ctx, c, "/v1/workflows", orDefaults(options).query)
+}
+
+func workflowPath(name string) string {
+	folder, base, ok := strings.Cut(name, "/")
+	if !ok {
+		folder, base = workflow.DefaultFolder, name
+	}
+	return "/v1/workflows/" + url.PathEscape(folder) + "/" + url.PathEscape(base)
+}
+
+// Workflow returns how a workflow stands.
+func (c *Client) Workflow(ctx context.Context, name string) (*WorkflowSummary, error) {
+	return get[WorkflowSummary](ctx, c, workflowPath(name)+"/summary", nil)
+}
+
+// Definition returns the current definition of a workflow.
+func (c *Client) Definition(ctx context.Context, name string) (*workflow.Workflow, error) {
+	data, err := c.bytes(ctx, workflowPath(name), nil)
+	if err != nil {
+		return nil, err
+	}
+	definition := new(workflow.Workflow)
+	return definition, json.Unmarshal(data, definition)
+}
+
+// DefinitionYAML returns the current definition of a workflow as a file.
+func (c *Client) DefinitionYAML(ctx context.Context, name string) ([]byte, error) {
+	return c.bytes(ctx, workflowPath(name), url.Values{"format": {"yaml"}})
+}
+
+// DeleteWorkflow removes a workflow and its schedule.
+func (c *Client) DeleteWorkflow(ctx context.Context, name string) error {
+	return c.delete(ctx, workflowPath(name))
+}
+
+// Schedule returns the state of a workflow's schedule.
+func (c *Client) Schedule(ctx context.Context, name string, options *ScheduleOptions) (*Schedule, error) {
+	return get[Schedule](ctx, c, workflowPath(name)+"/schedule", url.Values{"n": {number(orDefaults(options).Upcoming)}})
+}
+
+// Pause stops a schedule from firing. It keeps its count.
+func (c *Client) Pause(ctx context.Context, name string) (*Schedule, error) {
+	return call[Schedule](ctx, c, request{method: http.MethodPost, path: workflowPath(name) + "/pause"})
+}
+
+// Resume ends a pause or a hold. Nothing from the pause is run, except an at.
+func (c *Client) Resume(ctx context.Context, name string) (*Schedule, error) {
+	return call[Schedule](ctx, c, request{method: http.MethodPost, path: workflowPath(name) + "/resume"})
+}
+
+// Reset forgets a schedule's count and starts it from its next time.
+func (c *Client) Reset(ctx context.Context, name string) (*Schedule, error) {
+	return call[Schedule](ctx, c, request{method: http.MethodPost, path: workflowPath(name) + "/reset"})
+}
+
+// Backfill queues runs for past occurrences, at most 100,000 at a time.
+func (c *Client) Backfill(ctx context.Context, name string, span BackfillRequest) (*BackfillResult, error) {
+	return write[BackfillResult](ctx, c, http.MethodPost, workflowPath(name)+"/backfill", &span)
+}
