@@ -123,4 +123,10 @@ func (s *Schedule) String() string {
 	return strings.Join(strings.Fields(words), " ")
 }
 
-func intervalWords(d Duration) string { return time.Duration(d).String() }
+// intervalWords prefers "90s" to "1m30s", as people do for short intervals.
+func intervalWords(d Duration) string {
+	if interval := time.Duration(d); interval > time.Minute && interval < 5*time.Minute && interval%time.Minute != 0 {
+		return fmt.Sprintf("%gs", float64(interval.Milliseconds())/1000)
+	}
+	return d.String()
+}
