@@ -112,9 +112,9 @@ func (r *rewriter) binary(slot *ast.Node, node *ast.BinaryNode) {
 	case "==", "!=", "in":
 		r.checkStates(node.Left, node.Right)
 		r.checkStates(node.Right, node.Left)
-		r.match(slot, node.Operator, &node.Left, &node.Right)
+		r.match(slot, node)
 	case "<", "<=", ">", ">=", "+", "-":
-		r.match(slot, node.Operator, &node.Left, &node.Right)
+		r.match(slot, node)
 	}
 }
 
@@ -132,7 +132,11 @@ func (r *rewriter) builtin(slot *ast.Node, node *ast.BuiltinNode) {
 		}
 	case "max", "min":
 		if len(node.Arguments) == 2 {
-			r.match(slot, node.Name, &node.Arguments[0], &node.Arguments[1])
+			// expr's own take only numbers, and a watermark is often a time.
+			operator := map[string]string{"max": ">", "min": "<"}[node.Name]
+			*slot = r.pair(operator, node.Arguments[0], node.Arguments[1], func(a, b func() ast.Node) ast.Node {
+				return &ast.ConditionalNode{Cond: &ast.BinaryNode{Operator: operator, Left: a(), Right: b()}, Exp1: a(), Exp2: b()}
+			})
 			return
 		}
 		fallthrough
@@ -155,20 +159,29 @@ func (r *rewriter) convert(operand *ast.Node, helper string) {
 	}
 }
 
-// match gives an output the type of the operand that it meets. It turns "a < b" into
-// "let p = match(a, b); p[0] < p[1]", which evaluates each once and keeps expr's operator.
-func (r *rewriter) match(slot *ast.Node, operator string, left, right *ast.Node) {
-	leftName, rightName := r.outputs[*left], r.outputs[*right]
-	if leftName == "" && rightName == "" {
+// match gives an output the type of the operand that it meets.
+func (r *rewriter) match(slot *ast.Node, node *ast.BinaryNode) {
+	if r.outputs[node.Left] == "" && r.outputs[node.Right] == "" {
 		return
 	}
+	*slot = r.pair(node.Operator, node.Left, node.Right, func(a, b func() ast.Node) ast.Node {
+		return &ast.BinaryNode{Operator: node.Operator, Left: a(), Right: b()}
+	})
+}
+
+// pair builds "let p = match(left, right); use(p[0], p[1])", which evaluates each
+// operand once and leaves the operator to expr.
+func (r *rewriter) pair(operator string, left, right ast.Node, use func(a, b func() ast.Node) ast.Node) ast.Node {
 	r.pairs++
-	pair := "<pair " + strconv.Itoa(r.pairs) + ">"
+	name := "<pair " + strconv.Itoa(r.pairs) + ">"
+	item := func(index int) func() ast.Node {
+		return func() ast.Node {
+			return &ast.MemberNode{Node: identifier(name), Property: &ast.IntegerNode{Value: index}}
+		}
+	}
 	matched := call(helperMatch, &ast.StringNode{Value: operator},
-		&ast.StringNode{Value: leftName}, *left, &ast.StringNode{Value: rightName}, *right)
-	*left = &ast.MemberNode{Node: identifier(pair), Property: &ast.IntegerNode{Value: 0}}
-	*right = &ast.MemberNode{Node: identifier(pair), Property: &ast.IntegerNode{Value: 1}}
-	*slot = &ast.VariableDeclaratorNode{Name: pair, Value: matched, Expr: *slot}
+		&ast.StringNode{Value: r.outputs[left]}, left, &ast.StringNode{Value: r.outputs[right]}, right)
+	return &ast.VariableDeclaratorNode{Name: name, Value: matched, Expr: use(item(0), item(1))}
 }
 
 // checkStates refuses to compare a task's state with a word that is no state.

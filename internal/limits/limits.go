@@ -93,11 +93,13 @@ const (
 	RepeatDays  = 100 // entries of repeat.on
 )
 
-// Expressions, and the report on a definition.
+// Expressions, and the checks on a definition.
 const (
 	ExpressionNodes  = 2_000
 	ExpressionMemory = 1_000_000 // in expr's own units, about one for each list item
 	ExpressionSteps  = 100_000   // turns of all the loops in one evaluation
 	ExpressionCache  = 16_384    // compiled programs
 	ProblemsReported = 50
+	TriggerChain     = 1_000       // workflows that each start the next
+	ArgumentBytes    = 128<<10 - 1 // the most that Linux passes in one argument
 )

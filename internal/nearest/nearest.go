@@ -13,7 +13,7 @@ import (
 // answer does not depend on the order of known.
 func Name(name string, known iter.Seq[string]) string {
 	name = strings.ToLower(name)
-	allowed := max(2, len(name)/3)
+	allowed := min(max(2, len(name)/3), (len(name)+1)/2)
 	best, least := "", allowed+1
 	for candidate := range known {
 		if max(len(candidate)-len(name), len(name)-len(candidate)) > allowed {
