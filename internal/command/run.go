@@ -55,9 +55,9 @@ type Proceed struct {
 	// Text is the event, prompt or message of the task, or why it is skipped or in error.
 	Text string `cbor:"4,keyasint,omitempty"`
 	// Values is a set task's assignments or a child's parameters.
-	Values map[string]string `cbor:"5,keyasint,omitempty"`
-	Chosen []string          `cbor:"6,keyasint,omitempty"`
-	Until  model.Time        `cbor:"7,keyasint,omitempty"`
+	Values     map[string]string `cbor:"5,keyasint,omitempty"`
+	PassedOver []string          `cbor:"6,keyasint,omitempty"`
+	Until      model.Time        `cbor:"7,keyasint,omitempty"`
 }
 
 // Verdict is the result of an evaluation.

@@ -114,3 +114,15 @@ const (
 func (k EventKind) String() string {
 	return nameOf([]string{"workflow", "schedule", "run", "task", "node", "leader"}, k)
 }
+
+// Counts is the present size of the state.
+type Counts struct {
+	Workflows    int
+	Schedules    [ScheduleStatuses]int
+	Runs         [RunStates]int
+	Recoverable  int
+	Asking       int
+	AwaitingSlot int
+	Outbox       int
+	HistoryBytes int
+}

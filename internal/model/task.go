@@ -1,5 +1,7 @@
 package model
 
+import "github.com/reprise/reprise/workflow"
+
 // TaskRef names a task by its run and its position in that run.
 type TaskRef struct {
 	Run  RunID `cbor:"1,keyasint"`
@@ -36,8 +38,8 @@ type Task struct {
 	// KeptFrom is the run whose idempotency key a restart kept for this task.
 	KeptFrom RunID `cbor:"15,keyasint,omitempty"`
 	Child    RunID `cbor:"16,keyasint,omitempty"`
-	// Chosen is the branches that a decision took, sorted.
-	Chosen []string `cbor:"17,keyasint,omitempty"`
+	// PassedOver is the tasks in the branches that a decision did not take, sorted.
+	PassedOver []string `cbor:"17,keyasint,omitempty"`
 	// Subject is the event that the task waits for, or the prompt that it shows.
 	Subject string `cbor:"18,keyasint,omitempty"`
 	// Note says in plain words why the task was skipped, kept or passed.
@@ -63,6 +65,12 @@ type Links struct {
 
 // Settled returns how many needs have handed something on.
 func (l Links) Settled() int { return int(l.Passed + l.Skipped + l.Blocked) }
+
+// Allow reports whether the needs let a task run that has no condition to judge them.
+// Under join: all it is asked only once every need has settled.
+func (l Links) Allow(join workflow.Join) bool {
+	return l.Settled() == 0 || l.Passed > 0 && (join == workflow.JoinAny || l.Blocked == 0)
+}
 
 // Attempt is one try at a task. Tasks that need no node have attempts without one.
 type Attempt struct {

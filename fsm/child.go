@@ -1,0 +1,118 @@
+package fsm
+
+import (
+	"fmt"
+
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+// call gives task i its child run. If an earlier attempt had one, that is continued
+// rather than begun again, so that no task that succeeded in it runs twice.
+func (s *state) call(r *runRecord, i int, params map[string]string) {
+	path := r.Definition().Resolve(r.Spec(i).Workflow.Name)
+	w, earlier := s.editPath(path), s.editRun(r.Tasks[i].Child)
+	switch {
+	case w == nil:
+		s.workflowError(r, i, "there is no workflow "+path)
+		return
+	case s.depthOf(r) >= limits.ChildNesting:
+		s.workflowError(r, i, fmt.Sprintf("child workflows are nested more than %d deep", limits.ChildNesting))
+		return
+	case earlier == nil && r.Tasks[i].Child != 0:
+		s.workflowError(r, i, fmt.Sprintf("child run %s has left the history; restart with --from %s", r.Tasks[i].Child, r.Spec(i).Name))
+		return
+	case !s.mayEnter(&w.Workflow, model.TriggerParent) || s.liveRuns >= limits.LiveRuns:
+		s.fail(r, i, model.RecoverableError, "too many runs are waiting for their turn in "+path)
+		return
+	}
+	resumable := earlier != nil && earlier.Workflow == w.ID && earlier.Stop != model.StopTerminate
+	if resumable && earlier.Recoverable && earlier.Parent == r.ID && !mustWait(&w.Workflow) {
+		s.recoverRun(earlier)
+		return
+	}
+	child := s.newRun(w, model.TriggerParent, r.ScheduledAt)
+	child.Parent, child.ParentTask, child.Params, child.By = r.ID, i, params, r.By
+	if resumable {
+		carryOver(earlier, child, -1)
+		s.supersede(earlier, child)
+	}
+	child.Home = r.Home
+	r.Tasks[i].Child = child.ID
+	s.enter(w, child)
+}
+
+func (s *state) depthOf(r *runRecord) (depth int) {
+	for parent := (View{s}).Run(r.Parent); parent != nil; parent = (View{s}).Run(parent.Parent) {
+		depth++
+	}
+	return depth
+}
+
+func (s *state) rootOf(r *runRecord) *runRecord { return s.editRun(View{s}.root(&r.Run).ID) }
+
+// reportToParent mirrors a child's new state in the task that called it.
+func (s *state) reportToParent(child *runRecord) {
+	if child.Parent == 0 {
+		return
+	}
+	r, i := s.editTask(model.TaskRef{Run: child.Parent, Task: child.ParentTask}), child.ParentTask
+	if r == nil || r.Tasks[i].Child != child.ID || !awaitsChild(&r.Tasks[i]) {
+		return
+	}
+	if child.State.Ended() {
+		s.childEnded(r, i, child)
+		return
+	}
+	s.changeTask(r, i, func(t *model.Task) {
+		if t.Phase == model.PhaseChildSuspended {
+			t.Deadline = s.Now.After(r.Spec(i).Timeout) // the time spent suspended is not the child's
+		}
+		t.State, t.Phase = model.TaskRunning, model.PhaseCalling
+		t.Held = child.State == model.RunSuspending || child.State == model.RunSuspended
+		if child.State == model.RunSuspended {
+			t.State, t.Phase = model.TaskWaiting, model.PhaseChildSuspended
+		}
+	})
+}
+
+func awaitsChild(t *model.Task) bool {
+	return t.Phase == model.PhaseCalling || t.Phase == model.PhaseChildSuspended
+}
+
+func (s *state) childEnded(r *runRecord, i int, child *runRecord) {
+	if r.Home == "" {
+		s.setHome(r, child.Home)
+	}
+	message := withReason(fmt.Sprintf("child run %s %s", child.ID, child.State), child.Cause)
+	switch {
+	case child.State == model.RunSucceeded:
+		s.succeed(r, i, "", variablesOf(&child.Run))
+	case r.Stop != model.StopNone && child.Stop != model.StopNone:
+		s.abortTask(r, i)
+	case r.Tasks[i].Last().Abort:
+		s.fail(r, i, model.RecoverableError, timedOut(r.Spec(i)))
+	case child.Stop == model.StopCancel || child.Stop == model.StopAbort:
+		s.interrupt(r, i, model.OperatorAbort, message)
+	case child.Recoverable && child.Interruption == model.RecoverableError:
+		s.fail(r, i, model.RecoverableError, message)
+	case child.Recoverable:
+		s.interrupt(r, i, child.Interruption, message)
+	case child.State == model.RunUnknown:
+		s.interrupt(r, i, model.OtherError, message) // retries cover errors, not crashes
+	default:
+		s.fail(r, i, model.OtherError, message)
+	}
+}
+
+func variablesOf(r *model.Run) map[string]string {
+	declared := r.Definition().Variables
+	if len(declared) == 0 {
+		return nil
+	}
+	values := make(map[string]string, len(declared))
+	for name := range declared {
+		values[name] = r.Variable(name)
+	}
+	return values
+}

@@ -1,0 +1,112 @@
+package fsm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// proceed acts on the leader's evaluation of a task.
+func (s *state) proceed(c *command.Proceed) command.Outcome {
+	r, i := s.editTask(c.Task), c.Task.Task
+	if r == nil || r.Tasks[i].Phase != model.PhaseEvaluating || r.Tasks[i].Step != c.Step {
+		return stale
+	}
+	switch spec := r.Spec(i); {
+	case c.Verdict == command.VerdictNotYet:
+		s.rest(r, i)
+	case c.Verdict == command.VerdictSkip && r.Tasks[i].Links.Blocked > 0:
+		s.skip(r, i, model.FlowBlock, c.Text)
+	case c.Verdict == command.VerdictSkip:
+		s.skip(r, i, model.FlowSkip, c.Text)
+	case c.Verdict != command.VerdictGo:
+		s.workflowError(r, i, c.Text)
+	case spec.Disabled || needsNode(spec):
+		s.prepare(r, i)
+	default:
+		s.perform(r, i, c)
+	}
+	return done
+}
+
+// perform carries out a task that needs no node.
+func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
+	spec := r.Spec(i)
+	s.changeTask(r, i, func(t *model.Task) {
+		switch {
+		case spec.Wait != nil && spec.Wait.Event != "":
+			s.open(t, spec, model.PhaseListening, model.TaskWaiting)
+			t.Subject = c.Text
+		case spec.Wait != nil:
+			s.open(t, spec, model.PhaseSleeping, model.TaskWaiting)
+			t.WakeAt = max(c.Until, s.Now, s.Now.After(spec.Wait.Duration))
+		case spec.Human != nil:
+			s.open(t, spec, model.PhaseAsking, model.TaskWaiting)
+			t.Subject = c.Text
+		case spec.Workflow != nil:
+			s.open(t, spec, model.PhaseCalling, model.TaskRunning)
+		default:
+			s.open(t, spec, model.PhaseIdle, model.TaskPending) // it ends within this command
+		}
+	})
+	switch spec.Kind() {
+	case workflow.KindSet:
+		r.Assigned = merged(r.Assigned, c.Values)
+		s.succeed(r, i, "", nil)
+	case workflow.KindDecision:
+		r.Tasks[i].PassedOver = slices.Sorted(slices.Values(c.PassedOver))
+		s.succeed(r, i, c.Text, nil)
+	case workflow.KindRaise:
+		s.raiseFromTask(r, i, c.Text)
+	case workflow.KindWait:
+		if data, raised := s.rootOf(r).Events[c.Text]; raised && spec.Wait.Event != "" {
+			s.succeed(r, i, "", data)
+		}
+	case workflow.KindWorkflow:
+		s.call(r, i, c.Values)
+	case workflow.KindTerminate:
+		s.stop(r, model.StopTerminate, withReason("terminated by task "+spec.Name, c.Text))
+		s.succeed(r, i, c.Text, nil)
+	case workflow.KindHuman:
+	default:
+		s.workflowError(r, i, "the task is of no known kind")
+	}
+}
+
+func withReason(what, reason string) string {
+	if reason == "" {
+		return what
+	}
+	return what + ": " + reason
+}
+
+func (s *state) answer(c *command.Answer, by string) command.Outcome {
+	r := s.editRun(c.Run)
+	if r == nil {
+		return noSuchRun(c.Run)
+	}
+	i, found := r.Revision.Find(c.Task)
+	if !found {
+		return command.Refuse(command.NotFound, "run %s has no task %s", c.Run, c.Task)
+	}
+	if r.Tasks[i].Phase != model.PhaseAsking {
+		return command.Refuse(command.Conflict, "task %s is not waiting for a decision: it is %s", c.Task, r.Tasks[i].State)
+	}
+	decision := "rejected"
+	if c.Approve {
+		decision = "approved"
+	}
+	by = cmp.Or(by, "an operator")
+	outputs := merged(c.Inputs, map[string]string{"decision": decision, "decided_by": by, "comment": c.Comment})
+	message := withReason(decision+" by "+by, c.Comment)
+	if c.Approve {
+		s.succeed(r, i, message, outputs)
+	} else {
+		setOutputs(r, i, outputs)
+		s.interrupt(r, i, model.OtherError, message) // a retry would only ask again
+	}
+	return command.Outcome{Run: r.ID}
+}

@@ -1,0 +1,176 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
+	if refusal := s.checkApply(c); refusal.Code != command.OK {
+		return refusal
+	}
+	for _, calendar := range c.Calendars {
+		s.calendars.Set(calendar.Name, calendar)
+	}
+	for _, pool := range c.Pools {
+		s.pools.Set(pool.Name, pool)
+	}
+	var outcome command.Outcome
+	for i := range c.Workflows {
+		outcome.Unknown = append(outcome.Unknown, s.putWorkflow(&c.Workflows[i])...)
+	}
+	return outcome
+}
+
+func (s *state) checkApply(c *command.Apply) command.Outcome {
+	if slices.Contains(c.Calendars, nil) || slices.Contains(c.Pools, nil) {
+		return command.Refuse(command.Invalid, "an empty calendar or pool")
+	}
+	workflows, calendars, pools := s.paths.Len(), s.calendars.Len(), s.pools.Len()
+	for _, p := range c.Workflows {
+		if p.Definition == nil || len(p.Definition.Tasks) == 0 || len(p.Definition.Tasks) > limits.TasksPerWorkflow {
+			return command.Refuse(command.Invalid, "a workflow has 1 to %d tasks", limits.TasksPerWorkflow)
+		}
+		var current uint32
+		if w := (View{s}).Workflow(p.Definition.Path()); w != nil {
+			current = w.Revision.Number
+		} else {
+			workflows++
+		}
+		if current != p.Replaces {
+			return stale
+		}
+	}
+	for _, calendar := range c.Calendars {
+		if _, known := s.calendars.Get(calendar.Name); !known {
+			calendars++
+		}
+	}
+	for _, pool := range c.Pools {
+		if _, known := s.pools.Get(pool.Name); !known {
+			pools++
+		}
+	}
+	if workflows > limits.Workflows || calendars > limits.Calendars || pools > limits.Pools {
+		return command.Refuse(command.Invalid, "a cluster holds at most %d workflows, %d calendars and %d pools",
+			limits.Workflows, limits.Calendars, limits.Pools)
+	}
+	return done
+}
+
+// putWorkflow stores a revision and returns the runs that can no longer be recovered.
+func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
+	path, what := p.Definition.Path(), "updated"
+	w := s.editPath(path)
+	if w == nil {
+		w, what = s.newWorkflow(path), "created"
+		w.Schedule.Paused = p.Paused
+	} else {
+		if p.Timing != nil {
+			s.closeSchedule(w, p.Timing)
+		}
+		s.listDefinition(w, false)
+	}
+
+	revision := &model.Revision{Number: 1, AppliedAt: s.Now, Definition: p.Definition}
+	if previous := w.Revision; previous != nil {
+		revision.Number, revision.TasksNumber = previous.Number+1, previous.TasksNumber
+	}
+	if p.TasksChanged || p.Replaces == 0 {
+		revision.TasksNumber = revision.Number
+	}
+	revision.Link()
+	w.Revision = revision
+	for name := range w.Saved {
+		if !p.Definition.Variables[name].Persistent {
+			delete(w.Saved, name)
+		}
+	}
+	w.Schedule.Epoch++
+	if p.Timing != nil {
+		s.moveSchedule(w, p.Timing)
+	}
+	s.listDefinition(w, true)
+	s.relist(w)
+	s.emit(model.Event{Kind: model.EventWorkflow, Subject: path, State: what})
+	s.admit(w)
+	if w.EndedRuns > 0 {
+		s.grown = append(s.grown, w.ID)
+	}
+	if p.TasksChanged {
+		return s.strandRecoverable(w, changedTasks, "changed tasks were applied")
+	}
+	return nil
+}
+
+// newWorkflow returns a record with a fresh schedule, reviving a deleted one so that
+// its live runs still count.
+func (s *state) newWorkflow(path string) *workflowRecord {
+	if id, found := s.deleted[path]; found {
+		delete(s.deleted, path)
+		w := s.editWorkflow(id)
+		w.Deleted = false
+		return w
+	}
+	s.LastWorkflow++
+	w := &workflowRecord{Workflow: model.Workflow{ID: s.LastWorkflow, Path: path}, generation: s.generation}
+	s.workflows.Set(w.ID, w)
+	return w
+}
+
+func (s *state) strandRecoverable(w *workflowRecord, state model.RunState, why string) []model.RunID {
+	ids := View{s}.Recoverable(&w.Workflow)
+	for _, id := range ids {
+		r := s.editRun(id)
+		s.changeRun(r, func() {
+			r.Cause = why + " while it was " + r.State.String() + " (" + r.Cause + ")"
+			r.State, r.Recoverable = state, false
+		})
+	}
+	return ids
+}
+
+func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
+	switch {
+	case c.Calendar != "":
+		if _, found := s.calendars.Delete(c.Calendar); !found {
+			return command.Refuse(command.NotFound, "there is no calendar %s", c.Calendar)
+		}
+		return done
+	case c.Pool != "":
+		if _, found := s.pools.Delete(c.Pool); !found {
+			return command.Refuse(command.NotFound, "there is no pool %s", c.Pool)
+		}
+		return done
+	}
+	w := s.editPath(c.Workflow)
+	if w == nil {
+		return noSuchWorkflow(c.Workflow)
+	}
+	s.listDefinition(w, false)
+	w.Deleted, w.Saved = true, nil
+	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
+	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: min(w.Schedule.Cursor, s.Now)}
+	s.deleted[w.Path] = w.ID
+	s.relist(w)
+	s.emit(model.Event{Kind: model.EventWorkflow, Subject: w.Path, State: "deleted"})
+
+	const why = "its workflow was deleted"
+	s.strandRecoverable(w, changedTasks, why)
+	for _, id := range slices.Concat(w.Queued, w.Active) {
+		s.stop(s.editRun(id), model.StopCancel, why)
+	}
+	s.dropIfEmpty(w)
+	return done
+}
+
+// dropIfEmpty removes a deleted workflow once it has no runs left.
+func (s *state) dropIfEmpty(w *workflowRecord) {
+	if w.Deleted && w.EndedRuns+len(w.Active)+len(w.Queued) == 0 {
+		delete(s.deleted, w.Path)
+		s.workflows.Delete(w.ID)
+	}
+}

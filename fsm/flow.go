@@ -1,0 +1,121 @@
+package fsm
+
+import (
+	"slices"
+
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// relink recounts every task's links and moves on whatever can move. It begins a run,
+// and continues one after a recovery.
+func (s *state) relink(r *runRecord) {
+	for i := range r.Tasks {
+		r.Tasks[i].Links = model.Links{}
+		for _, need := range r.Revision.Needs(i) {
+			countLink(&r.Run, need, i)
+		}
+	}
+	for i := range r.Tasks {
+		s.consider(r, i)
+	}
+	s.touch(r)
+}
+
+// follow hands the flow of an ended task to the tasks that need it.
+func (s *state) follow(r *runRecord, i int) {
+	for _, next := range r.Revision.Next(i) {
+		countLink(&r.Run, i, next)
+		s.consider(r, next)
+	}
+}
+
+func countLink(r *model.Run, from, to int) {
+	need, links := &r.Tasks[from], &r.Tasks[to].Links
+	switch need.Flow {
+	case model.FlowBlock:
+		links.Blocked++
+	case model.FlowSkip:
+		links.Skipped++
+	case model.FlowPass:
+		if _, passedOver := slices.BinarySearch(need.PassedOver, r.Spec(to).Name); passedOver {
+			links.Skipped++
+			links.Unchosen++
+		} else {
+			links.Passed++
+		}
+	}
+}
+
+// consider starts or skips a task whose needs allow it.
+//
+// A need that was skipped because its path was not taken does not hold back a join, so
+// the branches of a decision can merge again. A need that failed does.
+func (s *state) consider(r *runRecord, i int) {
+	t, spec := &r.Tasks[i], r.Spec(i)
+	undecided := t.State == model.TaskPending && (t.Phase == model.PhaseIdle || t.Phase == model.PhaseEvaluating)
+	if !undecided || r.Stop != model.StopNone {
+		return
+	}
+	links, needs := t.Links, len(r.Revision.Needs(i))
+	allSettled, joinAny := links.Settled() >= needs, spec.Join == workflow.JoinAny
+	switch {
+	case !allSettled && (!joinAny || links.Settled() == 0):
+		if t.Phase == model.PhaseEvaluating { // a recovery has reopened one of its needs
+			s.rest(r, i)
+		}
+	case links.Unchosen > 0 && (!joinAny || int(links.Unchosen) == needs):
+		s.skip(r, i, model.FlowSkip, "the decision took another branch")
+	case spec.When != "":
+		s.enterPhase(r, i, model.PhaseEvaluating)
+	case links.Allow(spec.Join):
+		s.prepare(r, i)
+	case allSettled && links.Blocked > 0:
+		s.skip(r, i, model.FlowBlock, "a task that it needs failed")
+	case allSettled:
+		s.skip(r, i, model.FlowSkip, "the tasks that it needs were skipped")
+	}
+}
+
+// prepare sends a task that is to run to its first phase.
+func (s *state) prepare(r *runRecord, i int) {
+	switch spec := r.Spec(i); {
+	case spec.Disabled:
+		s.skip(r, i, model.FlowPass, "it is disabled")
+	case needsNode(spec):
+		s.enterPhase(r, i, model.PhaseReady)
+	default:
+		s.enterPhase(r, i, model.PhaseEvaluating)
+	}
+}
+
+func (s *state) enterPhase(r *runRecord, i int, phase model.Phase) {
+	s.changeTask(r, i, func(t *model.Task) {
+		t.State, t.Phase, t.WakeAt, t.Deadline = model.TaskPending, phase, 0, 0
+	})
+}
+
+// rest puts a task back to waiting for its needs.
+func (s *state) rest(r *runRecord, i int) { s.enterPhase(r, i, model.PhaseIdle) }
+
+func (s *state) skip(r *runRecord, i int, flow model.Flow, why string) {
+	s.changeTask(r, i, func(t *model.Task) {
+		t.State, t.Phase, t.Flow, t.Note = model.TaskSkipped, model.PhaseIdle, flow, why
+	})
+	s.follow(r, i)
+}
+
+// descendants marks the tasks that follow the given ones, going on only through those
+// that the filter accepts.
+func descendants(revision *model.Revision, from []int, through func(i int) bool) []bool {
+	reached := make([]bool, len(revision.Definition.Tasks))
+	for pending := slices.Clone(from); len(pending) > 0; pending = pending[1:] {
+		for _, next := range revision.Next(pending[0]) {
+			if !reached[next] && through(next) {
+				reached[next] = true
+				pending = append(pending, next)
+			}
+		}
+	}
+	return reached
+}

@@ -1,0 +1,204 @@
+package fsm
+
+import (
+	"slices"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// This file keeps the indexes in step with the records. Transitions and the restore of
+// a snapshot go through the same functions, so the two cannot disagree.
+
+// workflowListing is where a workflow stands in the indexes.
+type workflowListing struct {
+	due, missedAt model.Time
+	endedRuns     int
+	status        model.ScheduleStatus
+	present       bool
+	catchingUp    bool
+	partlyCounted bool
+}
+
+// relist must follow every change to a workflow's schedule or to its live runs.
+func (s *state) relist(w *workflowRecord) {
+	was, now := w.listed, listingOf(w)
+	if was == now {
+		return
+	}
+	w.listed = now
+	s.due.move(was.due, now.due, w.ID)
+	s.missed.move(was.missedAt, now.missedAt, w.ID)
+	s.historySizes.move(was.endedRuns, now.endedRuns, w.ID)
+	if was.catchingUp != now.catchingUp {
+		put(&s.catchingUp, w.ID, now.catchingUp)
+	}
+	if was.partlyCounted != now.partlyCounted {
+		s.partlyCounted += int64(sign(now.partlyCounted))
+	}
+	if was.present != now.present || was.status != now.status {
+		s.byStatus[was.status].Delete(w.Path)
+		put(&s.byStatus[now.status], w.Path, now.present)
+	}
+}
+
+func listingOf(w *workflowRecord) workflowListing {
+	l := workflowListing{endedRuns: w.EndedRuns}
+	if w.Deleted {
+		return l
+	}
+	l.present, l.status, l.missedAt = true, w.Status(), w.Schedule.MissedAt
+	l.catchingUp = nextSpan(&w.Workflow) >= 0 && roomToCatchUp(&w.Workflow)
+	l.partlyCounted = w.Rules().Times > 0 && w.Schedule.Made > 0 && !w.Spent()
+	awaitsLastRun := w.Rules().Continuous && len(w.Active)+len(w.Queued) > 0
+	if !w.Schedule.Paused && !w.Spent() && !awaitsLastRun {
+		l.due = w.Schedule.Due
+	}
+	return l
+}
+
+// listDefinition adds or removes what depends on a workflow's definition alone.
+func (s *state) listDefinition(w *workflowRecord, present bool) {
+	if present {
+		s.paths.Set(w.Path, w.ID)
+	} else {
+		s.paths.Delete(w.Path)
+	}
+	folder, _ := workflow.SplitPath(w.Path)
+	size, _ := s.folders.Get(folder)
+	if size += sign(present); size > 0 {
+		s.folders.Set(folder, size)
+	} else {
+		s.folders.Delete(folder)
+	}
+	if trigger := w.Definition().Trigger; trigger != nil {
+		s.followers.put(w.Definition().Resolve(trigger.Workflow), w.ID, present)
+	}
+	if w.Rules().OnStart || w.Rules().Continuous {
+		put(&s.starters, w.ID, present)
+	}
+}
+
+// changeRun makes a change to the fields of a run that the indexes depend on.
+func (s *state) changeRun(r *runRecord, change func()) {
+	w, was := s.editWorkflow(r.Workflow), r.State
+	s.listRun(w, r, false)
+	change()
+	s.listRun(w, r, true)
+	s.relist(w)
+	if r.State != was {
+		s.emitRun(r)
+	}
+}
+
+func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
+	put(&s.runsIn[r.State], r.ID, present)
+	switch {
+	case r.State.Ended():
+		if present {
+			r.historyBytes = estimateBytes(&r.Run)
+		}
+		s.historyBytes += sign(present) * r.historyBytes
+		w.EndedRuns += sign(present)
+		s.expiries.put(r.EndedAt.Add(historyAge(r.Definition())), r.ID, present)
+		if r.Recoverable {
+			put(&s.recoverable, r.ID, present)
+		}
+		return
+	case r.State == model.RunQueued:
+		w.Queued = putSorted(w.Queued, r.ID, present)
+	default:
+		w.Active = putSorted(w.Active, r.ID, present)
+	}
+	s.liveRuns += sign(present)
+	s.timers.put(r.RecoverAt, keyOf(r.ID, recoveryTimer), present)
+	s.timers.put(r.DeadlineAt, keyOf(r.ID, deadlineTimer), present)
+}
+
+func historyAge(definition *workflow.Workflow) time.Duration {
+	if h := definition.History; h != nil && h.Age > 0 {
+		return time.Duration(h.Age)
+	}
+	return limits.DefaultHistoryAge
+}
+
+func putSorted(ids []model.RunID, id model.RunID, present bool) []model.RunID {
+	at, found := slices.BinarySearch(ids, id)
+	switch {
+	case present == found:
+		return ids
+	case present:
+		return slices.Insert(ids, at, id)
+	case at == 0:
+		return ids[1:] // runs mostly end oldest first
+	}
+	return slices.Delete(ids, at, at+1)
+}
+
+// changeTask makes a change to a task of a live run, and has the run reviewed.
+func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
+	t := &r.Tasks[i]
+	was := t.State
+	s.listTask(r, i, false)
+	change(t)
+	t.Step++
+	s.listTask(r, i, true)
+	if t.State != was {
+		s.emitTask(r, i)
+	}
+	s.touch(r)
+}
+
+func (s *state) listTask(r *runRecord, i int, present bool) {
+	t, key := &r.Tasks[i], keyOf(r.ID, i)
+	if t.Held {
+		r.Held += int32(sign(present))
+	}
+	if t.Phase == model.PhaseIdle || t.Phase == model.PhaseChildSuspended {
+		return
+	}
+	r.Busy += int32(sign(present))
+	switch t.Phase {
+	case model.PhaseEvaluating:
+		put(&s.evaluating, key, present)
+	case model.PhaseReady:
+		s.listReady(r, i, present)
+	case model.PhaseExecuting:
+		s.listAttempt(r, i, present)
+		return // its node keeps the timeout, on a clock that cannot be stepped
+	case model.PhaseListening:
+		s.listeners.put(t.Subject, key, present)
+	case model.PhaseAsking:
+		put(&s.asking, key, present)
+	}
+	s.timers.put(earliest(t.WakeAt, t.Deadline), key, present)
+}
+
+func (s *state) listAttempt(r *runRecord, i int, present bool) {
+	attempt, spec := r.Tasks[i].Last(), r.Spec(i)
+	node, _ := s.nodes.Get(attempt.Node)
+	if present {
+		node.Attempts[attempt.Token] = model.TaskRef{Run: r.ID, Task: i}
+	} else {
+		delete(node.Attempts, attempt.Token)
+	}
+	if !holdsSlot(spec) {
+		return
+	}
+	node.SlotsUsed += sign(present)
+	if spec.Pool != "" {
+		if s.poolUse[spec.Pool] += sign(present); s.poolUse[spec.Pool] == 0 {
+			delete(s.poolUse, spec.Pool)
+		}
+	}
+}
+
+// earliest returns the earlier of two deadlines, either of which may be none.
+func earliest(a, b model.Time) model.Time {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}

@@ -1,0 +1,156 @@
+package fsm
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
+	s.ClusterID = cmp.Or(s.ClusterID, c.ClusterID)
+	survivor := false
+	for _, node := range s.nodes.Values() {
+		boot, heard := c.Heard[node.ID]
+		node.Reachable = heard && boot == node.Boot
+		survivor = survivor || node.Reachable
+	}
+	coldStart := s.nodes.Len() > 0 && !survivor && !s.Cold
+	s.Cold = s.Cold || coldStart
+	for _, node := range s.nodes.Values() {
+		// Renewals commit several times in a lease, so a longer silence means no quorum.
+		node.Outage = node.Outage || coldStart || s.Now.Sub(s.previousNow) > node.Profile.Lease
+	}
+
+	if len(s.Terms) >= limits.Terms {
+		s.Terms = slices.Delete(s.Terms, 0, 1)
+	}
+	s.Terms = append(s.Terms, model.Term{Leader: c.Leader, Began: s.Now, ColdStart: coldStart, CountsKept: s.partlyCounted})
+	s.emit(model.Event{Kind: model.EventLeader, Subject: c.Leader, State: "elected"})
+	if coldStart {
+		s.startAfterOutage()
+	}
+	return done
+}
+
+func (s *state) startAfterOutage() {
+	for _, id := range s.starters.Keys() {
+		w := s.editWorkflow(id)
+		s.forgiveFailures(w)
+		s.relist(w)
+		wanted := w.Rules().OnStart && !w.Schedule.Paused && !s.SafeMode
+		if wanted && s.mayEnter(&w.Workflow, model.TriggerClusterStart) {
+			s.enter(w, s.newRun(w, model.TriggerClusterStart, s.Now))
+		}
+	}
+}
+
+func (s *state) renew(c *command.Renew) command.Outcome {
+	if c.Node == "" || c.Boot == 0 {
+		return command.Refuse(command.Invalid, "a renewal names a node and its boot")
+	}
+	node, known := s.nodes.Get(c.Node)
+	if !known {
+		node = &model.Node{ID: c.Node, Attempts: map[model.Token]model.TaskRef{}}
+		s.nodes.Set(c.Node, node)
+	}
+	rebooted := node.Boot != c.Boot
+	if known && (rebooted && node.Boot != c.Replaces || !rebooted && node.Profile.Stopping && !c.Profile.Stopping) {
+		return stale
+	}
+	if rebooted {
+		s.release(node, model.ServerStopped, c.Unseen, "the server on node "+node.ID+" stopped")
+	}
+	switch {
+	case rebooted || !node.Leased:
+		node.Reachable = true
+		s.emitNode(node, "up")
+	case c.Profile.Stopping && !node.Profile.Stopping:
+		s.emitNode(node, "stopping")
+	}
+	node.Boot, node.Profile, node.Leased, node.Outage = c.Boot, c.Profile, true, false
+	node.Renewals, node.RenewedAt = node.Renewals+1, s.Now
+	s.Cold = false
+	return done
+}
+
+func (s *state) expire(c *command.Expire) command.Outcome {
+	node, _ := s.nodes.Get(c.Node)
+	if node == nil || !node.Leased || node.Renewals != c.Renewals {
+		return stale
+	}
+	node.Leased, node.Reachable = false, false
+	if !node.Profile.Stopping {
+		s.Totals.LeasesExpired++
+	}
+	s.emitNode(node, "down")
+	if node.Outage {
+		s.release(node, model.ServerStopped, c.Unseen, "the cluster was down, and node "+node.ID+" has not come back")
+	} else {
+		s.release(node, model.NodeLost, c.Unseen, "node "+node.ID+" was lost")
+	}
+	return done
+}
+
+// release ends every attempt on a node. Those assigned at index unseen or later cannot
+// have started, and are simply assigned again.
+func (s *state) release(node *model.Node, interruption model.Interruption, unseen uint64, message string) {
+	for _, token := range slices.Sorted(maps.Keys(node.Attempts)) {
+		ref := node.Attempts[token]
+		r := s.editRun(ref.Run)
+		if unseen != 0 && r.Tasks[ref.Task].Last().Index >= unseen {
+			s.withdraw(r, ref.Task)
+		} else {
+			s.cutOff(r, ref.Task, interruption, message)
+		}
+	}
+}
+
+func (s *state) reach(c *command.Reach) command.Outcome {
+	node, _ := s.nodes.Get(c.Node)
+	if node == nil || !node.Leased || node.Reachable == c.Reachable {
+		return stale
+	}
+	if node.Reachable = c.Reachable; c.Reachable {
+		s.emitNode(node, "reachable")
+	} else {
+		s.emitNode(node, "unreachable")
+	}
+	return done
+}
+
+func (s *state) drain(c *command.Drain) command.Outcome {
+	node, _ := s.nodes.Get(c.Node)
+	if node == nil {
+		return command.Refuse(command.NotFound, "there is no node %s", c.Node)
+	}
+	if node.Drained = c.Drained; c.Drained {
+		s.emitNode(node, "drained")
+	} else {
+		s.emitNode(node, "undrained")
+	}
+	return done
+}
+
+func (s *state) forget(c *command.Forget) command.Outcome {
+	node, _ := s.nodes.Get(c.Node)
+	if node == nil || node.Leased {
+		return stale
+	}
+	s.nodes.Delete(c.Node)
+	s.emitNode(node, "removed")
+	return done
+}
+
+func (s *state) setSafeMode(c *command.SafeMode) command.Outcome {
+	s.SafeMode = c.On
+	state := "safe_mode_off"
+	if c.On {
+		state = "safe_mode_on"
+	}
+	s.emit(model.Event{Kind: model.EventLeader, Subject: s.term().Leader, State: state})
+	return done
+}

@@ -1,0 +1,239 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/btree"
+
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+func needsNode(spec *workflow.Task) bool {
+	return spec.Command != nil || spec.HTTP != nil || spec.Mapping != nil || spec.Notify != nil ||
+		spec.Wait != nil && spec.Wait.File != ""
+}
+
+func holdsSlot(spec *workflow.Task) bool { return spec.Wait == nil }
+
+// demand is everything that decides where a task can go. Tasks wait in one queue for
+// each demand, so a task that cannot be placed costs nothing and blocks no other kind.
+type demand struct {
+	home, pool, runner, labels string
+	slot                       bool
+}
+
+type readyQueue struct {
+	demand
+	runOn map[string]string
+	tasks btree.Set[taskKey]
+}
+
+func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
+	spec := r.Spec(i)
+	if runOn = spec.RunOn; len(runOn) == 0 {
+		runOn = r.Definition().RunOn
+	}
+	d = demand{labels: describeLabels(runOn), slot: holdsSlot(spec)}
+	if d.slot {
+		d.pool = spec.Pool
+	}
+	if spec.Mapping != nil {
+		d.runner = spec.Mapping.Runner
+	}
+	if !r.Definition().Spread {
+		d.home = r.Home
+	}
+	return d, runOn
+}
+
+func describeLabels(labels map[string]string) string {
+	if len(labels) == 0 {
+		return ""
+	}
+	var each []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		each = append(each, fmt.Sprintf("%s=%q", name, labels[name]))
+	}
+	return strings.Join(each, ", ")
+}
+
+func (s *state) listReady(r *runRecord, i int, present bool) {
+	d, runOn := demandOf(&r.Run, i)
+	queue := s.ready[d]
+	if queue == nil {
+		queue = &readyQueue{demand: d, runOn: runOn}
+		s.ready[d] = queue
+	}
+	put(&queue.tasks, keyOf(r.ID, i), present)
+	s.readyTasks += sign(present)
+	if queue.tasks.Len() == 0 {
+		delete(s.ready, d)
+	}
+}
+
+// dispatch assigns what can be assigned, the queue with the oldest task first. It ends
+// every entry, so a result and the attempts that follow from it are one commit.
+func (s *state) dispatch() {
+	for again := !s.SafeMode; again && len(s.ready) > 0; {
+		again = false
+		queues := slices.SortedFunc(maps.Values(s.ready), func(a, b *readyQueue) int {
+			x, _ := a.tasks.Min()
+			y, _ := b.tasks.Min()
+			return cmp.Compare(x, y)
+		})
+		for _, queue := range queues {
+			for queue.tasks.Len() > 0 {
+				node, _ := s.place(queue.demand, queue.runOn)
+				if node == nil {
+					break
+				}
+				key, _ := queue.tasks.Min()
+				// A run that has just found its home has moved its other tasks to another queue.
+				again = s.assign(s.editRun(key.ref().Run), key.ref().Task, node) || again
+			}
+		}
+	}
+}
+
+type obstacle uint8
+
+const (
+	noObstacle obstacle = iota
+	noSuchPool
+	poolFull
+	homeUnreachable
+	homeFull
+	noFittingNode
+	nodesFull
+)
+
+// place picks the node for a demand: the run's home while that lives and fits, and
+// otherwise the least loaded.
+func (s *state) place(d demand, runOn map[string]string) (*model.Node, obstacle) {
+	if d.pool != "" {
+		pool, found := s.pools.Get(d.pool)
+		if !found {
+			return nil, noSuchPool
+		}
+		if s.poolUse[d.pool] >= pool.Limit {
+			return nil, poolFull
+		}
+	}
+	hasRoom := func(node *model.Node) bool { return !d.slot || node.SlotsUsed < node.Profile.Slots }
+	if home, _ := s.nodes.Get(d.home); lives(home) && fits(home, d, runOn) {
+		switch {
+		case !home.Reachable:
+			return nil, homeUnreachable
+		case !hasRoom(home):
+			return nil, homeFull
+		}
+		return home, noObstacle
+	}
+	var best *model.Node
+	why := noFittingNode
+	s.nodes.Scan(func(_ string, node *model.Node) bool {
+		if takesNewRuns(node) && fits(node, d, runOn) {
+			why = nodesFull
+			if hasRoom(node) && (best == nil || lessLoaded(node, best)) {
+				best = node
+			}
+		}
+		return true
+	})
+	if best == nil {
+		return nil, why
+	}
+	return best, noObstacle
+}
+
+func lives(node *model.Node) bool { return node != nil && node.Leased && !node.Profile.Stopping }
+
+func takesNewRuns(node *model.Node) bool { return lives(node) && node.Reachable && !node.Drained }
+
+func fits(node *model.Node, d demand, runOn map[string]string) bool {
+	for name, want := range runOn {
+		if have, ok := node.Profile.Labels[name]; !ok || have != want {
+			return false
+		}
+	}
+	return node.Profile.Slots > 0 && (d.runner == "" || slices.Contains(node.Profile.Runners, d.runner))
+}
+
+func lessLoaded(a, b *model.Node) bool {
+	return cmp.Or(
+		cmp.Compare(a.SlotsUsed*b.Profile.Slots, b.SlotsUsed*a.Profile.Slots),
+		cmp.Compare(a.LastToken, b.LastToken),
+	) < 0
+}
+
+// assign commits an attempt to a node, and reports whether other tasks changed queues.
+func (s *state) assign(r *runRecord, i int, node *model.Node) (requeued bool) {
+	s.LastToken++
+	node.LastToken = s.LastToken
+	s.changeTask(r, i, func(t *model.Task) {
+		state, keptDeadline := model.TaskRunning, t.Deadline
+		if !holdsSlot(r.Spec(i)) {
+			state = model.TaskWaiting
+		}
+		attempt := s.open(t, r.Spec(i), model.PhaseExecuting, state)
+		attempt.Token, attempt.Node, attempt.Index = s.LastToken, node.ID, s.index
+		t.Deadline = cmp.Or(keptDeadline, t.Deadline)
+	})
+	if home, _ := s.nodes.Get(r.Home); lives(home) || r.Definition().Spread {
+		return false
+	}
+	return s.setHome(r, node.ID)
+}
+
+func (s *state) setHome(r *runRecord, home string) (requeued bool) {
+	var ready []int
+	for i := range r.Tasks {
+		if r.Tasks[i].Phase == model.PhaseReady {
+			ready = append(ready, i)
+			s.listReady(r, i, false)
+		}
+	}
+	r.Home = home
+	for _, i := range ready {
+		s.listReady(r, i, true)
+	}
+	return len(ready) > 0
+}
+
+// whyUnplaced says what a ready task is waiting for.
+func (s *state) whyUnplaced(r *model.Run, i int) string {
+	if s.SafeMode {
+		return "the cluster is in safe mode"
+	}
+	d, runOn := demandOf(r, i)
+	switch _, why := s.place(d, runOn); why {
+	case noSuchPool:
+		return "there is no pool " + d.pool
+	case poolFull:
+		return fmt.Sprintf("pool %s is full, with %d running", d.pool, s.poolUse[d.pool])
+	case homeUnreachable:
+		return "node " + d.home + ", where this run's tasks stay, cannot be reached; the task moves when that node's lease ends"
+	case homeFull:
+		return "node " + d.home + ", where this run's tasks stay, has no free slot"
+	case noFittingNode:
+		return describeMissingNode(d)
+	}
+	return "no node has a free slot"
+}
+
+func describeMissingNode(d demand) string {
+	switch {
+	case d.labels != "" && d.runner != "":
+		return "no available node has both the labels " + d.labels + " and the runner " + d.runner
+	case d.labels != "":
+		return "no available node has the labels " + d.labels
+	case d.runner != "":
+		return "no available node has the runner " + d.runner + " (see --runner)"
+	}
+	return "no node is available to run tasks"
+}

@@ -1,0 +1,121 @@
+package fsm
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/model"
+)
+
+func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome {
+	old := s.editRun(c.Run)
+	if old == nil {
+		return noSuchRun(c.Run)
+	}
+	if refusal := s.checkRestart(&old.Run, c); refusal.Code != command.OK {
+		return refusal
+	}
+	w, from := s.editWorkflow(old.Workflow), -1
+	if c.From != "" {
+		var found bool
+		if from, found = w.Revision.Find(c.From); !found {
+			return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
+		}
+	}
+	if s.backlogFull() {
+		return backlogRefusal
+	}
+	// A suspended run is about to end, so it is not in its successor's way.
+	others := w.Workflow
+	others.Active = slices.DeleteFunc(slices.Clone(w.Active), func(id model.RunID) bool { return id == old.ID })
+	if !s.mayEnter(&others, model.TriggerRestart) {
+		return overlapRefusal(&others)
+	}
+
+	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
+	r.Params, r.By, r.Source = old.Params, by, old.ID
+	if !c.Cold {
+		carryOver(old, r, from)
+	}
+	s.supersede(old, r)
+	s.enter(w, r)
+	s.liftHold(w, old)
+	s.admit(w)
+	return command.Outcome{Run: r.ID}
+}
+
+func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
+	root := View{s}.root(r)
+	switch {
+	case c.Cold && c.From != "":
+		return command.Refuse(command.Invalid, "a restart is either cold or from a task, not both")
+	case !r.State.Ended() && r.State != model.RunSuspended:
+		return command.Refuse(command.Conflict, "run %s is still %s; only an ended or suspended run can be restarted", r.ID, r.State)
+	case root != r:
+		return command.Refuse(command.Conflict, "run %s is a child; use `reprise restart %s`", r.ID, root.ID)
+	case View{s}.WorkflowByID(r.Workflow).Deleted:
+		return command.Refuse(command.Conflict, "%s was deleted; apply it again first", r.Path)
+	case r.Stop == model.StopTerminate && !c.Cold:
+		return command.Refuse(command.Conflict, "run %s was terminated; use `reprise restart %[1]s --cold`", r.ID)
+	case r.RestartedAs != 0 && !c.Cold && c.From == "":
+		return command.Refuse(command.Conflict,
+			"run %s was already restarted as run %s; restart that one, or give --cold or --from to repeat its work", r.ID, r.RestartedAs)
+	}
+	return done
+}
+
+// carryOver gives r what old achieved, matching tasks by name. Task from and all that
+// follow it begin afresh; a negative from means none.
+func carryOver(old, r *runRecord, from int) {
+	afresh := make([]bool, len(r.Tasks))
+	if from >= 0 {
+		afresh = descendants(r.Revision, []int{from}, func(int) bool { return true })
+		afresh[from] = true
+	}
+	r.Source, r.Home, r.Inherited, r.Assigned = old.ID, old.Home, old.Inherited, old.Assigned
+	for event, data := range old.Events {
+		remember(r, event, data)
+	}
+	for i := range r.Tasks {
+		j, found := old.Revision.Find(r.Spec(i).Name)
+		if !found || afresh[i] {
+			continue
+		}
+		was, t := &old.Tasks[j], &r.Tasks[i]
+		t.KeptFrom, t.Checkpoint, t.Child = cmp.Or(was.KeptFrom, old.ID), was.Checkpoint, was.Child
+		if was.State == model.TaskSucceeded {
+			t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
+			t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried
+			t.Note = cmp.Or(was.Note, "kept from run "+old.ID.String())
+			setOutputs(r, i, was.Outputs)
+		}
+	}
+}
+
+// supersede makes sure that old never goes on beside the run that restarts it.
+func (s *state) supersede(old, successor *runRecord) {
+	if !old.State.Ended() {
+		s.abandon(old)
+	}
+	s.changeRun(old, func() { old.Recoverable, old.RestartedAs = false, successor.ID })
+	s.emitRun(old)
+}
+
+// abandon ends a suspended run, and its suspended children, as failed. Its suspension was
+// already reported, and the restart is about to take its place, so nothing follows from this end.
+func (s *state) abandon(r *runRecord) {
+	for i := range r.Tasks {
+		if t := &r.Tasks[i]; awaitsChild(t) {
+			if child := s.editRun(t.Child); child != nil && !child.State.Ended() {
+				s.abandon(child)
+				s.admit(s.editWorkflow(child.Workflow))
+			}
+			s.changeTask(r, i, func(t *model.Task) {
+				s.closeAttempt(t, model.TaskFailed, "child run "+t.Child.String()+" was suspended")
+				t.Interruption = model.OtherError
+			})
+		}
+	}
+	s.close(r, verdict{state: model.RunFailed, interruption: model.OtherError, cause: r.Cause})
+}

@@ -1,0 +1,169 @@
+package fsm
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+// Restore replaces the state with a snapshot's. If that fails, the state is unchanged.
+func (m *Machine) Restore(r io.Reader) error {
+	s, err := readSnapshot(bufio.NewReaderSize(r, 256<<10))
+	if err != nil {
+		return fmt.Errorf("reading the snapshot: %w", err)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.state = s
+	m.announce()
+	return nil
+}
+
+func readSnapshot(r io.Reader) (*state, error) {
+	opening := make([]byte, len(snapshotMagic)+1)
+	if _, err := io.ReadFull(r, opening); err != nil || string(opening[:len(snapshotMagic)]) != snapshotMagic {
+		return nil, errors.Join(errors.New("it is not a snapshot of Reprise"), err)
+	}
+	if format := opening[len(snapshotMagic)]; format > snapshotFormat {
+		return nil, fmt.Errorf("it has format %d, and this build reads up to %d: upgrade this node", format, snapshotFormat)
+	}
+	l := loader{state: newState(), superseded: map[revisionKey]*model.Revision{}}
+	for decoder, n := codec.NewDecoder(r), 1; ; n++ {
+		var next record
+		err := decoder.Decode(&next)
+		if errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if err == nil && (n == 1) != (next.Header != nil) {
+			err = errors.New("the header is out of place")
+		}
+		if err == nil && next.End {
+			return l.state, nil
+		}
+		if err == nil {
+			err = l.load(&next)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("record %d: %w", n, err)
+		}
+	}
+}
+
+type revisionKey struct {
+	workflow model.WorkflowID
+	number   uint32
+}
+
+// loader rebuilds a state and its indexes. It checks what the transitions rely on, so
+// that damage shows here as an error and not later as a panic.
+type loader struct {
+	*state
+	superseded map[revisionKey]*model.Revision
+}
+
+func (l *loader) load(r *record) error {
+	switch {
+	case r.Header != nil:
+		l.header = *r.Header
+		l.recent.base = l.LastEvent
+	case r.Node != nil:
+		r.Node.Attempts = map[model.Token]model.TaskRef{}
+		if _, twice := l.nodes.Set(r.Node.ID, r.Node); twice {
+			return fmt.Errorf("node %s appears twice", r.Node.ID)
+		}
+	case r.Calendar != nil:
+		l.calendars.Set(r.Calendar.Name, r.Calendar)
+	case r.Pool != nil:
+		l.pools.Set(r.Pool.Name, r.Pool)
+	case r.Workflow != nil:
+		return l.loadWorkflow(r.Workflow)
+	case r.Run != nil:
+		return l.loadRun(r.Run, r.Revision)
+	case r.Delivery != nil:
+		l.listDelivery(*r.Delivery, true)
+	case r.Receipt != nil:
+		l.keepReceipt(*r.Receipt)
+	default:
+		return errors.New("it is empty")
+	}
+	return nil
+}
+
+func link(revision *model.Revision) error {
+	if revision == nil || revision.Definition == nil || len(revision.Definition.Tasks) > limits.TasksPerWorkflow {
+		return errors.New("a definition is missing or too large")
+	}
+	revision.Link()
+	return nil
+}
+
+func (l *loader) loadWorkflow(stored *model.Workflow) error {
+	if err := link(stored.Revision); err != nil {
+		return err
+	}
+	w := &workflowRecord{Workflow: *stored}
+	w.Path = w.Definition().Path()
+	_, twice := l.workflows.Set(w.ID, w)
+	if twice || w.ID == 0 || w.ID > l.LastWorkflow || (View{l.state}).WorkflowOrDeleted(w.Path) != nil {
+		return fmt.Errorf("workflow %s appears twice or has a wrong id", w.Path)
+	}
+	if w.Deleted {
+		l.deleted[w.Path] = w.ID
+	} else {
+		l.listDefinition(w, true)
+	}
+	l.relist(w)
+	return nil
+}
+
+func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
+	w := l.editWorkflow(stored.Workflow)
+	if w == nil {
+		return fmt.Errorf("run %s belongs to no workflow", stored.ID)
+	}
+	key := revisionKey{w.ID, stored.RevisionNumber}
+	if revision != nil {
+		if err := link(revision); err != nil {
+			return err
+		}
+		l.superseded[key] = revision
+	}
+	r := &runRecord{Run: *stored}
+	if r.Path, r.Revision = w.Path, w.Revision; r.RevisionNumber != w.Revision.Number {
+		r.Revision = l.superseded[key]
+	}
+	if _, twice := l.runs.Set(r.ID, r); twice || !l.soundRun(&r.Run) {
+		return fmt.Errorf("run %s is inconsistent", r.ID)
+	}
+	l.runsOf.put(w.ID, r.ID, true)
+	l.listRun(w, r, true)
+	for i := range r.Tasks {
+		l.listTask(r, i, true)
+	}
+	l.relist(w)
+	return nil
+}
+
+func (l *loader) soundRun(r *model.Run) bool {
+	if r.Revision == nil || len(r.Tasks) != len(r.Definition().Tasks) || r.State >= model.RunStates ||
+		r.ID > l.LastRun || r.Parent >= r.ID || r.Interruption >= model.Interruptions ||
+		slices.ContainsFunc(r.Producers, func(i int) bool { return i < 0 || i >= len(r.Tasks) }) {
+		return false
+	}
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		hasAttempt := t.Phase >= model.PhaseExecuting
+		if t.Interruption >= model.Interruptions || t.Phase > model.PhaseChildSuspended ||
+			hasAttempt && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
+			t.Phase == model.PhaseExecuting && (View{l.state}).Node(t.Last().Node) == nil {
+			return false
+		}
+	}
+	return true
+}

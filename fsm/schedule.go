@@ -1,0 +1,134 @@
+package fsm
+
+import (
+	"time"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+func (s *state) pause(c *command.Pause) command.Outcome {
+	w := s.editPath(c.Workflow)
+	if w == nil {
+		return noSuchWorkflow(c.Workflow)
+	}
+	w.Schedule.Paused, w.Schedule.HeldBy = true, 0
+	s.scheduleChanged(w, "paused")
+	return done
+}
+
+func (s *state) resume(c *command.Resume) command.Outcome {
+	w := s.editPath(c.Workflow)
+	if w == nil {
+		return noSuchWorkflow(c.Workflow)
+	}
+	if w.Schedule.Paused {
+		s.unpause(w)
+	}
+	return done
+}
+
+func (s *state) unpause(w *workflowRecord) {
+	w.Schedule.Paused, w.Schedule.HeldBy, w.Schedule.ResumedAt = false, 0, s.Now
+	s.forgiveFailures(w)
+	s.scheduleChanged(w, "resumed")
+	s.admit(w)
+}
+
+// liftHold restores a schedule that run r put on hold.
+func (s *state) liftHold(w *workflowRecord, r *runRecord) {
+	if w.Schedule.HeldBy == r.ID {
+		s.unpause(w)
+	}
+}
+
+func (s *state) reset(c *command.Reset) command.Outcome {
+	w := s.editPath(c.Workflow)
+	if w == nil {
+		return noSuchWorkflow(c.Workflow)
+	}
+	if w.Schedule.Epoch != c.Epoch {
+		return stale
+	}
+	s.closeSchedule(w, &c.Timing)
+	w.Schedule.Cursor = min(w.Schedule.Cursor, s.Now)
+	s.writeOffCatchUp(w, true)
+	s.moveSchedule(w, &c.Timing)
+	s.scheduleChanged(w, "reset")
+	return done
+}
+
+// closeSchedule settles what fell due under the old timing, unless the leader's loop
+// got there first.
+func (s *state) closeSchedule(w *workflowRecord, timing *command.Timing) {
+	if timing.Closing != nil && plannedFrom(w, timing.Closing) {
+		s.settle(w, timing.Closing)
+	}
+}
+
+func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
+	schedule := &w.Schedule
+	schedule.Anchor, schedule.Due = timing.Anchor, timing.Due
+	if timing.Afresh && w.Rules().At != "" {
+		schedule.Cursor = timing.Cursor // a new at may lie just behind the cursor
+	} else {
+		schedule.Cursor = max(schedule.Cursor, timing.Cursor)
+	}
+	if timing.Afresh {
+		s.writeOffCatchUp(w, false)
+		schedule.Made, schedule.Failures, schedule.Interrupted = 0, 0, false
+	}
+}
+
+func (s *state) scheduleChanged(w *workflowRecord, what string) {
+	w.Schedule.Epoch++
+	s.relist(w)
+	s.emit(model.Event{Kind: model.EventSchedule, Subject: w.Path, State: what})
+}
+
+// afterRun lets the end of run r act on its schedule.
+func (s *state) afterRun(w *workflowRecord, r *runRecord) {
+	rules, schedule := w.Rules(), &w.Schedule
+	if rules.Continuous {
+		s.paceContinuous(w, r)
+	}
+	// A replaced run ended because the schedule itself asked for it.
+	failed := r.State != model.RunSucceeded && r.Stop != model.StopReplace
+	if failed && rules.OnFailure == workflow.OnFailureHold && !schedule.Paused {
+		schedule.Paused, schedule.HeldBy = true, r.ID
+		s.scheduleChanged(w, "held")
+	}
+	s.relist(w)
+}
+
+func (s *state) paceContinuous(w *workflowRecord, r *runRecord) {
+	schedule := &w.Schedule
+	switch {
+	case r.State == model.RunSucceeded:
+		schedule.Failures = 0
+	case r.Interruption == model.ServerStopped || r.Interruption == model.NodeLost:
+		schedule.Interrupted = true // not the workflow's fault, so no delay
+	case schedule.Due != 0:
+		schedule.Due = max(schedule.Due, s.Now.Add(backoff(time.Second, int(schedule.Failures))))
+		schedule.Failures++
+		schedule.Epoch++
+	}
+}
+
+// forgiveFailures ends the delay of a failing continuous workflow.
+func (s *state) forgiveFailures(w *workflowRecord) {
+	if schedule := &w.Schedule; schedule.Failures > 0 {
+		schedule.Failures, schedule.Due = 0, min(schedule.Due, s.Now)
+	}
+}
+
+// backoff doubles first once for each earlier failure, up to a limit.
+func backoff(first time.Duration, earlier int) time.Duration {
+	delay := first
+	for ; earlier > 0 && delay < limits.LongestBackoff; earlier-- {
+		delay *= 2
+	}
+	return min(delay, max(first, limits.LongestBackoff))
+}

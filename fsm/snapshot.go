@@ -1,0 +1,121 @@
+package fsm
+
+import (
+	"bufio"
+	"io"
+	"slices"
+
+	"github.com/tidwall/btree"
+
+	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// A snapshot is the magic, one byte of format, and a sequence of CBOR records that ends
+// with an End record. Equal states give equal bytes.
+const (
+	snapshotMagic  = "reprise-state\n"
+	snapshotFormat = 1
+)
+
+// record has one field set, except that a Run comes with its Revision the first time
+// that a superseded one is used.
+type record struct {
+	Header   *header            `cbor:"1,keyasint,omitempty"`
+	Node     *model.Node        `cbor:"2,keyasint,omitempty"`
+	Calendar *workflow.Calendar `cbor:"3,keyasint,omitempty"`
+	Pool     *workflow.Pool     `cbor:"4,keyasint,omitempty"`
+	Workflow *model.Workflow    `cbor:"5,keyasint,omitempty"`
+	Run      *model.Run         `cbor:"6,keyasint,omitempty"`
+	Revision *model.Revision    `cbor:"7,keyasint,omitempty"`
+	Delivery *model.Delivery    `cbor:"8,keyasint,omitempty"`
+	Receipt  *command.Receipt   `cbor:"9,keyasint,omitempty"`
+	End      bool               `cbor:"10,keyasint,omitempty"`
+}
+
+type snapshot struct {
+	header    header
+	nodes     []model.Node
+	calendars []*workflow.Calendar
+	pools     []*workflow.Pool
+	workflows *btree.Map[model.WorkflowID, *workflowRecord]
+	runs      *btree.Map[model.RunID, *runRecord]
+	outbox    *btree.Map[uint64, model.Delivery]
+	receipts  *btree.Map[string, command.Receipt]
+}
+
+// Snapshot captures the state in a time that does not depend on the number of workflows
+// or runs. The result may be written while Apply goes on.
+func (m *Machine) Snapshot() io.WriterTo {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	s := m.state
+	s.generation++
+	snap := &snapshot{
+		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(),
+		workflows: s.workflows.Copy(), runs: s.runs.Copy(), outbox: s.outbox.Copy(), receipts: s.receipts.Copy(),
+	}
+	snap.header.Terms = slices.Clone(s.Terms)
+	for _, node := range s.nodes.Values() {
+		snap.nodes = append(snap.nodes, *node)
+	}
+	return snap
+}
+
+// WriteTo implements io.WriterTo.
+func (snap *snapshot) WriteTo(w io.Writer) (int64, error) {
+	counted := &countingWriter{w: w}
+	buffered := bufio.NewWriterSize(counted, 256<<10)
+	_, err := buffered.Write(append([]byte(snapshotMagic), snapshotFormat))
+	encoder := codec.NewEncoder(buffered)
+	snap.each(func(r record) bool {
+		if err == nil {
+			err = encoder.Encode(&r)
+		}
+		return err == nil
+	})
+	if err == nil {
+		err = buffered.Flush()
+	}
+	return counted.bytes, err
+}
+
+// each gives write the records, each after those that it refers to. Once write has
+// returned false it may be called again, and must go on returning false.
+func (snap *snapshot) each(write func(record) bool) {
+	write(record{Header: &snap.header})
+	for i := range snap.nodes {
+		write(record{Node: &snap.nodes[i]})
+	}
+	for _, calendar := range snap.calendars {
+		write(record{Calendar: calendar})
+	}
+	for _, pool := range snap.pools {
+		write(record{Pool: pool})
+	}
+	snap.workflows.Scan(func(_ model.WorkflowID, w *workflowRecord) bool { return write(record{Workflow: &w.Workflow}) })
+	written := map[*model.Revision]bool{}
+	snap.runs.Scan(func(_ model.RunID, r *runRecord) bool {
+		next := record{Run: &r.Run}
+		if w, _ := snap.workflows.Get(r.Workflow); w.Revision != r.Revision && !written[r.Revision] {
+			next.Revision, written[r.Revision] = r.Revision, true
+		}
+		return write(next)
+	})
+	snap.outbox.Scan(func(_ uint64, d model.Delivery) bool { return write(record{Delivery: &d}) })
+	snap.receipts.Scan(func(_ string, r command.Receipt) bool { return write(record{Receipt: &r}) })
+	write(record{End: true})
+}
+
+type countingWriter struct {
+	w     io.Writer
+	bytes int64
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	n, err := c.w.Write(p)
+	c.bytes += int64(n)
+	return n, err
+}

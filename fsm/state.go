@@ -1,0 +1,120 @@
+package fsm
+
+import (
+	"github.com/tidwall/btree"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// state is everything that a replica knows.
+//
+// A snapshot shares the workflow and run records instead of copying them. Each record
+// therefore carries the generation in which it was made, and editWorkflow and editRun
+// copy one that a snapshot may still be reading. Transitions get records only from those two.
+type state struct {
+	header
+	workflows btree.Map[model.WorkflowID, *workflowRecord]
+	runs      btree.Map[model.RunID, *runRecord]
+	outbox    btree.Map[uint64, model.Delivery]
+	receipts  btree.Map[string, command.Receipt]
+	calendars btree.Map[string, *workflow.Calendar]
+	pools     btree.Map[string, *workflow.Pool]
+	nodes     btree.Map[string, *model.Node]
+
+	indexes
+	generation uint64
+	recent     eventRing
+
+	// These live only for the length of one entry.
+	index       uint64
+	previousNow model.Time
+	touched     []model.RunID
+	grown       []model.WorkflowID
+}
+
+// header is the part of the state that is not a collection.
+type header struct {
+	ClusterID    string           `cbor:"1,keyasint"`
+	Now          model.Time       `cbor:"2,keyasint"`
+	LastWorkflow model.WorkflowID `cbor:"3,keyasint"`
+	LastRun      model.RunID      `cbor:"4,keyasint"`
+	LastToken    model.Token      `cbor:"5,keyasint"`
+	LastSpan     uint64           `cbor:"6,keyasint"`
+	LastDelivery uint64           `cbor:"7,keyasint"`
+	LastEvent    uint64           `cbor:"8,keyasint"`
+	Totals       model.Totals     `cbor:"9,keyasint"`
+	Terms        []model.Term     `cbor:"10,keyasint,omitempty"`
+	SafeMode     bool             `cbor:"11,keyasint,omitempty"`
+	// Cold lasts from a cold start to the first renewal, so that an election in between
+	// is not taken for a second one.
+	Cold bool `cbor:"12,keyasint,omitempty"`
+}
+
+type workflowRecord struct {
+	model.Workflow
+	generation uint64
+	listed     workflowListing
+}
+
+type runRecord struct {
+	model.Run
+	generation uint64
+	// historyBytes is what an ended run was charged, to be refunded exactly.
+	historyBytes int
+	touched      bool
+}
+
+func newState() *state { return &state{indexes: newIndexes()} }
+
+func (s *state) editWorkflow(id model.WorkflowID) *workflowRecord {
+	w, _ := s.workflows.Get(id)
+	if w != nil && w.generation != s.generation {
+		w = &workflowRecord{Workflow: w.Clone(), generation: s.generation, listed: w.listed}
+		s.workflows.Set(id, w)
+	}
+	return w
+}
+
+// editPath returns the workflow at path, or nil if there is none or it was deleted.
+func (s *state) editPath(path string) *workflowRecord {
+	id, ok := s.paths.Get(path)
+	if !ok {
+		return nil
+	}
+	return s.editWorkflow(id)
+}
+
+func (s *state) editRun(id model.RunID) *runRecord {
+	r, _ := s.runs.Get(id)
+	if r != nil && r.generation != s.generation {
+		r = &runRecord{Run: r.Clone(), generation: s.generation, historyBytes: r.historyBytes}
+		s.runs.Set(id, r)
+	}
+	return r
+}
+
+// editTask returns the run that holds ref, or nil if there is no such task.
+func (s *state) editTask(ref model.TaskRef) *runRecord {
+	if r := s.editRun(ref.Run); r != nil && ref.Task >= 0 && ref.Task < len(r.Tasks) {
+		return r
+	}
+	return nil
+}
+
+// term returns the present leader's record of what it restored.
+func (s *state) term() *model.Term {
+	if len(s.Terms) == 0 {
+		return &model.Term{}
+	}
+	return &s.Terms[len(s.Terms)-1]
+}
+
+func noSuchWorkflow(path string) command.Outcome {
+	return command.Refuse(command.NotFound, "there is no workflow %s", path)
+}
+
+func noSuchRun(id model.RunID) command.Outcome {
+	return command.Refuse(command.NotFound, "there is no run %s; it may have left the history", id)
+}
