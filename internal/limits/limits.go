@@ -103,3 +103,12 @@ const (
 	TriggerChain     = 1_000       // workflows that each start the next
 	ArgumentBytes    = 128<<10 - 1 // the most that Linux passes in one argument
 )
+
+// What a node reads and keeps for its attempts.
+const (
+	OutputFiles       = 100_000
+	OutputAge         = DefaultHistoryAge
+	SecretBytes       = 64 << 10
+	ResponseJSONBytes = 1 << 20 // a longer HTTP response gives no outputs but its status
+	DeliveryTime      = 30 * time.Second
+)

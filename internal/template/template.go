@@ -6,6 +6,7 @@
 package template
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -77,4 +78,13 @@ func IsName(name string) bool {
 		}
 	}
 	return name != ""
+}
+
+// EscapeJSON escapes value for use between the quotes of a JSON string.
+func EscapeJSON(value string) string {
+	var quoted strings.Builder
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value) // a string always encodes
+	return strings.TrimSuffix(quoted.String()[1:], "\"\n")
 }

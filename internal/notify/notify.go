@@ -1,0 +1,111 @@
+// Package notify delivers one message by mail, to a webhook, or to Slack.
+//
+// It tries once, for at most limits.DeliveryTime; the caller retries when Temporary
+// says so. A retry can repeat a message whose first delivery was not confirmed, so
+// every copy carries the same Idempotency-Key or Message-ID. Redirects are not
+// followed, and errors name only the host, because a webhook's URL is its password.
+package notify
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/secrets"
+	"github.com/reprise/reprise/internal/template"
+	"github.com/reprise/reprise/workflow"
+)
+
+// Message is what is delivered. A webhook receives it as JSON.
+type Message struct {
+	// ID is the same for every try.
+	ID       string    `json:"id"`
+	Occasion string    `json:"occasion,omitempty"`
+	Workflow string    `json:"workflow"`
+	RunID    string    `json:"run_id,omitempty"`
+	State    string    `json:"state,omitempty"`
+	Subject  string    `json:"subject"`
+	Text     string    `json:"text"`
+	Time     time.Time `json:"time"`
+}
+
+// Sender delivers messages. It is safe for concurrent use.
+type Sender struct {
+	smtp      SMTP
+	secrets   secrets.Folder
+	transport *http.Transport
+}
+
+// New checks the mail settings, which may be empty, and returns a Sender.
+func New(smtp SMTP, secretsDir string) (*Sender, error) {
+	if err := smtp.check(); err != nil {
+		return nil, err
+	}
+	return &Sender{
+		smtp:    smtp,
+		secrets: secrets.Folder(secretsDir),
+		// Messages are rare, and net/http never repeats a request on a new connection.
+		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
+	}, nil
+}
+
+// Send delivers the message, filling in the destination's secrets.
+func (s *Sender) Send(ctx context.Context, to workflow.Destination, message Message) error {
+	values, masker, err := s.secrets.Load(to.Secrets)
+	if err != nil {
+		return err
+	}
+	err = s.SendWith(ctx, to, message, func(name string) (string, bool) {
+		value, ok := values[name]
+		return value, ok
+	})
+	if err != nil {
+		return &failure{text: masker.Mask(err.Error()), temporary: Temporary(err)}
+	}
+	return nil
+}
+
+// ErrDestination marks a destination that does not expand to a valid address or URL.
+var ErrDestination = errors.New("bad destination")
+
+// SendWith is Send for a caller that has its own values for ${NAME}, and masks errors itself.
+func (s *Sender) SendWith(ctx context.Context, to workflow.Destination, message Message, lookup func(string) (string, bool)) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.DeliveryTime)
+	defer cancel()
+	if message.Time.IsZero() {
+		message.Time = time.Now()
+	}
+	message.Time = message.Time.UTC()
+	if len(to.Email) > 0 {
+		return s.mail(ctx, to.Email, message, lookup)
+	}
+	address, encode := to.Webhook, webhookBody
+	if to.Slack != "" {
+		address, encode = to.Slack, slackBody
+	}
+	target, err := template.ExpandURL(address, lookup)
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDestination, err)
+	}
+	body, err := encode(message)
+	if err != nil {
+		return err
+	}
+	return s.post(ctx, target, message.ID, body)
+}
+
+type failure struct {
+	text      string
+	temporary bool
+}
+
+func (f *failure) Error() string { return f.text }
+
+// Temporary reports whether sending the same message again could succeed.
+func Temporary(err error) bool {
+	f, ok := errors.AsType[*failure](err)
+	return ok && f.temporary
+}

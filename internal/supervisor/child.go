@@ -1,0 +1,95 @@
+package supervisor
+
+import (
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+)
+
+// child is the server's end of one supervisor process.
+type child struct {
+	process  *exec.Cmd
+	requests *os.File
+	events   *os.File
+	encoder  *gob.Encoder
+	decoder  *gob.Decoder
+	identity identity
+}
+
+// launch starts a supervisor process and waits until it is ready.
+func launch(config Config) (*child, error) {
+	if !mainWasOffered.Load() {
+		// The new process would run this program from the top, and launch another.
+		return nil, errors.New("supervisor.MainIfRequested must be called first in main or TestMain")
+	}
+	c, err := spawn()
+	if err != nil {
+		return nil, fmt.Errorf("start the task supervisor: %w", err)
+	}
+	var hello greeting
+	if err = c.encoder.Encode(config); err == nil {
+		err = c.decoder.Decode(&hello)
+	}
+	if err == nil && hello.Error != "" {
+		err = errors.New(hello.Error)
+	}
+	if err != nil {
+		c.requests.Close()
+		c.events.Close()
+		_ = c.process.Wait() // err says more than its exit status
+		return nil, fmt.Errorf("start the task supervisor: %w", err)
+	}
+	c.identity = hello.Identity
+	return c, nil
+}
+
+func spawn() (*child, error) {
+	path, err := ownExecutable()
+	if err != nil {
+		return nil, err
+	}
+	theirRequests, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirRequests.Close()
+	events, theirEvents, err := os.Pipe()
+	if err != nil {
+		requests.Close()
+		return nil, err
+	}
+	defer theirEvents.Close()
+	process := &exec.Cmd{
+		Path:        path,
+		Args:        []string{os.Args[0], modeArgument},
+		Stderr:      os.Stderr,
+		ExtraFiles:  []*os.File{theirRequests, theirEvents},
+		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if err := process.Start(); err != nil {
+		requests.Close()
+		events.Close()
+		return nil, err
+	}
+	return &child{
+		process:  process,
+		requests: requests,
+		events:   events,
+		encoder:  gob.NewEncoder(requests),
+		decoder:  gob.NewDecoder(events),
+	}, nil
+}
+
+// bury cleans up after a supervisor whose events have ended.
+func (c *child) bury() error {
+	c.events.Close()
+	c.requests.Close()
+	// Until the supervisor is reaped its session's number cannot be reused, so
+	// everything in that session is certainly its own.
+	c.identity.LastAlive = processClock()
+	err := c.identity.killLeftovers()
+	return errors.Join(err, c.process.Wait())
+}

@@ -1,0 +1,52 @@
+package supervisor
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// On macOS this clock goes on during sleep.
+const bootClock = unix.CLOCK_MONOTONIC
+
+// stateZombie is SZOMB in sys/proc.h.
+const stateZombie = 5
+
+func ownExecutable() (string, error) { return os.Executable() }
+
+// macOS can neither adopt orphans nor tie a process's life to its parent's.
+
+func adoptOrphans() error { return nil }
+
+func adoptedChildren() []int { return nil }
+
+func dieWithParent(*syscall.SysProcAttr) {}
+
+func environmentOf(int) string { return "" }
+
+func processRealm() (realm [64]byte) {
+	boot, _ := unix.Sysctl("kern.bootsessionuuid")
+	copy(realm[:], boot)
+	return realm
+}
+
+func deviceOf(stat *syscall.Stat_t) uint64 { return uint64(stat.Dev) }
+
+func processClock() int64 { return time.Now().UnixNano() }
+
+func processTable() ([]process, error) {
+	all, err := unix.SysctlKinfoProcSlice("kern.proc.all")
+	if err != nil {
+		return nil, err
+	}
+	table := make([]process, 0, len(all))
+	for i := range all {
+		p := &all[i].Proc
+		if session, err := unix.Getsid(int(p.P_pid)); err == nil {
+			table = append(table, process{pid: int(p.P_pid), session: session, started: p.P_starttime.Nano(), zombie: p.P_stat == stateZombie})
+		}
+	}
+	return table, nil
+}

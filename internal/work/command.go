@@ -1,0 +1,219 @@
+package work
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/reprise/reprise/internal/supervisor"
+	"github.com/reprise/reprise/workflow"
+)
+
+const (
+	shell = "/bin/sh"
+	// exitTemporaryFailure is EX_TEMPFAIL in sysexits.h.
+	exitTemporaryFailure = 75
+)
+
+var (
+	usesArguments     = regexp.MustCompile(`\$\{?[@*1-9]`)
+	errSupervisorDied = errors.New("the node's task supervisor died")
+)
+
+func (e *execution) runCommand(ctx context.Context) Result {
+	args := e.Task.Command.Args
+	if len(args) == 0 {
+		args = []string{shell, "-c", e.Task.Command.Shell}
+	}
+	return e.runProgram(ctx, args, map[string]string{}, nil)
+}
+
+func (e *execution) runMapping(ctx context.Context) Result {
+	mapping := e.Task.Mapping
+	script, ok := e.worker.config.Runners[mapping.Runner]
+	if !ok {
+		return failed(OtherError, "node %s has no runner named %q", e.worker.config.NodeID, mapping.Runner)
+	}
+	if len(mapping.Args) > 0 && !usesArguments.MatchString(script) {
+		script = strings.TrimSpace(script) + ` "$@"`
+	}
+	args := []string{shell, "-c", script, mapping.Runner}
+	for _, arg := range mapping.Args {
+		expanded, err := e.expand("args", arg, nil)
+		if err != nil {
+			return failed(WorkflowError, "%v", err)
+		}
+		args = append(args, expanded)
+	}
+	path, err := e.worker.scratch.create(e.Token, ".checkpoint")
+	if err != nil {
+		return failed(RecoverableError, "%v", err)
+	}
+	defer os.Remove(path)
+	return e.runProgram(ctx, args, map[string]string{
+		"REPRISE_MAPPING":         cmp.Or(mapping.Name, e.Task.Name),
+		"REPRISE_CHECKPOINT":      e.Checkpoint,
+		"REPRISE_CHECKPOINT_FILE": path,
+	}, func() error { return e.collectCheckpoint(path) })
+}
+
+// runProgram runs args with extra variables, and collects its outputs. See supervise for poll.
+func (e *execution) runProgram(ctx context.Context, args []string, variables map[string]string, poll func() error) Result {
+	dir, err := e.dir()
+	if err != nil {
+		return failed(WorkflowError, "%v", err)
+	}
+	program, err := findProgram(dir, args[0])
+	if err != nil {
+		return failed(OtherError, "%v", err)
+	}
+	outputFile, err := e.worker.scratch.create(e.Token, ".output")
+	if err != nil {
+		return failed(RecoverableError, "%v", err)
+	}
+	defer os.Remove(outputFile)
+	variables["REPRISE_OUTPUT"], variables["PWD"] = outputFile, dir
+	environment, err := e.environment(variables)
+	if err != nil {
+		return failed(OtherError, "%v", err)
+	}
+	result, exited := e.supervise(ctx, supervisor.Command{Path: program, Args: args, Env: environment, Dir: dir}, poll)
+	if exited {
+		// A command's own failure says more than a half-written output file.
+		if result.Outputs, err = e.readOutputs(outputFile); err != nil && result.Outcome == Succeeded {
+			return failed(OtherError, "REPRISE_OUTPUT: %v", err)
+		}
+	}
+	return result
+}
+
+// findProgram looks at both paths here, where a hung file system holds up one attempt and not the supervisor.
+func findProgram(dir, name string) (string, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return "", fmt.Errorf("cannot use the folder %s: %w", dir, errors.Unwrap(err))
+	} else if !info.IsDir() {
+		return "", fmt.Errorf("cannot use the folder %s: it is a file", dir)
+	}
+	if name == shell {
+		return shell, nil
+	}
+	if strings.Contains(name, "/") {
+		name = resolve(dir, name)
+	}
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return "", fmt.Errorf("cannot run %q: %w", name, errors.Unwrap(err))
+	}
+	return path, nil
+}
+
+// supervise runs a command until its group is gone, and reports whether it exited by itself.
+// It calls poll, if given, regularly and at the end; an error from that fails the attempt.
+func (e *execution) supervise(ctx context.Context, command supervisor.Command, poll func() error) (_ Result, exited bool) {
+	if ctx.Err() != nil {
+		return e.stoppedBeforeStart(context.Cause(ctx)), false
+	}
+	command.OutlivesLease = e.Task.OnIsolation == workflow.IsolationContinue
+	process := e.worker.supervisor.Start(command, e.printed.add)
+	var ticks <-chan time.Time
+	if poll != nil {
+		ticker := time.NewTicker(checkpointEvery)
+		defer ticker.Stop()
+		ticks = ticker.C
+	}
+	var pollErr error
+	// The caller is watched too, as it may revoke an attempt that is in the grace of its timeout.
+	stop, callerStop := ctx.Done(), e.caller.Done()
+	for {
+		select {
+		case <-stop:
+			stop = nil
+			process.Stop(e.grace(context.Cause(ctx)))
+		case <-callerStop:
+			callerStop = nil
+			process.Stop(e.grace(context.Cause(e.caller)))
+		case <-ticks:
+			if pollErr = poll(); pollErr != nil {
+				ticks = nil
+				process.Stop(e.worker.config.KillGrace)
+			}
+		case exit := <-process.Exit():
+			if poll != nil && pollErr == nil {
+				pollErr = poll()
+			}
+			cause := cmp.Or(context.Cause(ctx), context.Cause(e.caller))
+			if pollErr != nil && cause == nil {
+				return failed(OtherError, "%v", pollErr), false
+			}
+			return e.judge(command, exit, cause), exit.Ending == supervisor.Exited
+		}
+	}
+}
+
+func (e *execution) grace(cause error) time.Duration {
+	if errors.Is(cause, ErrRevoked) || errors.Is(cause, errLeaseOver) {
+		return 0
+	}
+	return e.worker.config.KillGrace
+}
+
+// judge turns an exit into a result. The cause is why the attempt was told to stop, if it was.
+func (e *execution) judge(command supervisor.Command, exit supervisor.Exit, cause error) Result {
+	code := exit.Status.ExitStatus()
+	if exit.Status.Signaled() {
+		code = 128 + int(exit.Status.Signal())
+	}
+	var result Result
+	switch exit.Ending {
+	case supervisor.CannotStart:
+		return cannotStart(command, exit.Errno)
+	case supervisor.Exited:
+		result = e.judgeStatus(exit.Status)
+	default:
+		if cause == nil && exit.Ending == supervisor.LeaseOver {
+			cause = errLeaseOver
+		}
+		cause = cmp.Or(cause, errSupervisorDied)
+		if exit.NeverRan {
+			return e.stoppedBeforeStart(cause)
+		}
+		result = e.stopped(cause)
+	}
+	result.ExitCode = code
+	return result
+}
+
+func (e *execution) judgeStatus(status syscall.WaitStatus) Result {
+	if status.Signaled() {
+		name := strings.TrimPrefix(unix.SignalName(status.Signal()), "SIG")
+		return failed(RecoverableError, "killed by signal %s", cmp.Or(name, fmt.Sprint(int(status.Signal()))))
+	}
+	if code := status.ExitStatus(); code != 0 {
+		return failed(e.errorOutcome(code, code == exitTemporaryFailure), "exit status %d", code)
+	}
+	return Result{Outcome: Succeeded}
+}
+
+func cannotStart(command supervisor.Command, errno syscall.Errno) Result {
+	outcome, hint := OtherError, ""
+	switch errno {
+	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY:
+		outcome = RecoverableError
+	case syscall.ENOENT:
+		hint = " (check its #! line, and that its lines do not end in CRLF)"
+	case syscall.ENOEXEC:
+		hint = " (a script needs a #! line)"
+	case syscall.EINVAL:
+		hint = " (an argument holds a NUL byte)"
+	}
+	return failed(outcome, "cannot run %q in %s: %v%s", command.Path, command.Dir, errno, hint)
+}
