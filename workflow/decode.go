@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/reprise/reprise/internal/expression"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/nearest"
 )
 
@@ -180,6 +181,7 @@ func (d *decoder) field(node *yaml.Node, parent reflect.Value, f field) {
 
 func (d *decoder) list(node *yaml.Node, out reflect.Value) {
 	items := d.items(node)
+	out.Grow(min(len(items), limits.TasksPerWorkflow))
 	for i := 0; i < len(items) && !d.stopped(); i++ {
 		out.Grow(1)
 		out.SetLen(i + 1)

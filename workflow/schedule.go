@@ -6,7 +6,7 @@ type Schedule struct {
 	At         Moment   `json:"at,omitempty"`
 	Every      Duration `json:"every,omitempty"`
 	Cron       string   `json:"cron,omitempty"`
-	Repeat     *Repeat  `json:"repeat,omitzero"`
+	Repeat     *Repeat  `json:"repeat,omitempty"`
 	Continuous bool     `json:"continuous,omitempty"`
 
 	// Timezone is an IANA name. The default is UTC.
@@ -27,7 +27,7 @@ type Schedule struct {
 	MissedWindow Duration `json:"missed_window,omitempty"`
 	// Grace is how late an occurrence may be and still simply run. The default is a
 	// tenth of the gap to the following one, kept between 2s and 5m.
-	Grace   *Duration `json:"grace,omitzero"`
+	Grace   *Duration `json:"grace,omitempty"`
 	Overlap Overlap   `json:"overlap,omitempty"`
 	// OnStart adds one run when the cluster comes up after all its nodes were down.
 	OnStart   bool      `json:"on_start,omitempty"`

@@ -14,17 +14,17 @@ type Task struct {
 	// outcome, in which case When alone judges it.
 	When string `json:"when,omitempty"`
 
-	Command   *Command    `json:"command,omitzero"`
-	HTTP      *HTTP       `json:"http,omitzero"`
-	Mapping   *Mapping    `json:"mapping,omitzero"`
+	Command   *Command    `json:"command,omitempty"`
+	HTTP      *HTTP       `json:"http,omitempty"`
+	Mapping   *Mapping    `json:"mapping,omitempty"`
 	Set       Assignments `json:"set,omitempty"`
-	Decision  *Decision   `json:"decision,omitzero"`
-	Wait      *Wait       `json:"wait,omitzero"`
-	Raise     *Raise      `json:"raise,omitzero"`
-	Human     *Human      `json:"human,omitzero"`
-	Notify    *Notify     `json:"notify,omitzero"`
-	Workflow  *Child      `json:"workflow,omitzero"`
-	Terminate *Terminate  `json:"terminate,omitzero"`
+	Decision  *Decision   `json:"decision,omitempty"`
+	Wait      *Wait       `json:"wait,omitempty"`
+	Raise     *Raise      `json:"raise,omitempty"`
+	Human     *Human      `json:"human,omitempty"`
+	Notify    *Notify     `json:"notify,omitempty"`
+	Workflow  *Child      `json:"workflow,omitempty"`
+	Terminate *Terminate  `json:"terminate,omitempty"`
 
 	AllowFailure bool     `json:"allow_failure,omitempty"`
 	Disabled     bool     `json:"disabled,omitempty"`
@@ -33,7 +33,7 @@ type Task struct {
 	// Retries covers task errors, not a crash or a lost node.
 	Retries          int        `json:"retries,omitempty"`
 	RetryDelay       Duration   `json:"retry_delay,omitempty"`
-	RecoverableExits *ExitCodes `json:"recoverable_exits,omitzero"`
+	RecoverableExits *ExitCodes `json:"recoverable_exits,omitempty"`
 	// Timeout bounds each attempt, or a wait. The default is none.
 	Timeout Duration `json:"timeout,omitempty"`
 

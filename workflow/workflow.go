@@ -13,13 +13,13 @@ type Workflow struct {
 	Name        string    `json:"name"`
 	Folder      string    `json:"folder,omitempty"`
 	Description string    `json:"description,omitempty"`
-	Schedule    *Schedule `json:"schedule,omitzero"`
+	Schedule    *Schedule `json:"schedule,omitempty"`
 	// Trigger starts a run whenever a run of another workflow ends.
-	Trigger *Trigger `json:"trigger,omitzero"`
+	Trigger *Trigger `json:"trigger,omitempty"`
 
 	Recovery Recovery `json:"recovery,omitempty"`
 	// MaxRecoveries bounds the automatic recoveries of one run. The default is 5.
-	MaxRecoveries *int `json:"max_recoveries,omitzero"`
+	MaxRecoveries *int `json:"max_recoveries,omitempty"`
 	// RecoveryDelay precedes the first automatic recovery and doubles for each
 	// later one, up to five minutes. The default is 1s.
 	RecoveryDelay  Duration `json:"recovery_delay,omitempty"`
@@ -29,7 +29,7 @@ type Workflow struct {
 	// run is reported, not stopped.
 	Deadline      Duration       `json:"deadline,omitempty"`
 	Notifications []Notification `json:"notifications,omitempty"`
-	History       *History       `json:"history,omitzero"`
+	History       *History       `json:"history,omitempty"`
 
 	Params    map[string]Param    `json:"params,omitempty"`
 	Variables map[string]Variable `json:"variables,omitempty"`

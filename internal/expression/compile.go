@@ -32,12 +32,22 @@ type compiled struct {
 	output     string
 }
 
-// New fails only for a size below one.
-var cache, _ = lru.New[string, *compiled](limits.ExpressionCache)
+// Long expressions have a smaller cache of their own, which bounds the bytes held as
+// well as the number of programs. New fails only for a size below one.
+const shortBytes = 256
+
+var (
+	shortCache, _ = lru.New[string, *compiled](limits.ExpressionCache)
+	longCache, _  = lru.New[string, *compiled](limits.ExpressionCache * shortBytes / limits.ExpressionBytes)
+)
 
 // load compiles with no types for the references, so that one program serves every
 // workflow that has the same text.
 func load(source string) (*compiled, error) {
+	cache := shortCache
+	if len(source) > shortBytes {
+		cache = longCache
+	}
 	if cached, ok := cache.Get(source); ok {
 		return cached, nil
 	}
