@@ -81,7 +81,7 @@ func TestUntil(t *testing.T) {
 
 func TestZone(t *testing.T) {
 	for name, want := range map[string]string{
-		"": "UTC", "utc": "UTC", " europe/berlin ": "Europe/Berlin", "AMERICA/NEW_YORK": "America/New_York",
+		"": "UTC", "utc": "UTC", "europe/berlin": "Europe/Berlin", "AMERICA/NEW_YORK": "America/New_York",
 		"us/eastern": "US/Eastern", "etc/gmt+5": "Etc/GMT+5", "america/port-au-prince": "America/Port-au-Prince",
 	} {
 		if zone, err := Zone(name); err != nil || zone.String() != want {

@@ -54,8 +54,8 @@ func compareWithWalk(t *testing.T, random *rand.Rand, name string, table Timetab
 	}
 	nudges := []time.Duration{-time.Millisecond, -1, 0, 0, 1, time.Minute}
 	pick := func() time.Time {
-		ticks := time.Duration(1 + random.Int64N(int64(to.Sub(from)/tick)-1))
-		return from.Add(ticks*tick + nudges[random.IntN(len(nudges))])
+		ticks := 1 + random.Int64N(int64(to.Sub(from)/tick)-1)
+		return from.Add(time.Duration(ticks)*tick + nudges[random.IntN(len(nudges))])
 	}
 	probes := append([]time.Time{from}, want...)
 	for _, occurrence := range want {
