@@ -53,3 +53,23 @@ func TestNames(t *testing.T) {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
+
+func TestExpandURL(t *testing.T) {
+	values := func(name string) (string, bool) {
+		return map[string]string{"BASE": "https://example.test/v1?", "V": "a b/&?#+"}[name], true
+	}
+	for text, want := range map[string]string{
+		"http://example.test/${V}?q=${V}": "http://example.test/a%20b%2F%26%3F%23%2B?q=a%20b%2F%26%3F%23%2B",
+		"${BASE}q=${V}":                   "https://example.test/v1?q=a%20b%2F%26%3F%23%2B",
+		"HTTP://example.test/a b?c=d e":   "http://example.test/a%20b?c=d%20e",
+	} {
+		if got, err := ExpandURL(text, values); err != nil || got.String() != want {
+			t.Errorf("ExpandURL(%q) = %v, %v; want %s", text, got, err, want)
+		}
+	}
+	for _, text := range []string{"${V}", "file:///tmp/x", "http://", "http://${V}/"} {
+		if _, err := ExpandURL(text, values); err == nil || !strings.Contains(err.Error(), text) {
+			t.Errorf("ExpandURL(%q): %v; want an error that quotes the template", text, err)
+		}
+	}
+}

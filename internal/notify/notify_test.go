@@ -1,0 +1,210 @@
+package notify
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/mail"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-sasl"
+	"github.com/emersion/go-smtp"
+
+	"github.com/reprise/reprise/workflow"
+)
+
+var message = Message{
+	ID: "run-7.failure", Occasion: "failure", Workflow: "sales/load", RunID: "7", State: "failed",
+	Subject: "load failed\r\nBcc: other@example.test", Text: "<!channel> a & b", Time: time.Date(2027, 3, 1, 9, 0, 0, 0, time.UTC),
+}
+
+func send(t *testing.T, config SMTP, secretsDir string, to workflow.Destination) error {
+	t.Helper()
+	sender, err := New(config, secretsDir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sender.Send(t.Context(), to, message)
+}
+
+// mailbox is a session that refuses recipients named after a reply code.
+type mailbox struct{ letters chan []byte }
+
+func (mailbox) Reset()                               {}
+func (mailbox) Logout() error                        { return nil }
+func (mailbox) Mail(string, *smtp.MailOptions) error { return nil }
+func (mailbox) AuthMechanisms() []string             { return []string{sasl.Plain} }
+
+func (mailbox) Auth(string) (sasl.Server, error) {
+	return sasl.NewPlainServer(func(_, user, password string) error {
+		if user != "ops" || password != "right" {
+			return smtp.ErrAuthFailed
+		}
+		return nil
+	}), nil
+}
+
+func (mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if code, _ := strconv.Atoi(to[:3]); code != 0 {
+		return &smtp.SMTPError{Code: code, Message: "refused"}
+	}
+	return nil
+}
+
+func (m mailbox) Data(r io.Reader) error {
+	letter, err := io.ReadAll(r)
+	m.letters <- letter
+	return err
+}
+
+func startMailServer(t *testing.T, policy TLSPolicy) (SMTP, mailbox) {
+	t.Helper()
+	certified := httptest.NewTLSServer(nil) // for its certificate
+	certified.Close()
+	box := mailbox{make(chan []byte, 1)}
+	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return box, nil }))
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	secured := &tls.Config{Certificates: certified.TLS.Certificates}
+	switch policy {
+	case TLSImplicit:
+		listener = tls.NewListener(listener, secured)
+	case TLSNone:
+		server.AllowInsecureAuth = true
+	default:
+		server.TLSConfig = secured
+	}
+	go func() { _ = server.Serve(listener) }()
+	t.Cleanup(func() { listener.Close() })
+	roots := x509.NewCertPool()
+	roots.AddCert(certified.Certificate())
+	return SMTP{Addr: listener.Addr().String(), User: "ops", Password: "right", TLS: policy, RootCAs: roots}, box
+}
+
+func TestMailArrivesUnderEachPolicy(t *testing.T) {
+	for _, policy := range []TLSPolicy{"", TLSRequired, TLSImplicit, TLSNone} {
+		config, box := startMailServer(t, policy)
+		if err := send(t, config, "", workflow.Destination{Email: []string{"team@example.test"}}); err != nil {
+			t.Fatalf("policy %q: %v", policy, err)
+		}
+		letter, err := mail.ReadMessage(bytes.NewReader(<-box.letters))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range map[string]string{
+			"Subject": "load failed Bcc: other@example.test", "Bcc": "", "Message-Id": "<run-7.failure@reprise>", "To": "<team@example.test>",
+		} {
+			if got := letter.Header.Get(name); got != want {
+				t.Errorf("%s is %q, want %q", name, got, want)
+			}
+		}
+		if body, _ := io.ReadAll(letter.Body); strings.TrimSpace(string(body)) != message.Text {
+			t.Errorf("body %q", body)
+		}
+	}
+}
+
+func TestMailErrors(t *testing.T) {
+	working, _ := startMailServer(t, TLSNone)
+	wrongPassword, needsTLS, down := working, working, working
+	wrongPassword.Password, needsTLS.TLS = "wrong", TLSRequired
+	untrusted, _ := startMailServer(t, TLSRequired)
+	untrusted.RootCAs = x509.NewCertPool()
+	closed := httptest.NewServer(nil)
+	closed.Close()
+	down.Addr = closed.Listener.Addr().String()
+	for _, c := range []struct {
+		config    SMTP
+		to, want  string
+		temporary bool
+	}{
+		{SMTP{}, "team@example.test", "--smtp-addr", false},
+		{working, "450@example.test", "450", true},
+		{working, "550@example.test", "550", false},
+		{working, "team@example.test\r\nBcc: x@example.test", "bad destination", false},
+		{wrongPassword, "team@example.test", "535", false},
+		{needsTLS, "team@example.test", "STARTTLS", false},
+		{untrusted, "team@example.test", "certificate", false},
+		{down, "team@example.test", "refused", true},
+	} {
+		err := send(t, c.config, "", workflow.Destination{Email: []string{c.to}})
+		if err == nil || !strings.Contains(err.Error(), c.want) || Temporary(err) != c.temporary {
+			t.Errorf("got %v, temporary %t; want %q, %t", err, Temporary(err), c.want, c.temporary)
+		}
+	}
+}
+
+func TestBadMailSettingsAreRefusedAtOnce(t *testing.T) {
+	for flag, config := range map[string]SMTP{
+		"--smtp-addr": {Addr: "localhost"},
+		"--smtp-from": {Addr: "localhost:25", From: "nobody"},
+		"--smtp-tls":  {Addr: "localhost:25", TLS: "yes"},
+	} {
+		if _, err := New(config, ""); err == nil || !strings.Contains(err.Error(), flag) {
+			t.Errorf("got %v, want %s named", err, flag)
+		}
+	}
+}
+
+func TestWebhookAndSlackBodies(t *testing.T) {
+	bodies := make(chan []byte, 1)
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		if key := r.Header.Get("Idempotency-Key"); key != message.ID || r.URL.Path != "/hook" {
+			t.Errorf("key %q at %s", key, r.URL)
+		}
+		body, _ := io.ReadAll(r.Body)
+		bodies <- body
+	}))
+	defer server.Close()
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "HOOK"), []byte(server.URL+"/hook\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var got Message
+	if err := send(t, SMTP{}, dir, workflow.Destination{Webhook: "${HOOK}", Secrets: []string{"HOOK"}}); err != nil {
+		t.Fatal(err)
+	}
+	if err := json.Unmarshal(<-bodies, &got); err != nil || got != message {
+		t.Errorf("got %+v, %v", got, err)
+	}
+	if err := send(t, SMTP{}, "", workflow.Destination{Slack: server.URL + "/hook"}); err != nil {
+		t.Fatal(err)
+	}
+	want := "*load failed Bcc: other@example.test*\n&lt;!channel&gt; a &amp; b"
+	if err := json.Unmarshal(<-bodies, &got); err != nil || got.Text != want {
+		t.Errorf("got %q, %v", got.Text, err)
+	}
+}
+
+func TestWebhookErrorsHideTheURL(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		status, err := strconv.Atoi(r.URL.Query().Get("status"))
+		if err != nil {
+			panic(http.ErrAbortHandler)
+		}
+		w.WriteHeader(status)
+	}))
+	defer server.Close()
+	for status, temporary := range map[string]bool{"302": false, "404": false, "408": true, "429": true, "503": true, "drop": true} {
+		err := send(t, SMTP{}, "", workflow.Destination{Webhook: server.URL + "/password?status=" + status})
+		if err == nil || Temporary(err) != temporary || strings.Contains(err.Error(), "password") {
+			t.Errorf("status %s: %v, temporary %t", status, err, Temporary(err))
+		}
+	}
+	if Temporary(nil) || Temporary(errors.New("other")) {
+		t.Error("a foreign error counts as temporary")
+	}
+}
