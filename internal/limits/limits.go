@@ -112,3 +112,17 @@ const (
 	ResponseJSONBytes = 1 << 20 // a longer HTTP response gives no outputs but its status
 	DeliveryTime      = 30 * time.Second
 )
+
+// Raft: its port, its members and its disk.
+const (
+	NodeIDBytes        = 64
+	Members            = 1_000 // voters and workers together
+	HandshakeBytes     = 1 << 20
+	HandshakesInFlight = 256
+	AppendBytes        = 4 << 20 // sent to a follower at once, unless one entry is larger
+	SnapshotEntries    = 16_384  // applied before a snapshot is due
+	SnapshotLogBytes   = 32 << 20
+	TrailingEntries    = 10_240 // kept behind a snapshot for slow followers
+	TrailingBytes      = 32 << 20
+	DiskReserveBytes   = 32 << 20 // a node stops when less is free
+)

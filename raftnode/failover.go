@@ -1,0 +1,104 @@
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// electionRounds bounds the tries at a quick election. Raft's own timeouts follow anyway.
+const electionRounds = 8
+
+// hungUp reports whether the other end's kernel, or a proxy, turned a connection away. Silence does not count.
+func hungUp(err error) bool {
+	return slices.ContainsFunc([]error{syscall.ECONNREFUSED, syscall.ECONNRESET, syscall.EPIPE, io.EOF},
+		func(sign error) bool { return errors.Is(err, sign) })
+}
+
+// replaceDeadLeaders starts an election without waiting for a timeout when the leader's process is provably gone.
+func (n *Node) replaceDeadLeaders() {
+	for {
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-n.suspicion:
+		}
+		term := n.raft.CurrentTerm()
+		leader, changed := n.Leader()
+		if leader == "" || leader == n.cfg.ID {
+			continue
+		}
+		for round := range electionRounds {
+			if n.raft.CurrentTerm() != term || n.considerStanding(leader, term) {
+				break
+			}
+			pause(n.ctx, retryPause<<min(round, 4), changed)
+		}
+	}
+}
+
+// considerStanding stands for election if a majority finds the leader dead and this node has the best log among them.
+// The survivors all reach the same choice, so they do not split the vote. It reports whether the matter is settled.
+func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
+	voters := votersOf(n.seats())
+	if !slices.Contains(voters, n.cfg.ID) || n.folder.identity().CatchingUp || !n.foundDead(leader) {
+		return true
+	}
+	others := slices.DeleteFunc(slices.Clone(voters), func(id string) bool { return id == leader || id == n.cfg.ID })
+	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.Timing.Heartbeat)
+	defer cancel()
+	answers, _ := n.askAll(ctx, others, leader) // a voter that does not answer is no witness
+	mine, witnesses := n.logEnd(), 1
+	for id, other := range answers {
+		if other.Term > term {
+			return true
+		}
+		if !other.SuspectDead || other.CatchingUp {
+			continue
+		}
+		if cmp.Or(cmp.Compare(other.LogEnd.Term, mine.Term), cmp.Compare(other.LogEnd.Index, mine.Index), cmp.Compare(n.cfg.ID, id)) > 0 {
+			return false
+		}
+		witnesses++
+	}
+	if witnesses <= len(voters)/2 {
+		return false
+	}
+	n.log.Info("the leader is gone; standing for election", "leader", leader)
+	n.transport.standAfter(term)
+	return true
+}
+
+// confirmDeath answers another voter's suspicion. This node may be the one to stand, so it looks into that too.
+func (n *Node) confirmDeath(leader string) bool {
+	dead := leader != n.cfg.ID && n.foundDead(leader)
+	if dead {
+		n.suspicion.raise()
+	}
+	return dead
+}
+
+// foundDead reports whether the leader turns connections away and its own connections to this node have ended.
+// Its last entries are then in the log, so that logs can be compared.
+func (n *Node) foundDead(leader string) bool {
+	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.Timing.Heartbeat/2)
+	defer cancel()
+	if _, err := n.ask(ctx, leader, ""); !hungUp(err) {
+		return false
+	}
+	for patience := time.After(n.cfg.Timing.tick()); ; {
+		dropped := n.port.dropped.next()
+		if len(n.port.on(route{leader, inboundRaft})) == 0 {
+			return true
+		}
+		select {
+		case <-dropped:
+		case <-patience:
+			return false
+		}
+	}
+}

@@ -1,0 +1,203 @@
+package raftnode
+
+import (
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	folderFormat = 1
+	identityFile = "node.json"
+	lockFile     = "lock"
+	logFile      = "raft.db"
+)
+
+// identity is what a data folder knows of its node, apart from Raft's own state.
+type identity struct {
+	Format int    `json:"format"`
+	Node   string `json:"node"`
+	// Folder is random, which tells a wiped folder from the one that helped to found the cluster.
+	Folder string `json:"folder"`
+	// Cluster is random too, and empty until the node has founded or found one.
+	Cluster  string    `json:"cluster,omitempty"`
+	Founders []founder `json:"founders,omitempty"`
+	// Seeded means that the cluster begins with one node's snapshot rather than with an empty log.
+	Seeded bool `json:"seeded,omitempty"`
+	// CatchingUp means that the node may have forgotten entries and votes, and so must not vote.
+	CatchingUp bool `json:"catching_up,omitempty"`
+	// LeastTerm is the latest term that the node may have forgotten. Earlier leaders are refused.
+	LeastTerm uint64 `json:"least_term,omitempty"`
+}
+
+type founder struct {
+	ID      string `json:"id"`
+	Address string `json:"address"`
+	Folder  string `json:"folder"`
+}
+
+// diskOptions lets tests make a real disk look small or slow.
+type diskOptions struct {
+	reserveBytes uint64
+	maxLogBytes  int
+	beforeWrite  func()
+}
+
+// folder is a locked and checked data folder.
+type folder struct {
+	dir       string
+	lock      *flock.Flock
+	logs      *logStore
+	snapshots *snapshotStore
+	current   atomic.Pointer[identity]
+	endAtOpen uint64
+	endKnown  bool
+}
+
+func openFolder(dir, id string, disk diskOptions, log *throttledLog) (*folder, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, fmt.Errorf("create the data folder: %w", err)
+	}
+	f := &folder{dir: dir, lock: flock.New(filepath.Join(dir, lockFile))}
+	locked, err := f.lock.TryLock()
+	if err != nil {
+		return nil, fmt.Errorf("lock data folder %s: %w", dir, err)
+	}
+	if !locked {
+		return nil, fmt.Errorf("data folder %s is in use by another process", dir)
+	}
+	if err := f.load(id, disk, log); err != nil {
+		return nil, errors.Join(err, f.close())
+	}
+	return f, nil
+}
+
+func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
+	stored, existed, err := f.readIdentity(id)
+	if err != nil {
+		return err
+	}
+	if err := f.checkFreeSpace(disk.reserveBytes); err != nil {
+		return err
+	}
+	if f.snapshots, err = openSnapshots(f.dir, log); err != nil {
+		return f.damaged(err)
+	}
+	path := filepath.Join(f.dir, logFile)
+	if existed {
+		if err := verifyLog(path, f.snapshots.newest().Index); err != nil {
+			return f.damaged(err)
+		}
+	} else if err := f.refuseOrphanedState(path); err != nil {
+		return err
+	}
+	if f.logs, err = openLog(path, disk); err != nil {
+		return fmt.Errorf("open %s: %w", path, err)
+	}
+	if err := f.logs.dropSuperseded(f.snapshots.newest().Position); err != nil {
+		return err
+	}
+	last, err := f.logs.LastIndex()
+	if err != nil {
+		return err
+	}
+	f.endAtOpen = max(last, f.snapshots.newest().Index)
+	f.endKnown = f.endAtOpen > 0 && stored.Cluster != "" && !stored.CatchingUp
+	if existed {
+		f.current.Store(&stored)
+		return nil
+	}
+	if f.endAtOpen > 0 {
+		return f.damaged(fmt.Errorf("%s is missing", identityFile))
+	}
+	return f.save(identity{Format: folderFormat, Node: id, Folder: rand.Text()})
+}
+
+// refuseOrphanedState checks a log that has no identity beside it. A crash during the first start leaves an empty one.
+func (f *folder) refuseOrphanedState(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if err := verifyLog(path, f.snapshots.newest().Index); err != nil {
+			return f.damaged(err)
+		}
+	}
+	return nil
+}
+
+func (f *folder) readIdentity(id string) (stored identity, existed bool, err error) {
+	data, err := os.ReadFile(filepath.Join(f.dir, identityFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return stored, false, nil
+	}
+	if err != nil {
+		return stored, false, err
+	}
+	err = json.Unmarshal(data, &stored)
+	switch {
+	case stored.Format > folderFormat:
+		err = fmt.Errorf("data folder %s has format %d, but this build knows only format %d: run a newer build",
+			f.dir, stored.Format, folderFormat)
+	case err != nil:
+		err = f.damaged(fmt.Errorf("%s: %w", identityFile, err))
+	case stored.Format < 1 || stored.Node == "" || stored.Folder == "":
+		err = f.damaged(fmt.Errorf("%s is incomplete", identityFile))
+	case stored.Node != id:
+		err = fmt.Errorf("data folder %s belongs to node %q, not %q", f.dir, stored.Node, id)
+	}
+	return stored, true, err
+}
+
+func (f *folder) damaged(cause error) error {
+	return fmt.Errorf("data folder %s is damaged: %w; if the other nodes are healthy, "+
+		"move the folder aside and start this node again to copy their state, or else restore a backup", f.dir, cause)
+}
+
+func (f *folder) identity() *identity { return f.current.Load() }
+
+func (f *folder) save(next identity) error {
+	data, err := json.MarshalIndent(next, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := renameio.WriteFile(filepath.Join(f.dir, identityFile), append(data, '\n'), 0o600, renameio.WithTempDir(f.dir)); err != nil {
+		return fmt.Errorf("write %s: %w", identityFile, err)
+	}
+	dir, err := os.Open(f.dir)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := dir.Sync(); err != nil { // makes the rename durable
+		return err
+	}
+	f.current.Store(&next)
+	return nil
+}
+
+func (f *folder) checkFreeSpace(reserve uint64) error {
+	var stat unix.Statfs_t
+	if err := unix.Statfs(f.dir, &stat); err != nil {
+		return fmt.Errorf("data folder %s: %w", f.dir, err)
+	}
+	// Some network and virtual file systems report no size at all.
+	if free := stat.Bavail * uint64(stat.Bsize); stat.Blocks > 0 && free < reserve {
+		return fmt.Errorf("the disk of data folder %s is full: %d MiB are free and the node needs %d MiB", f.dir, free>>20, reserve>>20)
+	}
+	return nil
+}
+
+func (f *folder) close() error {
+	var err error
+	if f.logs != nil {
+		err = f.logs.Close()
+	}
+	return errors.Join(err, f.lock.Unlock())
+}

@@ -1,0 +1,155 @@
+package raftnode
+
+import (
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestSingleNodeKeepsItsStateOnANewAddress(t *testing.T) {
+	t.Parallel()
+	// With this heartbeat, waiting for a timeout would outlast the test.
+	cfg := Config{ID: "solo", Dir: t.TempDir(), Timing: Timing{Heartbeat: time.Hour}}
+	first := open(t, cfg)
+	if _, known := first.LogEndAtOpen(); known {
+		t.Error("a new folder claims to know its past")
+	}
+	must(t, first.Sync(deadline(t)))
+	index, result, err := first.Apply(deadline(t), []byte("kept"))
+	if err != nil || result != 1 || first.Applied() < index {
+		t.Fatalf("Apply = %d, %v, %v with %d applied", index, result, err, first.Applied())
+	}
+	must(t, first.Close())
+
+	second := open(t, cfg)
+	must(t, second.Sync(deadline(t)))
+	if got := second.state.all(); !slices.Equal(got, []string{"kept"}) {
+		t.Errorf("state = %v", got)
+	}
+	if end, known := second.LogEndAtOpen(); !known || end < index {
+		t.Errorf("LogEndAtOpen = %d, %v, want at least %d", end, known, index)
+	}
+}
+
+func TestClusterFormsInAnyOrderAndAgainOnNewAddresses(t *testing.T) {
+	t.Parallel()
+	for _, order := range []string{"n1 n2 n3", "n3 n2 n1", "n2 n1 n3"} {
+		t.Run(order, func(t *testing.T) {
+			t.Parallel()
+			c := newCluster(t, 3, smallLog)
+			c.start(strings.Fields(order)...)
+			c.write(30)
+			c.converge()
+			c.stop(c.ids...)
+			c.rewire()
+			c.start(strings.Fields(order)[:2]...)
+			c.write(3)
+			c.start(strings.Fields(order)[2])
+			c.converge()
+		})
+	}
+}
+
+func TestWipedNodeCatchesUpAndVotesAgain(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, smallLog)
+	c.write(50)
+	c.stop("n1") // the founder
+	must(t, os.RemoveAll(c.config("n1").Dir))
+	c.start("n1")
+	if _, known := c.up["n1"].LogEndAtOpen(); known {
+		t.Error("a wiped folder claims to know its past")
+	}
+	c.converge()
+	c.stop("n2")
+	c.write(3)
+	c.converge()
+}
+
+func TestWipedNodeDoesNotElectANodeThatLacksEntries(t *testing.T) {
+	t.Parallel()
+	for _, holderSeen := range []bool{false, true} {
+		c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = 100 * time.Millisecond })
+		c.stop("n3")
+		c.write(5) // on n1 and n2 alone
+		c.stop("n1", "n2")
+		must(t, os.RemoveAll(c.config("n1").Dir))
+		c.start("n1", "n3")
+		if holderSeen { // n1 learns of the cluster, but n2 can send it nothing
+			c.proxies[[2]string{"n2", "n1"}].set(refusing)
+			c.proxies[[2]string{"n2", "n3"}].set(refusing)
+			c.start("n2")
+			eventually(t, "n1 to find the cluster", func() bool { return c.up["n1"].Stats().CatchingUp })
+			c.stop("n2")
+			c.isolate("n2", passing)
+		}
+		if err := c.up["n3"].Sync(within(t, time.Second)); err == nil {
+			t.Fatal("a leader was elected without the acknowledged entries")
+		}
+		c.start("n2")
+		c.converge()
+	}
+}
+
+func TestNodeOfAnotherClusterIsRefused(t *testing.T) {
+	t.Parallel()
+	ours, theirs := startCluster(t, 2, nil), startCluster(t, 2, nil) // the same ids
+	ours.pointAt("n2", theirs.up["n2"].port.listener.Addr().String())
+	_, err := ours.up["n1"].ask(deadline(t), "n2", "")
+	wantError(t, err, "belongs to another cluster")
+	if !errors.Is(err, ErrUnreachable) {
+		t.Errorf("%v is not ErrUnreachable", err)
+	}
+	ours.pointAt("n2", theirs.up["n1"].port.listener.Addr().String())
+	_, err = ours.up["n1"].ask(deadline(t), "n2", "")
+	wantError(t, err, "belongs to node n1")
+}
+
+func TestSeededNodeFoundsANewCluster(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{1, 3} {
+		c := newCluster(t, size, nil)
+		cfg := c.config(c.ids[size-1])
+		must(t, Seed(cfg.Dir, cfg.ID, cfg.Peers, Position{Index: 900, Term: 7}, strings.NewReader(`["saved"]`)))
+		wantError(t, Seed(cfg.Dir, cfg.ID, cfg.Peers, Position{}, strings.NewReader(`[]`)), "not empty")
+		c.written = []string{"saved"}
+		c.start(c.ids...)
+		c.write(2)
+		c.converge()
+		if stats := c.up["n1"].Stats(); stats.AppliedIndex <= 900 || stats.Term <= 7 {
+			t.Errorf("the log went back: %+v", stats)
+		}
+		c.stop(c.ids...)
+		c.start(c.ids...)
+		c.converge()
+	}
+}
+
+func TestForceMembersEndsALossOfQuorum(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, smallLog)
+	c.write(30)
+	c.converge()
+	cfg := c.config("n2")
+	wantError(t, ForceMembers(cfg.Dir, "n2", nil, &journal{}), "in use")
+	c.stop(c.ids...)
+	wantError(t, ForceMembers(cfg.Dir, "n2", nil, &journal{unknown: "w29"}), "not understood")
+
+	must(t, ForceMembers(cfg.Dir, "n2", nil, &journal{}))
+	c.start("n2")
+	c.write(1)
+	c.converge()
+	c.start("n1")
+	_, err := c.up["n1"].ask(deadline(t), "n2", "")
+	wantError(t, err, "another cluster")
+
+	c.stop("n1", "n2")
+	must(t, ForceMembers(cfg.Dir, "n2", cfg.Peers, &journal{}))
+	must(t, errors.Join(os.RemoveAll(c.config("n1").Dir), os.RemoveAll(c.config("n3").Dir)))
+	c.start(c.ids...)
+	c.write(1)
+	c.converge()
+}

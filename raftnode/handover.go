@@ -1,0 +1,94 @@
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+// ErrNoSuccessor means that no other voter is reachable and caught up, so leadership stays where it is.
+var ErrNoSuccessor = errors.New("no other voter is reachable and caught up")
+
+// Handover passes leadership to a voter, or with to == "" to the best placed one, and returns once
+// another node leads. Only the leader can. Handing over to itself does nothing.
+func (n *Node) Handover(ctx context.Context, to string) error {
+	o := n.leading()
+	if o == nil {
+		return ErrNotLeader
+	}
+	if to == n.cfg.ID {
+		return nil
+	}
+	if s, _ := n.seatOf(to); to != "" && !s.Voter {
+		return fmt.Errorf("node %.64q is not a voter of this cluster", to)
+	}
+	successor, err := n.chooseSuccessor(ctx, to)
+	if err != nil {
+		return err
+	}
+	err = n.await(ctx, func() raft.Future {
+		return n.raft.LeadershipTransferToServer(raft.ServerID(successor), raft.ServerAddress(successor))
+	})
+	if errors.Is(err, raft.ErrNotLeader) {
+		return ErrNotLeader
+	}
+	if err != nil {
+		return fmt.Errorf("hand over to node %s: %w", successor, err)
+	}
+	for { // Raft's answer means only that this node left office
+		leader, changed := n.Leader()
+		switch {
+		case leader == n.cfg.ID || (leader != "" && to != "" && leader != to):
+			return fmt.Errorf("node %s was elected rather than node %s", leader, successor)
+		case leader != "":
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("no leader followed the handover to node %s: %w", successor, ctx.Err())
+		case <-n.ctx.Done():
+			return ErrClosed
+		}
+	}
+}
+
+// chooseSuccessor is careful because Raft refuses writes during a handover, and can wedge on one to a dead node.
+// It allows a moment for contact to be made, as a term may only just have begun.
+func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat)
+	defer cancel()
+	for {
+		voters := slices.DeleteFunc(n.Members(), func(m Member) bool {
+			return !m.Voter || m.ID == n.cfg.ID || (wanted != "" && m.ID != wanted)
+		})
+		slices.SortStableFunc(voters, func(a, b Member) int { return cmp.Compare(a.Lag, b.Lag) })
+		for _, m := range voters {
+			if m.Contact && m.MatchIndex > 0 && m.Lag <= 2*limits.ProposalsInFlight && n.canStand(ctx, m.ID) {
+				return m.ID, nil
+			}
+		}
+		switch {
+		case n.leading() == nil:
+			return "", ErrNotLeader
+		case len(voters) > 0 && pause(ctx, retryPause, nil):
+		case wanted != "":
+			return "", fmt.Errorf("cannot hand over to node %s: %w", wanted, ErrNoSuccessor)
+		default:
+			return "", ErrNoSuccessor
+		}
+	}
+}
+
+func (n *Node) canStand(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat/2)
+	defer cancel()
+	other, err := n.ask(ctx, id, "")
+	return err == nil && !other.CatchingUp
+}

@@ -1,0 +1,201 @@
+package raftnode
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+const protocolVersion = 1
+
+var handshakeMagic = [4]byte{'R', 'P', 'R', 'S'}
+
+// purpose says what follows the handshake.
+type purpose string
+
+const (
+	forRaft   purpose = "raft"
+	forHTTP   purpose = "http"
+	forStatus purpose = "status" // nothing follows
+)
+
+// greeting opens every connection.
+type greeting struct {
+	Version int     `json:"version"`
+	Purpose purpose `json:"purpose"`
+	Cluster string  `json:"cluster,omitempty"`
+	From    string  `json:"from"`
+	To      string  `json:"to"`
+	// Seats tells a node that waits to join where the cluster is.
+	Seats []seat `json:"seats,omitempty"`
+	// Suspect asks the other node to see for itself whether this leader is dead.
+	Suspect string `json:"suspect,omitempty"`
+}
+
+// reply answers a greeting.
+type reply struct {
+	Refusal string  `json:"refusal,omitempty"`
+	Status  *status `json:"status,omitempty"`
+}
+
+// status is what a node tells others of itself.
+type status struct {
+	identity
+	Address     string   `json:"address"`
+	Join        bool     `json:"join,omitempty"`
+	Peers       []string `json:"peers,omitempty"`
+	Seats       []seat   `json:"seats,omitempty"`
+	Term        uint64   `json:"term"`
+	LogEnd      Position `json:"log_end"`
+	SuspectDead bool     `json:"suspect_dead,omitempty"`
+}
+
+// seat is a place in Raft's configuration.
+type seat struct {
+	ID      string `json:"id"`
+	Address string `json:"address"`
+	Voter   bool   `json:"voter,omitempty"`
+}
+
+// refusedError is a live node's answer to a greeting that it does not accept.
+type refusedError string
+
+func (e refusedError) Error() string { return "refused: " + string(e) }
+
+type frameHeader struct {
+	Magic [4]byte
+	Bytes uint32
+}
+
+func writeFrame[T greeting | reply](w io.Writer, message T) error {
+	body, err := json.Marshal(message)
+	if err != nil {
+		return err
+	}
+	frame, err := binary.Append(nil, binary.BigEndian, frameHeader{handshakeMagic, uint32(len(body))})
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(append(frame, body...))
+	return err
+}
+
+// readFrame reads no further than the frame's end, because another protocol follows.
+func readFrame[T greeting | reply](r io.Reader) (message T, err error) {
+	var header frameHeader
+	if err := binary.Read(r, binary.BigEndian, &header); err != nil {
+		return message, err
+	}
+	if header.Magic != handshakeMagic {
+		return message, errors.New("the other end is not a node's peer port, or only one end uses TLS")
+	}
+	if header.Bytes > limits.HandshakeBytes {
+		return message, fmt.Errorf("a handshake of %d bytes is over the limit of %d", header.Bytes, limits.HandshakeBytes)
+	}
+	body := make([]byte, header.Bytes)
+	if _, err := io.ReadFull(r, body); err != nil {
+		return message, err
+	}
+	err = json.Unmarshal(body, &message)
+	return message, err
+}
+
+func (n *Node) greeting(to string, why purpose) greeting {
+	g := greeting{Version: protocolVersion, Purpose: why, Cluster: n.folder.identity().Cluster, From: n.cfg.ID, To: to}
+	if why == forRaft {
+		g.Seats = n.seats()
+	}
+	return g
+}
+
+func (n *Node) answer(g greeting) reply {
+	cluster := n.folder.identity().Cluster
+	var fault string
+	switch {
+	case g.Version != protocolVersion:
+		fault = fmt.Sprintf("node %s speaks protocol %d, not %d", n.cfg.ID, protocolVersion, g.Version)
+	case g.To != n.cfg.ID:
+		fault = fmt.Sprintf("this address belongs to node %s, not %.64q", n.cfg.ID, g.To)
+	case g.Cluster != "" && cluster != "" && g.Cluster != cluster:
+		fault = fmt.Sprintf("node %s belongs to another cluster (%s, not %.64q)", n.cfg.ID, cluster, g.Cluster)
+	case g.Purpose != forRaft && g.Purpose != forHTTP && g.Purpose != forStatus:
+		fault = fmt.Sprintf("node %s does not know the purpose %.64q", n.cfg.ID, g.Purpose)
+	}
+	if fault != "" {
+		n.throttled.warn("refused a connection", "from", fmt.Sprintf("%.64s", g.From), "reason", fault)
+		return reply{Refusal: fault}
+	}
+	if cluster == "" && g.Cluster != "" {
+		if g.Purpose == forRaft {
+			n.invitation.Store(&g.Seats)
+		}
+		n.greeted.raise()
+	}
+	switch {
+	case g.Purpose == forStatus:
+		dead := g.Suspect != "" && g.Cluster == cluster && n.confirmDeath(g.Suspect)
+		status := n.status()
+		status.SuspectDead = dead
+		return reply{Status: status}
+	case cluster == "":
+		return reply{Refusal: fmt.Sprintf("node %s is not in a cluster yet", n.cfg.ID)}
+	case g.Cluster == "":
+		return reply{Refusal: fmt.Sprintf("node %.64q is not in a cluster yet", g.From)}
+	}
+	return reply{}
+}
+
+func (n *Node) status() *status {
+	return &status{
+		identity: *n.folder.identity(), Address: n.cfg.Advertise, Join: n.cfg.Join, Peers: n.firstVoters(),
+		Seats: n.seats(), Term: n.raft.CurrentTerm(), LogEnd: n.logEnd(),
+	}
+}
+
+func (n *Node) logEnd() Position {
+	var entry raft.Log
+	if err := n.folder.logs.read(n.raft.LastIndex(), &entry); err != nil {
+		return n.folder.snapshots.newest().Position
+	}
+	return Position{Index: entry.Index, Term: entry.Term}
+}
+
+// ask fetches a node's status and, if suspect is set, its opinion of that leader.
+func (n *Node) ask(ctx context.Context, id, suspect string) (*status, error) {
+	g := n.greeting(id, forStatus)
+	g.Suspect = suspect
+	conn, answer, err := n.port.dial(ctx, g, "")
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.Close()
+	if answer.Status == nil {
+		return nil, fmt.Errorf("node %s sent no status", id)
+	}
+	return answer.Status, nil
+}
+
+// askAll asks nodes at once. The error names those that gave no answer.
+func (n *Node) askAll(ctx context.Context, ids []string, suspect string) (map[string]*status, error) {
+	answers, errs := make([]*status, len(ids)), make([]error, len(ids))
+	var asking sync.WaitGroup
+	for i, id := range ids {
+		asking.Go(func() { answers[i], errs[i] = n.ask(ctx, id, suspect) })
+	}
+	asking.Wait()
+	byID := map[string]*status{}
+	for i, id := range ids {
+		if errs[i] == nil {
+			byID[id] = answers[i]
+		}
+	}
+	return byID, errors.Join(errs...)
+}

@@ -1,0 +1,261 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+var errDiskSlow = errors.New("the leader keeps silent while its disk stalls")
+
+// link is what a leader knows of one peer during one term.
+type link struct {
+	node   *Node
+	ctx    context.Context // ends with the term
+	term   uint64
+	peer   string
+	news   signal    // there may be a commit to announce
+	heard  broadcast // the peer answered
+	opened time.Time
+
+	mu        sync.Mutex
+	lastHeard time.Time
+	failure   error // of the latest request
+	reachable bool  // as last reported
+	mourned   bool  // its loss was logged
+	appending bool
+	match     Position // the last entry known to be in the peer's log
+	told      uint64   // the highest commit index that the peer acknowledged
+	offered   uint64   // the highest that may have reached it, requests in flight aside
+	offering  []uint64 // those of the requests in flight
+}
+
+// send makes one request that carries the given commit index, and records how it went.
+func (l *link) send(commit uint64, request func() error) error {
+	// The commit index was read before this check, so it cannot stem from a later term's log.
+	if l.ctx.Err() != nil || l.node.raft.CurrentTerm() != l.term {
+		return ErrNotLeader
+	}
+	// Heartbeats need no disk, so they would keep a leader in office that can commit nothing.
+	if l.node.folder.logs.stalledFor() > l.node.cfg.Timing.diskSlow() {
+		return errDiskSlow
+	}
+	l.mu.Lock()
+	l.offering = append(l.offering, commit)
+	l.mu.Unlock()
+
+	err := request()
+
+	l.mu.Lock()
+	i := slices.Index(l.offering, commit)
+	l.offering = slices.Delete(l.offering, i, i+1)
+	if !errors.Is(err, ErrUnreachable) {
+		l.offered = max(l.offered, commit)
+	}
+	if l.failure = err; err == nil {
+		l.lastHeard = time.Now()
+	} else {
+		l.told = 0 // a peer that restarts has forgotten it
+	}
+	l.mu.Unlock()
+	l.review()
+	if err == nil {
+		l.heard.wake()
+	}
+	return err
+}
+
+func (l *link) inContactLocked() bool {
+	return l.failure == nil && time.Since(l.lastHeard) < l.node.cfg.Timing.Heartbeat
+}
+
+func (l *link) inContact() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.inContactLocked()
+}
+
+// review reports a change of contact. Only a lasting loss is logged.
+func (l *link) review() {
+	l.mu.Lock()
+	reachable, cause := l.inContactLocked(), l.failure
+	changed := reachable != l.reachable
+	l.reachable = reachable
+	grace := l.node.cfg.Timing.quickRPC()
+	lost := !l.mourned && min(time.Since(l.lastHeard), time.Since(l.opened)) > grace
+	back := l.mourned && reachable
+	l.mourned = (l.mourned || lost) && !back
+	l.mu.Unlock()
+
+	if changed {
+		l.node.contactChanged.raise()
+		l.news.raise()
+	}
+	switch {
+	case l.ctx.Err() != nil:
+	case lost:
+		l.node.log.Warn("no contact with a node", "peer", l.peer, "error", cause)
+	case back:
+		l.node.log.Info("in contact with a node again", "peer", l.peer)
+	}
+}
+
+func (l *link) call(lane *raft.NetworkTransport, req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	return l.send(req.LeaderCommitIndex, func() error {
+		return lane.AppendEntries(raft.ServerID(l.peer), raft.ServerAddress(l.peer), req, resp)
+	})
+}
+
+func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	err := pastStaleConns(func() error { return l.call(l.node.transport.quick, req, resp) })
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		// The other connections are probably dead too, and an append would wait on one long after the peer is back.
+		l.node.port.cut(route{l.peer, appendLane})
+		l.node.port.cut(route{l.peer, quickLane})
+	}
+	return err
+}
+
+// append waits out a peer's absence rather than fail, because Raft would back off for up to ten seconds.
+func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	end := boundAppend(req)
+	l.setAppending(true)
+	defer l.setAppending(false)
+	for {
+		if err := l.awaitReturn(); err != nil {
+			return err
+		}
+		err := l.call(l.node.transport.appends, req, resp)
+		if err == nil {
+			l.acknowledge(resp.Success, end, req.LeaderCommitIndex)
+			return nil
+		}
+		if errors.Is(err, ErrNotLeader) || errors.Is(err, errDiskSlow) {
+			return err
+		}
+	}
+}
+
+// boundAppend limits a request's size, and returns the last entry that it vouches for. The commit index stops
+// there, because a follower commits up to it whatever its own log holds. Raft reads back what was sent.
+func boundAppend(req *raft.AppendEntriesRequest) Position {
+	end := Position{Index: req.PrevLogEntry, Term: req.PrevLogTerm}
+	size := 0
+	for i, entry := range req.Entries {
+		if size += len(entry.Data); size > limits.AppendBytes && i > 0 {
+			req.Entries = req.Entries[:i]
+			break
+		}
+		end = Position{Index: entry.Index, Term: entry.Term}
+	}
+	req.LeaderCommitIndex = min(req.LeaderCommitIndex, end.Index)
+	return end
+}
+
+// awaitReturn waits, if the last request failed, until a heartbeat succeeds.
+func (l *link) awaitReturn() error {
+	for {
+		heard := l.heard.next()
+		l.mu.Lock()
+		failure := l.failure
+		l.mu.Unlock()
+		if failure == nil {
+			return nil
+		}
+		if _, seated := l.node.seatOf(l.peer); !seated || !pause(l.ctx, l.node.cfg.Timing.Heartbeat, heard) {
+			return failure
+		}
+	}
+}
+
+func (l *link) setAppending(appending bool) {
+	l.mu.Lock()
+	l.appending = appending
+	l.mu.Unlock()
+	if !appending {
+		l.news.raise()
+	}
+}
+
+func (l *link) acknowledge(success bool, end Position, commit uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !success { // it may have been wiped
+		l.match, l.told = Position{}, 0
+		return
+	}
+	if end.Index > l.match.Index {
+		l.match = end
+	}
+	l.told = max(l.told, commit)
+}
+
+func (l *link) installSnapshot(req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	if err := l.awaitReturn(); err != nil {
+		return err
+	}
+	l.node.log.Info("sending a snapshot", "peer", l.peer, "index", req.LastLogIndex, "bytes", req.Size)
+	err := l.send(req.LastLogIndex, func() error {
+		return l.node.transport.snapshots.InstallSnapshot(raft.ServerID(l.peer), raft.ServerAddress(l.peer), req, resp, data)
+	})
+	if err == nil {
+		l.acknowledge(resp.Success, Position{Index: req.LastLogIndex, Term: req.LastLogTerm}, req.LastLogIndex)
+	}
+	return err
+}
+
+// announceCommits tells the peer of commits that no append is about to carry.
+//
+// The message is an ordinary empty append, so it is as safe as a delayed one of Raft's: it bears this term,
+// its previous entry is one that the peer acknowledged in this term, and it commits nothing beyond that entry.
+// Having no entries it truncates nothing, and a commit index that arrives late is ignored.
+func (l *link) announceCommits() {
+	for {
+		select {
+		case <-l.ctx.Done():
+			return
+		case <-l.news:
+		}
+		commit, last := l.node.raft.CommitIndex(), l.node.raft.LastIndex()
+		l.mu.Lock()
+		match := l.match
+		commit = min(commit, match.Index)
+		due := commit > l.told && l.failure == nil && !l.appending && last <= match.Index
+		l.mu.Unlock()
+		if !due {
+			continue
+		}
+		req := raft.AppendEntriesRequest{
+			RPCHeader: l.node.transport.header(), Term: l.term,
+			PrevLogEntry: match.Index, PrevLogTerm: match.Term, LeaderCommitIndex: commit,
+		}
+		var resp raft.AppendEntriesResponse
+		if l.call(l.node.transport.quick, &req, &resp) == nil {
+			l.acknowledge(resp.Success, match, commit)
+		}
+	}
+}
+
+func (l *link) matchIndex() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.match.Index
+}
+
+func (l *link) commitOffered() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	offered := l.offered
+	for _, commit := range l.offering {
+		offered = max(offered, commit)
+	}
+	return offered
+}

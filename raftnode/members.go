@@ -1,0 +1,241 @@
+package raftnode
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+// Member is one node of the cluster.
+type Member struct {
+	ID      string
+	Address string
+	// Voter is false for a worker, and for a new voter until it has caught up.
+	Voter  bool
+	Leader bool
+
+	// Only the leader knows the rest.
+
+	Contact    bool
+	MatchIndex uint64
+	// Lag is the number of the leader's entries that the member has not acknowledged.
+	Lag uint64
+}
+
+// Members returns the latest membership known to this node, ordered by id. It is empty until the node is in a cluster.
+func (n *Node) Members() []Member {
+	leader, _ := n.Leader()
+	o := n.leading()
+	var members []Member
+	for _, s := range n.seats() {
+		m := Member{ID: s.ID, Address: cmp.Or(n.cfg.Peers[s.ID], s.Address), Voter: s.Voter, Leader: s.ID == leader}
+		if s.ID == n.cfg.ID {
+			m.Address = n.cfg.Advertise
+		}
+		if o != nil {
+			last := n.raft.LastIndex()
+			if l := o.link(s.ID); l != nil {
+				m.Contact, m.MatchIndex = l.inContact(), l.matchIndex()
+			} else if s.ID == n.cfg.ID {
+				m.Contact, m.MatchIndex = true, last
+			}
+			m.Lag = last - min(last, m.MatchIndex)
+		}
+		members = append(members, m)
+	}
+	slices.SortFunc(members, func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })
+	return members
+}
+
+func (n *Node) seats() []seat {
+	servers := n.raft.GetConfiguration().Configuration().Servers
+	seats := make([]seat, len(servers))
+	for i, s := range servers {
+		seats[i] = seat{ID: string(s.ID), Address: string(s.Address), Voter: s.Suffrage == raft.Voter}
+	}
+	return seats
+}
+
+func findSeat(seats []seat, id string) (seat, bool) {
+	if i := slices.IndexFunc(seats, func(s seat) bool { return s.ID == id }); i >= 0 {
+		return seats[i], true
+	}
+	return seat{}, false
+}
+
+func (n *Node) seatOf(id string) (seat, bool) { return findSeat(n.seats(), id) }
+
+func votersOf(seats []seat) []string {
+	var ids []string
+	for _, s := range seats {
+		if s.Voter {
+			ids = append(ids, s.ID)
+		}
+	}
+	return ids
+}
+
+// addressOf returns where to dial a node, or "".
+func (n *Node) addressOf(id string) string {
+	if address := n.cfg.Peers[id]; address != "" {
+		return address
+	}
+	if s, ok := n.seatOf(id); ok {
+		return s.Address
+	}
+	if invitation := n.invitation.Load(); invitation != nil {
+		s, _ := findSeat(*invitation, id)
+		return s.Address
+	}
+	return ""
+}
+
+// AddMember adds a running node that was opened with Join, or changes a member's address or vote. Only the leader can.
+// A voter is added without a vote and promoted once it has caught up, so a call that fails may leave it
+// a non-voter. Repeating a call is harmless. An address in a node's own Peers still overrides the one given here.
+func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) error {
+	if err := errors.Join(checkID(id), checkAddress(id, address)); err != nil {
+		return err
+	}
+	o := n.leading()
+	if o == nil {
+		return ErrNotLeader
+	}
+	current, seated := n.seatOf(id)
+	if !seated || current.Address != address {
+		if err := n.checkNewcomer(ctx, id, address, seated); err != nil {
+			return err
+		}
+		if err := n.storeOwnAddress(ctx); err != nil {
+			return err
+		}
+		if err := n.storeAddress(ctx, id, address); err != nil {
+			return err
+		}
+	}
+	switch {
+	case voter && !current.Voter:
+		if err := n.awaitCaughtUp(ctx, o, id); err != nil {
+			return err
+		}
+		return n.reconfigure(ctx, func() raft.Future { return n.raft.AddVoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
+	case !voter && current.Voter:
+		if err := n.prepareToLose(ctx, id); err != nil {
+			return err
+		}
+		return n.reconfigure(ctx, func() raft.Future { return n.raft.DemoteVoter(raft.ServerID(id), 0, 0) })
+	}
+	return n.confirmMembers(ctx)
+}
+
+// confirmMembers commits a barrier, because the latest membership, which needed no change, may itself be uncommitted.
+func (n *Node) confirmMembers(ctx context.Context) error {
+	_, _, err := n.propose(ctx, nil)
+	return err
+}
+
+// checkNewcomer keeps a mistyped address, or a node of another cluster, out of the configuration.
+func (n *Node) checkNewcomer(ctx context.Context, id, address string, seated bool) error {
+	seats := n.seats()
+	if !seated && len(seats) >= limits.Members {
+		return fmt.Errorf("the cluster has reached its limit of %d members", limits.Members)
+	}
+	for _, s := range seats {
+		if s.ID != id && s.Address == address {
+			return fmt.Errorf("address %s belongs to member %s", address, s.ID)
+		}
+	}
+	if id == n.cfg.ID && address != n.cfg.Advertise {
+		return fmt.Errorf("node %s is the leader, at %s: a new node needs an id of its own", id, n.cfg.Advertise)
+	}
+	conn, _, err := n.port.connect(ctx, cmp.Or(n.cfg.Peers[id], address), n.greeting(id, forStatus), "")
+	if err != nil {
+		return fmt.Errorf("node %s at %s is %w: %w", id, address, ErrUnreachable, err)
+	}
+	_ = conn.Close()
+	return nil
+}
+
+// storeOwnAddress makes sure that a newcomer can find a leader that has moved since it founded the cluster.
+func (n *Node) storeOwnAddress(ctx context.Context) error {
+	host, _, _ := net.SplitHostPort(n.cfg.Advertise) // checked by Open
+	if net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("other nodes cannot dial the leader at %s: give it an address to advertise", n.cfg.Advertise)
+	}
+	if own, _ := n.seatOf(n.cfg.ID); own.Address == n.cfg.Advertise {
+		return nil
+	}
+	return n.storeAddress(ctx, n.cfg.ID, n.cfg.Advertise)
+}
+
+// storeAddress adds a non-voter. A node that has a vote keeps it.
+func (n *Node) storeAddress(ctx context.Context, id, address string) error {
+	return n.reconfigure(ctx, func() raft.Future { return n.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
+}
+
+func (n *Node) reconfigure(ctx context.Context, change func() raft.Future) error {
+	if err := n.await(ctx, change); err != nil {
+		return classify(err)
+	}
+	return nil
+}
+
+func (n *Node) awaitCaughtUp(ctx context.Context, o *office, id string) error {
+	for target := n.raft.CommitIndex(); ; {
+		if l := o.link(id); l != nil && l.matchIndex() >= target {
+			if other, err := n.ask(ctx, id, ""); err == nil && !other.CatchingUp {
+				return nil
+			}
+		}
+		if !pause(ctx, 4*retryPause, nil) {
+			return fmt.Errorf("node %s was added without a vote, and has not caught up yet: %w", id, ctx.Err())
+		}
+		if o.ctx.Err() != nil {
+			return ErrNotLeader
+		}
+	}
+}
+
+// RemoveMember removes a node; removing a stranger does nothing. Only the leader can. Asked to remove itself,
+// the leader hands over and returns [ErrNotLeader], so that the caller asks its successor.
+func (n *Node) RemoveMember(ctx context.Context, id string) error {
+	if n.leading() == nil {
+		return ErrNotLeader
+	}
+	current, seated := n.seatOf(id)
+	if !seated {
+		return n.confirmMembers(ctx)
+	}
+	if current.Voter {
+		if err := n.prepareToLose(ctx, id); err != nil {
+			return err
+		}
+	}
+	return n.reconfigure(ctx, func() raft.Future { return n.raft.RemoveServer(raft.ServerID(id), 0, 0) })
+}
+
+// prepareToLose refuses to take away a vote that the quorum depends on.
+func (n *Node) prepareToLose(ctx context.Context, id string) error {
+	rest := slices.DeleteFunc(votersOf(n.seats()), func(voter string) bool { return voter == id })
+	if len(rest) == 0 {
+		return fmt.Errorf("node %s is the only voter", id)
+	}
+	answers, _ := n.askAll(ctx, rest, "") // only the count matters
+	if len(answers) <= len(rest)/2 {
+		return fmt.Errorf("without node %s only %d of %d voters would be reachable, which is no quorum", id, len(answers), len(rest))
+	}
+	if id != n.cfg.ID {
+		return nil
+	}
+	if err := n.Handover(ctx, ""); err != nil {
+		return err
+	}
+	return ErrNotLeader
+}

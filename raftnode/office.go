@@ -1,0 +1,184 @@
+package raftnode
+
+import (
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// leaderView is who this node believes to lead.
+type leaderView struct {
+	mu      sync.Mutex
+	id      string
+	changed broadcast
+
+	lastTerm uint64 // used only by Raft's main loop
+	changes  atomic.Uint64
+}
+
+func (v *leaderView) set(id string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.id != id {
+		v.id = id
+		v.changed.wake()
+	}
+}
+
+// Leader returns the leader's id, or "" if none is known, and a channel that is closed when that changes.
+func (n *Node) Leader() (id string, changed <-chan struct{}) {
+	n.leader.mu.Lock()
+	defer n.leader.mu.Unlock()
+	return n.leader.id, n.leader.changed.next()
+}
+
+// office is one term in which this node leads.
+type office struct {
+	term  uint64
+	ctx   context.Context
+	leave context.CancelFunc
+
+	mu    sync.Mutex
+	links map[string]*link
+}
+
+// observe runs inside Raft's main loop, so it misses no change and an office exists before its first request.
+// It keeps nothing for Raft to deliver.
+func (n *Node) observe(o *raft.Observation) bool {
+	change, ok := o.Data.(raft.LeaderObservation)
+	if !ok {
+		return false
+	}
+	id, term := string(change.LeaderID), o.Raft.CurrentTerm()
+	if old := n.office.Swap(nil); old != nil {
+		old.leave()
+		n.contactChanged.raise()
+	}
+	if id == n.cfg.ID {
+		next := &office{term: term, links: map[string]*link{}}
+		next.ctx, next.leave = context.WithCancel(n.ctx)
+		n.office.Store(next)
+		n.offices.raise()
+	}
+	if id != "" && term != n.leader.lastTerm {
+		n.leader.lastTerm = term
+		n.leader.changes.Add(1)
+		n.log.Info("leader elected", "leader", id, "term", term)
+	}
+	n.leader.set(id)
+	return false
+}
+
+// leading returns the current office, or nil.
+func (n *Node) leading() *office {
+	if o := n.office.Load(); o != nil && o.ctx.Err() == nil {
+		return o
+	}
+	return nil
+}
+
+func (n *Node) leadEachTerm() {
+	var served *office
+	for {
+		select {
+		case <-n.ctx.Done():
+			return
+		case <-n.offices:
+		}
+		if o := n.leading(); o != nil && o != served {
+			served = o
+			n.lead(o)
+		}
+	}
+}
+
+func (n *Node) lead(o *office) {
+	for {
+		index, _, err := n.propose(o.ctx, nil)
+		if o.ctx.Err() != nil {
+			return
+		}
+		if err != nil {
+			pause(o.ctx, retryPause, nil)
+			continue
+		}
+		if n.cfg.OnLead != nil {
+			n.cfg.OnLead(o.ctx, Term{Number: o.term, FirstIndex: index})
+		}
+		return
+	}
+}
+
+func (n *Node) linkTo(peer string, term uint64) (*link, error) {
+	o := n.leading()
+	if o == nil || o.term != term {
+		return nil, ErrNotLeader
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	l := o.links[peer]
+	if l == nil {
+		l = &link{node: n, ctx: o.ctx, term: term, peer: peer, news: newSignal(), opened: time.Now()}
+		o.links[peer] = l
+		go l.announceCommits()
+	}
+	return l, nil
+}
+
+// link returns nil if nothing has been sent to the peer, or there is no office.
+func (o *office) link(peer string) *link {
+	if o == nil {
+		return nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.links[peer]
+}
+
+func (o *office) allLinks() []*link {
+	if o == nil {
+		return nil
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Values(o.links))
+}
+
+func (n *Node) announceCommit() {
+	for _, l := range n.leading().allLinks() {
+		l.news.raise()
+	}
+}
+
+// Contact reports whether this node leads and a request to the peer succeeded in this term, within the
+// heartbeat timeout, with none failing since. A leader is always in contact with itself.
+func (n *Node) Contact(peer string) (reachable bool) {
+	o := n.leading()
+	if o != nil && peer == n.cfg.ID {
+		return true
+	}
+	l := o.link(peer)
+	return l != nil && l.inContact()
+}
+
+// ContactChanged holds a signal, for one reader, whenever an answer of [Node.Contact] may have changed.
+func (n *Node) ContactChanged() <-chan struct{} { return n.contactChanged }
+
+// CommitOffered returns the highest commit index that this leader may have delivered to the peer so far in this
+// term. Where nothing can be ruled out, which is for the node itself and when it does not lead, it is the largest uint64.
+func (n *Node) CommitOffered(peer string) uint64 {
+	o := n.leading()
+	if o == nil || peer == n.cfg.ID {
+		return math.MaxUint64
+	}
+	if l := o.link(peer); l != nil {
+		return l.commitOffered()
+	}
+	return 0
+}

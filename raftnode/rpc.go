@@ -1,0 +1,56 @@
+package raftnode
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+const (
+	barrierPath = "/.raftnode/barrier"
+	// idleTimeout is the client's. The server waits longer, so that it never closes a connection as a request sets out.
+	idleTimeout = time.Minute
+)
+
+// Transport carries HTTP requests to the Handler of the node whose id is the URL's host, as in http://n2/path.
+// Connections are pooled. An error that wraps [ErrUnreachable] means that no connection could be made.
+func (n *Node) Transport() http.RoundTripper { return n.client }
+
+func (n *Node) newHTTPClient() *http.Transport {
+	return &http.Transport{
+		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
+			id, _, err := net.SplitHostPort(hostPort)
+			if err != nil {
+				return nil, err
+			}
+			conn, _, err := n.port.dial(ctx, n.greeting(id, forHTTP), "")
+			return conn, err
+		},
+		MaxIdleConnsPerHost: limits.ProposalsInFlight,
+		IdleConnTimeout:     idleTimeout,
+		DisableCompression:  true,
+	}
+}
+
+func (n *Node) newHTTPServer() *http.Server {
+	return &http.Server{
+		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == barrierPath {
+				n.serveBarrier(w, r)
+				return
+			}
+			n.cfg.Handler.ServeHTTP(w, r)
+		}),
+		BaseContext: func(net.Listener) context.Context { return n.ctx },
+		IdleTimeout: 2 * idleTimeout,
+		ErrorLog:    slog.NewLogLogger(n.log.Handler(), slog.LevelWarn),
+	}
+}
+
+func (n *Node) serveHTTP() {
+	_ = n.server.Serve(n.port.httpConns) // its listener fails only by being closed
+}
