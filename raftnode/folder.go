@@ -12,7 +12,10 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
+	"github.com/hashicorp/raft"
 	"golang.org/x/sys/unix"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 const (
@@ -54,13 +57,14 @@ type diskOptions struct {
 
 // folder is a locked and checked data folder.
 type folder struct {
-	dir       string
-	lock      *flock.Flock
-	logs      *logStore
-	snapshots *snapshotStore
-	current   atomic.Pointer[identity]
-	endAtOpen uint64
-	endKnown  bool
+	dir        string
+	lock       *flock.Flock
+	logs       *logStore
+	cachedLogs *raft.LogCache
+	snapshots  *snapshotStore
+	current    atomic.Pointer[identity]
+	endAtOpen  uint64
+	endKnown   bool
 }
 
 func openFolder(dir, id string, disk diskOptions, log *throttledLog) (*folder, error) {
@@ -93,17 +97,19 @@ func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
 		return f.damaged(err)
 	}
 	path := filepath.Join(f.dir, logFile)
-	if existed {
+	// The log is made first, so a crash during the first start can leave an empty one with no identity beside it.
+	if info, err := os.Stat(path); existed || (err == nil && info.Size() > 0) {
 		if err := verifyLog(path, f.snapshots.newest().Index); err != nil {
 			return f.damaged(err)
 		}
-	} else if err := f.refuseOrphanedState(path); err != nil {
-		return err
 	}
 	if f.logs, err = openLog(path, disk); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
-	if err := f.logs.dropSuperseded(f.snapshots.newest().Position); err != nil {
+	if f.cachedLogs, err = raft.NewLogCache(limits.ProposalsInFlight, f.logs); err != nil {
+		return err
+	}
+	if err := f.dropSuperseded(); err != nil {
 		return err
 	}
 	last, err := f.logs.LastIndex()
@@ -122,14 +128,15 @@ func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
 	return f.save(identity{Format: folderFormat, Node: id, Folder: rand.Text()})
 }
 
-// refuseOrphanedState checks a log that has no identity beside it. A crash during the first start leaves an empty one.
-func (f *folder) refuseOrphanedState(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		if err := verifyLog(path, f.snapshots.newest().Index); err != nil {
-			return f.damaged(err)
-		}
+// dropSuperseded removes what lies under a snapshot that came from another log. Raft would keep those
+// entries, though they may never have been committed, and could send them on as leader.
+func (f *folder) dropSuperseded() error {
+	snapshot := f.snapshots.newest()
+	var entry raft.Log
+	if err := f.logs.read(snapshot.Index, &entry); err == nil && entry.Term == snapshot.Term {
+		return nil
 	}
-	return nil
+	return f.cachedLogs.DeleteRange(0, snapshot.Index)
 }
 
 func (f *folder) readIdentity(id string) (stored identity, existed bool, err error) {

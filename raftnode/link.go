@@ -14,8 +14,6 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-var errDiskSlow = errors.New("the leader keeps silent while its disk stalls")
-
 // link is what a leader knows of one peer during one term.
 type link struct {
 	node   *Node
@@ -43,10 +41,6 @@ func (l *link) send(commit uint64, request func() error) error {
 	// The commit index was read before this check, so it cannot stem from a later term's log.
 	if l.ctx.Err() != nil || l.node.raft.CurrentTerm() != l.term {
 		return ErrNotLeader
-	}
-	// Heartbeats need no disk, so they would keep a leader in office that can commit nothing.
-	if l.node.folder.logs.stalledFor() > l.node.cfg.Timing.diskSlow() {
-		return errDiskSlow
 	}
 	l.mu.Lock()
 	l.offering = append(l.offering, commit)
@@ -133,12 +127,12 @@ func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesRe
 		if err := l.awaitReturn(); err != nil {
 			return err
 		}
-		err := l.call(l.node.transport.appends, req, resp)
+		err := pastStaleConns(func() error { return l.call(l.node.transport.appends, req, resp) })
 		if err == nil {
 			l.acknowledge(resp.Success, end, req.LeaderCommitIndex)
 			return nil
 		}
-		if errors.Is(err, ErrNotLeader) || errors.Is(err, errDiskSlow) {
+		if errors.Is(err, ErrNotLeader) {
 			return err
 		}
 	}

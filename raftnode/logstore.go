@@ -216,16 +216,6 @@ func (s *logStore) DeleteRange(from, to uint64) error {
 	return nil
 }
 
-// dropSuperseded removes what lies under a snapshot that came from another log. Raft would keep those
-// entries, though they may never have been committed, and could send them on as leader.
-func (s *logStore) dropSuperseded(snapshot Position) error {
-	var entry raft.Log
-	if err := s.read(snapshot.Index, &entry); err == nil && entry.Term == snapshot.Term {
-		return nil
-	}
-	return s.DeleteRange(0, snapshot.Index)
-}
-
 func (s *logStore) fileBytes() int64 {
 	info, err := os.Stat(s.path)
 	if err != nil {

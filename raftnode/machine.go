@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"bufio"
+	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type snapshotHeader struct {
 
 // machine adapts a StateMachine to Raft. It tracks the applied index, and hides barriers, which are empty entries.
 type machine struct {
+	ctx       context.Context // its end interrupts a snapshot
 	state     StateMachine
 	folder    *folder
 	threshold uint64
@@ -51,8 +53,8 @@ type outcome struct {
 	err    error
 }
 
-func newMachine(state StateMachine, folder *folder, threshold uint64) *machine {
-	return &machine{state: state, folder: folder, threshold: threshold, onCommit: func() {}, onHalt: func(error) {}}
+func newMachine(ctx context.Context, state StateMachine, folder *folder, threshold uint64) *machine {
+	return &machine{ctx: ctx, state: state, folder: folder, threshold: threshold, onCommit: func() {}, onHalt: func(error) {}}
 }
 
 func (m *machine) ApplyBatch(entries []*raft.Log) []any {
@@ -107,7 +109,7 @@ func (m *machine) Snapshot() (raft.FSMSnapshot, error) {
 	}
 	m.grownEntries.Store(0)
 	m.grownBytes.Store(0)
-	return capture{applied: m.applied.Load(), state: m.state.Snapshot()}, nil
+	return capture{ctx: m.ctx, applied: m.applied.Load(), state: m.state.Snapshot()}, nil
 }
 
 func (m *machine) Restore(snapshot io.ReadCloser) error {
@@ -134,7 +136,7 @@ func (m *machine) restore(r io.Reader) error {
 	if err := m.folder.snapshots.refresh(); err != nil {
 		return err
 	}
-	if err := m.folder.logs.dropSuperseded(m.folder.snapshots.newest().Position); err != nil {
+	if err := m.folder.dropSuperseded(); err != nil {
 		return err
 	}
 	if err := m.state.Restore(r); err != nil {
@@ -165,6 +167,7 @@ func (m *machine) explain(err error) error {
 
 // capture is a snapshot that is yet to be written.
 type capture struct {
+	ctx     context.Context
 	applied uint64
 	state   io.WriterTo
 }
@@ -174,8 +177,21 @@ func (c capture) Persist(sink raft.SnapshotSink) error {
 	if err := binary.Write(sink, binary.BigEndian, header); err != nil {
 		return err
 	}
-	_, err := c.state.WriteTo(sink)
+	_, err := c.state.WriteTo(interruptible{c.ctx, sink})
 	return err
 }
 
 func (capture) Release() {}
+
+// interruptible keeps a large snapshot from delaying Close.
+type interruptible struct {
+	ctx context.Context
+	io.Writer
+}
+
+func (w interruptible) Write(p []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.Writer.Write(p)
+}

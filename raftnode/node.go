@@ -110,7 +110,7 @@ func (n *Node) start(state StateMachine) (err error) {
 		return err
 	}
 	n.termAtOpen = n.folder.logs.currentTerm()
-	n.machine = newMachine(state, n.folder, n.cfg.SnapshotThreshold)
+	n.machine = newMachine(n.ctx, state, n.folder, n.cfg.SnapshotThreshold)
 	n.machine.onCommit = n.announceCommit
 	n.machine.onHalt = n.fail
 	n.transport = newTransport(n)
@@ -138,11 +138,7 @@ func (n *Node) startRaft() (r *raft.Raft, err error) {
 			err = fmt.Errorf("data folder %s cannot be used: %v", n.cfg.Dir, cause)
 		}
 	}()
-	cache, err := raft.NewLogCache(limits.ProposalsInFlight, n.folder.logs)
-	if err != nil {
-		return nil, err
-	}
-	r, err = raft.NewRaft(n.cfg.raftConfig(n.throttled), n.machine, cache, n.folder.logs, n.folder.snapshots, n.transport)
+	r, err = raft.NewRaft(n.cfg.raftConfig(n.throttled), n.machine, n.folder.cachedLogs, n.folder.logs, n.folder.snapshots, n.transport)
 	if err != nil {
 		return nil, n.machine.explain(err)
 	}

@@ -31,6 +31,15 @@ func (v *leaderView) set(id string) {
 	}
 }
 
+func (v *leaderView) forget(id string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.id == id {
+		v.id = ""
+		v.changed.wake()
+	}
+}
+
 // Leader returns the leader's id, or "" if none is known, and a channel that is closed when that changes.
 func (n *Node) Leader() (id string, changed <-chan struct{}) {
 	n.leader.mu.Lock()

@@ -2,11 +2,11 @@ package raftnode
 
 import (
 	"bufio"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -28,7 +28,7 @@ func Seed(dir, id string, peers map[string]string, after Position, state io.Read
 		if err != nil {
 			return err
 		}
-		if err := (capture{applied: after.Index, state: bufio.NewReader(state)}).Persist(sink); err != nil {
+		if err := (capture{ctx: context.Background(), applied: after.Index, state: bufio.NewReader(state)}).Persist(sink); err != nil {
 			return errors.Join(fmt.Errorf("copy the state: %w", err), sink.Cancel())
 		}
 		if err := errors.Join(f.logs.SetUint64(currentTermKey, after.Term), f.markSeeded()); err != nil {
@@ -52,7 +52,7 @@ func ForceMembers(dir, id string, members map[string]string, state StateMachine)
 		if f.endAtOpen == 0 {
 			return fmt.Errorf("data folder %s holds no state", dir)
 		}
-		m := newMachine(state, f, 0)
+		m := newMachine(context.Background(), state, f, 0)
 		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger)), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
 		if err != nil {
 			return m.explain(err)
@@ -72,7 +72,7 @@ func offline(dir, id string, peers map[string]string, change func(*folder, Confi
 	if peers[id] == "" {
 		return fmt.Errorf("node %s must be one of the members", id)
 	}
-	f, err := openFolder(dir, id, cfg.disk, newThrottledLog(slog.New(slog.DiscardHandler)))
+	f, err := openFolder(dir, id, cfg.disk, newThrottledLog(cfg.Logger))
 	if err != nil {
 		return err
 	}

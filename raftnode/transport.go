@@ -129,7 +129,7 @@ func (t *transport) canvass(request func() error) error {
 func pastStaleConns(request func() error) error {
 	err := request()
 	for range poolSize {
-		if err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, os.ErrDeadlineExceeded) {
+		if err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrNotLeader) || errors.Is(err, os.ErrDeadlineExceeded) {
 			break
 		}
 		err = request()
@@ -179,11 +179,7 @@ func (t *transport) screen(rpc raft.RPC) (term uint64, err error) {
 	self := t.node.folder.identity()
 	switch req := rpc.Command.(type) {
 	case *raft.AppendEntriesRequest:
-		// Raft looks for the previous entry in its log when that runs past the snapshot, fails to find it,
-		// and is sent the snapshot again, for ever. The snapshot is proof enough of the entry.
-		if (Position{Index: req.PrevLogEntry, Term: req.PrevLogTerm}) == t.node.folder.snapshots.newest().Position {
-			req.PrevLogEntry, req.PrevLogTerm = 0, 0
-		}
+		skipCovered(req, t.node.folder.snapshots.newest().Index)
 		term = req.Term
 	case *raft.InstallSnapshotRequest:
 		if req.Term < self.LeastTerm { // its unread bytes must not be taken for requests
@@ -205,6 +201,16 @@ func (t *transport) screen(rpc raft.RPC) (term uint64, err error) {
 		return 0, errStaleTerm
 	}
 	return term, nil
+}
+
+// skipCovered strips from an append what the local snapshot covers, which is committed and so in every leader's log.
+// Raft would look for the previous entry in its own log, fail to find it, and be sent a snapshot again, for ever.
+func skipCovered(req *raft.AppendEntriesRequest, snapshotIndex uint64) {
+	if req.PrevLogEntry > snapshotIndex {
+		return
+	}
+	req.Entries = req.Entries[min(snapshotIndex-req.PrevLogEntry, uint64(len(req.Entries))):]
+	req.PrevLogEntry, req.PrevLogTerm = 0, 0
 }
 
 // standAfter makes this node a candidate at once, unless a term later than the given one has begun.

@@ -35,10 +35,21 @@ func (n *Node) checkDiskProgress() {
 	logs, timing := n.folder.logs, n.cfg.Timing
 	stalled := logs.stalledFor()
 	if stalled > timing.diskSlow() {
-		n.throttled.warn("a write to the log is stalled; this node cannot lead meanwhile", "file", logs.path, "for", stalled)
+		n.throttled.warn("a write to the log is stalled", "file", logs.path, "for", stalled)
+		n.resign()
 	}
 	if stalled > timing.diskHung() && pause(n.ctx, timing.diskSlow(), nil) && logs.stalledFor() > stalled {
 		n.fail(fmt.Errorf("the disk hangs: a write to %s has not ended after %s", logs.path, stalled.Round(time.Second)))
+	}
+}
+
+// resign ends the term without Raft's main loop, which is stuck on the disk while heartbeats keep the node in office.
+// The links fall silent, so the others elect, and Raft steps down for lack of contact when it runs again.
+func (n *Node) resign() {
+	if o := n.leading(); o != nil && len(votersOf(n.seats())) > 1 {
+		o.leave()
+		n.leader.forget(n.cfg.ID)
+		n.contactChanged.raise()
 	}
 }
 

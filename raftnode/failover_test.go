@@ -1,0 +1,181 @@
+package raftnode
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+func TestDeadLeaderIsReplacedWithoutATimerInOneTerm(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{3, 5} {
+		c := startUntimed(t, size)
+		c.write(3)
+		c.converge()
+		old := c.leader()
+		term := old.Stats().Term
+		c.stop(old.ID())
+		c.write(3)
+		c.converge()
+		if got := c.leader().Stats().Term; got != term+1 {
+			t.Errorf("%d nodes went from term %d to %d", size, term, got)
+		}
+	}
+}
+
+func TestSurvivorWithTheLongerLogStands(t *testing.T) {
+	t.Parallel()
+	c := startUntimed(t, 3)
+	c.proxies[[2]string{"n1", "n2"}].set(refusing) // n2 would win a tie
+	c.write(3)
+	c.stop("n1")
+	if got := c.leader().ID(); got != "n3" {
+		t.Errorf("%s leads", got)
+	}
+	c.converge()
+}
+
+func TestFalseAlarmDoesNotDeposeTheLeader(t *testing.T) {
+	t.Parallel()
+	c := startUntimed(t, 3)
+	term := c.leader().Stats().Term
+	c.proxies[[2]string{"n2", "n1"}].set(refusing)
+	c.proxies[[2]string{"n1", "n2"}].set(refusing)
+	if !c.up["n2"].foundDead("n1") {
+		t.Fatal("the alarm did not go off")
+	}
+	c.up["n2"].considerStanding("n1", term)
+	c.write(3, "n1")
+	for id, m := range c.up {
+		if got := m.Stats().Term; got != term {
+			t.Errorf("%s went from term %d to %d", id, term, got)
+		}
+	}
+}
+
+func TestSilentLeaderIsReplacedAndReadsWaitForThat(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, nil)
+	c.write(2)
+	old := c.leader()
+	_, changed := old.Leader()
+	c.isolate(old.ID(), swallowing)
+	must(t, c.up[c.except(old.ID())[0]].Sync(deadline(t)))
+	<-changed
+	c.write(2, c.except(old.ID())...)
+	c.isolate(old.ID(), passing)
+	c.converge()
+}
+
+func TestDeposedLeaderWithALongTailTakesOneSnapshot(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, smallLog)
+	old := c.leader()
+	c.isolate(old.ID(), swallowing)
+	var doomed sync.WaitGroup
+	for range limits.ProposalsInFlight {
+		doomed.Go(func() {
+			if _, _, err := old.Apply(deadline(t), []byte("doomed")); err == nil {
+				t.Error("committed with no quorum")
+			}
+		})
+	}
+	doomed.Wait()
+	others := c.except(old.ID())
+	c.write(60, others...)
+	eventually(t, "a snapshot", func() bool { return c.leader(others...).Stats().SnapshotIndex > old.Applied()+30 })
+	c.isolate(old.ID(), passing)
+	c.converge()
+	snapshot := old.Stats().SnapshotIndex
+	if first, _ := old.folder.logs.FirstIndex(); old.state.restores == 0 || old.state.restores > 3 || (first != 0 && first+20 < snapshot) {
+		t.Errorf("%d restores; the log begins at %d under snapshot %d", old.state.restores, first, snapshot)
+	}
+	c.stop(old.ID())
+	c.start(old.ID())
+	c.converge()
+}
+
+func TestHandoverMovesLeadershipAndTermsDoNotOverlap(t *testing.T) {
+	t.Parallel()
+	var begun atomic.Uint64
+	c := startCluster(t, 3, func(cfg *Config) {
+		var running atomic.Bool
+		var previous Term
+		cfg.OnLead = func(ctx context.Context, term Term) {
+			if running.Swap(true) || term.Number <= previous.Number || term.FirstIndex <= previous.FirstIndex {
+				t.Errorf("term %v overlaps or does not follow %v", term, previous)
+			}
+			previous = term
+			begun.Store(max(begun.Load(), term.Number))
+			<-ctx.Done()
+			time.Sleep(100 * time.Millisecond) // long enough for the node's next term to begin
+			running.Store(false)
+		}
+	})
+	for _, to := range []string{"n2", "n3", "n2", "n3", ""} {
+		from := c.leader()
+		must(t, from.Handover(deadline(t), to))
+		if now, _ := from.Leader(); now != to && (to != "" || now == from.ID()) {
+			t.Errorf("%s leads after a handover from %s to %q", now, from.ID(), to)
+		}
+		c.write(1)
+		eventually(t, "OnLead", func() bool { return begun.Load() == c.leader().Stats().Term })
+	}
+	c.converge()
+	if got := c.up["n1"].Stats().LeaderChanges; got < 5 {
+		t.Errorf("%d changes of leader were counted", got)
+	}
+
+	leader := c.leader()
+	dead, follower := c.except(leader.ID())[0], c.up[c.except(leader.ID())[1]]
+	c.stop(dead)
+	wantError(t, leader.Handover(deadline(t), "n9"), "not a voter")
+	if err := leader.Handover(deadline(t), dead); !errors.Is(err, ErrNoSuccessor) {
+		t.Errorf("to a dead node: %v", err)
+	}
+	if err := follower.Handover(deadline(t), ""); !errors.Is(err, ErrNotLeader) {
+		t.Errorf("from a follower: %v", err)
+	}
+}
+
+func TestLeaderKnowsWhatADeadPeerCannotHaveSeen(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = 2 * time.Second })
+	leader := c.leader()
+	peer := c.except(leader.ID())[0]
+	seen, _, err := leader.Apply(deadline(t), []byte("seen"))
+	must(t, err)
+	must(t, c.up[peer].WaitApplied(deadline(t), seen))
+	if got := leader.CommitOffered(peer); !leader.Contact(peer) || got < seen {
+		t.Errorf("a live peer: contact %v, offered %d, applied %d", leader.Contact(peer), got, seen)
+	}
+	if follower := c.up[peer]; follower.Contact(leader.ID()) || follower.CommitOffered(leader.ID()) != math.MaxUint64 {
+		t.Error("a follower claims a leader's knowledge")
+	}
+
+	c.stop(peer)
+	for leader.Contact(peer) {
+		<-leader.ContactChanged()
+	}
+	unseen, _, err := leader.Apply(deadline(t), []byte("unseen"))
+	must(t, err)
+	must(t, leader.Sync(deadline(t)))
+	if got := leader.CommitOffered(peer); got >= unseen {
+		t.Errorf("offered %d to a dead peer, which includes %d", got, unseen)
+	}
+
+	c.start(peer)
+	if end, known := c.up[peer].LogEndAtOpen(); !known || end < seen || end >= unseen {
+		t.Errorf("LogEndAtOpen = %d, %v, want from %d to before %d", end, known, seen, unseen)
+	}
+	for !leader.Contact(peer) {
+		<-leader.ContactChanged()
+	}
+	must(t, c.up[peer].WaitApplied(deadline(t), unseen))
+}
