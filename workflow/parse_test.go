@@ -121,6 +121,8 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"{\"name\": \"w\"\n \"tasks\": []}":                `f.yaml:2:2: invalid JSON`,
 		`{"name": "w", "tasks": [`:                         `invalid JSON: unexpected`,
 		"# nothing\n":                                      "f.yaml: the file is empty",
+		"```yaml\nname: w\n```":                            "Markdown fence",
+		"# été\nname: w\ntasks:\n\t- a":                    "not tabs",
 		"hello":                                            "expected a mapping",
 	} {
 		wantRefusal(t, text, want)
@@ -142,7 +144,7 @@ func TestBombsAreRefused(t *testing.T) {
 	wantRefusal(t, strings.Repeat(" ", limits.FileBytes+1), "larger than the limit")
 	wantRefusal(t, "name: w\n"+oneTask+"description: "+strings.Repeat("x", limits.WorkflowBytes), "bytes in the definition")
 
-	_, err := Parse("f", []byte(strings.Repeat("- {nmae: x}\n", 1000)))
+	_, err := Parse("f", []byte(strings.Repeat("- {colour: x}\n", 1000)))
 	problems, _ := errors.AsType[Problems](err)
 	wantSame(t, "problems", limits.ProblemsReported, len(problems))
 }

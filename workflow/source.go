@@ -123,9 +123,16 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 	if fault.ContextMsg != "" && fault.ContextMark.Line != at.line {
 		message += fmt.Sprintf(" (%s that begins on line %d)", fault.ContextMsg, fault.ContextMark.Line)
 	}
+	rest := text
+	for range fault.Mark.Index { // it counts characters, not bytes
+		_, size := utf8.DecodeRune(rest)
+		rest = rest[size:]
+	}
 	switch {
-	case bytes.HasPrefix(text[min(fault.Mark.Index, len(text)):], []byte("\t")):
+	case bytes.HasPrefix(rest, []byte("\t")):
 		message += "; indent with spaces, not tabs"
+	case bytes.HasPrefix(rest, []byte("```")):
+		message += "; remove the Markdown fence"
 	case strings.HasPrefix(fault.Message, "mapping values are not allowed"):
 		message += `; check the indentation, and put text that holds ": " in quotes`
 	}
