@@ -1,0 +1,14 @@
+// Reprise is a highly available workflow scheduler: its server and its command line.
+package main
+
+import (
+	"os"
+
+	"github.com/reprise/reprise/internal/cli"
+	"github.com/reprise/reprise/internal/supervisor"
+)
+
+func main() {
+	supervisor.MainIfRequested()
+	os.Exit(cli.Main(os.Args))
+}

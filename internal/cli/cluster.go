@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reprise/reprise/client"
+)
+
+func newClusterCommand() *cobra.Command {
+	return parentCommand(&cobra.Command{
+		Use:     "cluster",
+		Short:   "See and change the cluster's nodes",
+		Example: "  reprise cluster status",
+	},
+		newClusterStatusCommand(),
+		newClusterTransferCommand(),
+	)
+}
+
+func newClusterStatusCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:   "status",
+		Short: "Show the nodes, the leader and what it restored",
+		Long: `Show the nodes, the leader and what it restored.
+
+Without a quorum it shows what one node last knew, and exits with 1.`,
+		Example: "  reprise cluster status\n  reprise cluster status -o json | jq -r .leader",
+		Args:    positional(),
+	}, func(ctx context.Context, api *client.Client, out *printer, _ []string) error {
+		cluster, refusal := api.Cluster(ctx)
+		if client.StatusOf(refusal) == http.StatusServiceUnavailable {
+			var err error
+			if cluster, err = api.Stale().Cluster(ctx); err != nil {
+				return refusal
+			}
+			refusal = fmt.Errorf("this is only what %s last knew: %w", cluster.Node, refusal)
+		} else if refusal != nil {
+			return refusal
+		}
+		if err := out.result(cluster, func() { printCluster(out, cluster) }); err != nil {
+			return err
+		}
+		return refusal
+	})
+}
+
+func printCluster(out *printer, cluster *client.Cluster) {
+	nodes := newTable("NODE", "ROLE", "STATE", "TASKS", "LAG", "URL", "VERSION", "LABELS")
+	for _, node := range cluster.Nodes {
+		lag := none
+		if node.Lag != nil {
+			lag = strconv.FormatUint(*node.Lag, 10)
+		}
+		nodes.add(plain(node.ID), plain(node.Role), nodeState(node), plain(fmt.Sprintf("%d/%d", node.Running, node.Slots)),
+			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(orNone(strings.Join(pairs(node.Labels), ","))))
+	}
+	out.table(nodes)
+	if cluster.SafeMode {
+		out.line()
+		out.line(cell{"Safe mode: schedules are kept, but nothing is started.", yellow})
+	}
+	if len(cluster.Terms) == 0 {
+		return
+	}
+	const termsShown = 5
+	terms := newTable("LEADER", "SINCE", "RESTORED")
+	for _, term := range cluster.Terms[:min(len(cluster.Terms), termsShown)] {
+		terms.addText(term.Leader, localTime(term.Began), restored(term))
+	}
+	out.line()
+	out.table(terms)
+}
+
+func nodeState(node client.Node) cell {
+	switch {
+	case !node.Reachable:
+		return cell{"unreachable", red}
+	case node.Stopping:
+		return cell{"stopping", yellow}
+	case node.Drained:
+		return cell{"drained", yellow}
+	case !node.Leased:
+		return cell{"unleased", yellow}
+	}
+	return cell{"ready", green}
+}
+
+func restored(term client.Term) string {
+	var parts []string
+	if term.ColdStart {
+		parts = append(parts, "cold start")
+	}
+	note := func(n int64, noun, suffix string) {
+		if n > 0 {
+			parts = append(parts, counted(n, noun)+suffix)
+		}
+	}
+	note(term.LateRuns, "late run", "")
+	note(term.CatchUpRuns, "catch-up run", "")
+	note(term.Missed, "occurrence", " missed")
+	note(term.CountsKept, "count", " kept")
+	note(term.ContinuousRestarted, "continuous workflow", " restarted")
+	return orNone(strings.Join(parts, ", "))
+}
+
+func newClusterTransferCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:     "transfer [NODE]",
+		Short:   "Hand leadership to another node",
+		Example: "  reprise cluster transfer       # to the node that is furthest along\n  reprise cluster transfer n2",
+		Args:    positional("[NODE]"),
+	}, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		cluster, err := api.Transfer(ctx, &client.TransferOptions{To: optional(args, 0)})
+		if err != nil {
+			return err
+		}
+		return out.result(cluster, func() { out.linef("%s is the leader.", cluster.Leader) })
+	})
+}

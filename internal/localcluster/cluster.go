@@ -1,0 +1,285 @@
+// Package localcluster runs a cluster of real server processes on loopback, for the demo,
+// the drills, the benchmarks and the tests.
+package localcluster
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/reprise/reprise/client"
+)
+
+const (
+	pollInterval = 20 * time.Millisecond
+	probeTimeout = time.Second
+)
+
+// Config describes a cluster. Its zero value is three nodes of the running binary.
+type Config struct {
+	// Binary is the reprise executable. The default is this process's own.
+	Binary string
+	// Nodes defaults to 3.
+	Nodes int
+	// Dir holds a folder for each node. The default is a temporary one, which Close removes.
+	Dir string
+	// HTTPPorts are preferred for the first nodes. A port that is taken is replaced.
+	HTTPPorts []int
+	// Flags and Env are given to every node.
+	Flags, Env []string
+	// Prepare may add to a node's Flags and Env before its first start.
+	Prepare func(*Node)
+	// Route returns the address at which one node dials another, such as that of a proxy
+	// for to.RaftAddr. It is called once for each ordered pair.
+	Route func(from, to *Node) (string, error)
+	// Client configures the clients. Its Servers are filled in.
+	Client client.Config
+}
+
+// Cluster is a set of nodes. Call Close when done with it.
+type Cluster struct {
+	Nodes []*Node
+	Dir   string
+
+	config Config
+	ports  []*Port
+	client *client.Client
+}
+
+// Start makes a cluster, starts every node and waits until all are ready.
+func Start(ctx context.Context, config Config) (*Cluster, error) {
+	c, err := New(config)
+	if err != nil {
+		return nil, err
+	}
+	if err = c.StartAll(); err == nil {
+		err = c.WaitReady(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+// New reserves the ports and makes the folders of a cluster, and starts no node.
+func New(config Config) (*Cluster, error) {
+	c := &Cluster{config: config}
+	if err := c.prepare(); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Cluster) prepare() (err error) {
+	if c.config.Binary == "" {
+		c.config.Binary, err = os.Executable()
+	} else {
+		c.config.Binary, err = filepath.Abs(c.config.Binary)
+	}
+	if err != nil {
+		return err
+	}
+	if c.config.Dir == "" {
+		c.Dir, err = os.MkdirTemp("", "reprise-")
+	} else {
+		c.Dir, err = filepath.Abs(c.config.Dir)
+	}
+	if err != nil {
+		return err
+	}
+	for range cmp.Or(c.config.Nodes, 3) {
+		if _, err := c.AddNode(); err != nil {
+			return err
+		}
+	}
+	for _, node := range c.Nodes {
+		peers, err := c.peers(node)
+		if err != nil {
+			return err
+		}
+		node.Flags = append([]string{"--peers", peers}, node.Flags...)
+		if c.config.Prepare != nil {
+			c.config.Prepare(node)
+		}
+	}
+	c.client, err = c.newClient(c.URLs()...)
+	return err
+}
+
+// peers returns the value of --peers for one node.
+func (c *Cluster) peers(from *Node) (string, error) {
+	var peers []string
+	for _, to := range c.Nodes {
+		address := to.RaftAddr
+		if c.config.Route != nil && to != from {
+			var err error
+			if address, err = c.config.Route(from, to); err != nil {
+				return "", err
+			}
+		}
+		peers = append(peers, to.ID+"="+address)
+	}
+	return strings.Join(peers, ","), nil
+}
+
+// AddNode makes one more node, which is neither started nor told of its peers: the caller
+// adds the Flags with which it joins. No other method may be running meanwhile.
+func (c *Cluster) AddNode() (*Node, error) {
+	preferred := 0
+	if i := len(c.Nodes); i < len(c.config.HTTPPorts) {
+		preferred = c.config.HTTPPorts[i]
+	}
+	var addresses []string
+	for _, number := range []int{preferred, 0} {
+		port, err := ReservePort(number)
+		if err != nil {
+			return nil, err
+		}
+		c.ports, addresses = append(c.ports, port), append(addresses, port.Address())
+	}
+	id := fmt.Sprintf("n%d", len(c.Nodes)+1)
+	dir := filepath.Join(c.Dir, id)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	scheme := "http://"
+	if c.config.Client.TLS != nil {
+		scheme = "https://"
+	}
+	node := &Node{
+		ID: id, URL: scheme + addresses[0], HTTPAddr: addresses[0], RaftAddr: addresses[1],
+		Dir: dir, DataDir: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "server.log"),
+		Binary: c.config.Binary, Flags: slices.Clone(c.config.Flags), Env: slices.Clone(c.config.Env),
+	}
+	var err error
+	if node.client, err = c.newClient(node.URL); err != nil {
+		return nil, err
+	}
+	c.Nodes = append(c.Nodes, node)
+	return node, nil
+}
+
+func (c *Cluster) newClient(servers ...string) (*client.Client, error) {
+	config := c.config.Client
+	config.Servers = servers
+	return client.New(config)
+}
+
+// Client returns a client that knows the first nodes and moves between them.
+func (c *Cluster) Client() *client.Client { return c.client }
+
+// URLs returns the API of every node.
+func (c *Cluster) URLs() []string {
+	urls := make([]string, len(c.Nodes))
+	for i, node := range c.Nodes {
+		urls[i] = node.URL
+	}
+	return urls
+}
+
+// Node returns the node with that id, or nil.
+func (c *Cluster) Node(id string) *Node {
+	if i := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.ID == id }); i >= 0 {
+		return c.Nodes[i]
+	}
+	return nil
+}
+
+// StartAll starts every node that is not running. It does not wait.
+func (c *Cluster) StartAll() error {
+	for _, node := range c.Nodes {
+		if !node.Running() {
+			if err := node.Start(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// KillAll kills the nodes together, so that none has time to react to the end of another.
+func (c *Cluster) KillAll() {
+	for _, node := range c.Nodes {
+		_ = node.Signal(syscall.SIGKILL) // it fails only for a node that is down
+	}
+	for _, node := range c.Nodes {
+		node.Kill()
+	}
+}
+
+// StopAll stops the nodes together, as [Node.Stop] does.
+func (c *Cluster) StopAll(ctx context.Context) error {
+	failures := make([]error, len(c.Nodes))
+	var stopping sync.WaitGroup
+	for i, node := range c.Nodes {
+		stopping.Go(func() { failures[i] = node.Stop(ctx) })
+	}
+	stopping.Wait()
+	return errors.Join(failures...)
+}
+
+// WaitReady waits until every node is ready, but for those that were never started or
+// that Kill, Stop or Freeze took down.
+func (c *Cluster) WaitReady(ctx context.Context) error {
+	for _, node := range c.Nodes {
+		if node.expected() {
+			if err := node.WaitReady(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Leader waits until a node says that it leads, in a read that a quorum confirms.
+func (c *Cluster) Leader(ctx context.Context) (*Node, error) {
+	for {
+		for _, node := range c.Nodes {
+			if node.answering() && node.leads(ctx) {
+				return node, nil
+			}
+		}
+		if !pause(ctx) {
+			return nil, fmt.Errorf("no node leads: %w", ctx.Err())
+		}
+	}
+}
+
+// Close kills every node, frees the ports and removes the folder if it was temporary.
+func (c *Cluster) Close() error {
+	for _, node := range c.Nodes {
+		node.mu.Lock()
+		node.closed = true
+		node.mu.Unlock()
+		node.client.Close()
+	}
+	c.KillAll()
+	if c.client != nil {
+		c.client.Close()
+	}
+	for _, port := range c.ports {
+		port.Release()
+	}
+	if c.config.Dir != "" {
+		return nil
+	}
+	return os.RemoveAll(c.Dir)
+}
+
+// pause waits before the next poll, and reports whether ctx still allows one.
+func pause(ctx context.Context) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(pollInterval):
+		return true
+	}
+}
