@@ -81,7 +81,7 @@ func TestOutputFile(t *testing.T) {
 	run := func(command string) Result {
 		return w.Run(t.Context(), attemptOf(script(command+` >> "$REPRISE_OUTPUT"`)))
 	}
-	got := run(`printf '\357\273\277rows=1\r\n\r\n  \nrows=2\r\nempty=\nurl=a=b c'`)
+	got := run(`printf '\357\273\277rows=1\r\n\r\n  \nrows =  2 \rempty=\nurl=a=b c'`)
 	if want := map[string]string{"rows": "2", "empty": "", "url": "a=b c"}; !maps.Equal(got.Outputs, want) {
 		t.Errorf("got %+v", got)
 	}

@@ -21,6 +21,8 @@ const (
 	checkpointEvery = 50 * time.Millisecond
 )
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // checkText refuses what the log or a later task's environment could not carry.
 func checkText(value string) error {
 	if !utf8.ValidString(value) || strings.Contains(value, "\x00") {
@@ -41,15 +43,15 @@ func (e *execution) readOutputs(path string) (map[string]string, error) {
 	return parseOutputs(text)
 }
 
-// parseOutputs reads key=value lines. A value is taken as written; the last for a key wins.
+// parseOutputs reads key=value lines. Spaces around either are dropped; the last value for a key wins.
 func parseOutputs(text string) (map[string]string, error) {
 	var outputs map[string]string
 	number := 0
-	for line := range strings.Lines(text) {
+	for line := range strings.Lines(lineEnds.Replace(text)) {
 		number++
 		// Each of several programs that append to the file may begin with a mark.
-		line = strings.TrimRight(strings.TrimPrefix(line, byteOrderMark), "\r\n")
-		if strings.TrimSpace(line) == "" {
+		line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark))
+		if line == "" {
 			continue
 		}
 		if err := checkText(line); err != nil {
@@ -65,7 +67,7 @@ func parseOutputs(text string) (map[string]string, error) {
 		if outputs == nil {
 			outputs = map[string]string{}
 		}
-		if outputs[key] = value; len(outputs) > limits.OutputValues {
+		if outputs[key] = strings.TrimSpace(value); len(outputs) > limits.OutputValues {
 			return nil, fmt.Errorf("more than %d keys were written", limits.OutputValues)
 		}
 	}
