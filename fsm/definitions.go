@@ -133,7 +133,28 @@ func (s *state) strandRecoverable(w *workflowRecord, state model.RunState, why s
 	return ids
 }
 
+func (s *state) checkUnused(c *command.Delete) command.Outcome {
+	for _, use := range []struct {
+		users      *pairs[string, model.WorkflowID]
+		name, verb string
+	}{
+		{s.calendarUsers, c.Calendar, "leaves out the days of calendar"},
+		{s.poolUsers, c.Pool, "uses pool"},
+		{s.callers, c.Workflow, "runs the child"},
+		{s.followers, c.Workflow, "is triggered by"},
+	} {
+		for id := range use.users.with(use.name) {
+			return command.Refuse(command.Conflict, "%s %s %s; change or delete that workflow first",
+				View{s}.WorkflowByID(id).Path, use.verb, use.name)
+		}
+	}
+	return done
+}
+
 func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
+	if refusal := s.checkUnused(c); refusal.Code != command.OK {
+		return refusal
+	}
 	switch {
 	case c.Calendar != "":
 		if _, found := s.calendars.Delete(c.Calendar); !found {

@@ -21,6 +21,8 @@ type indexes struct {
 	missed   *pairs[model.Time, model.WorkflowID]
 	// followers pairs a path with the workflows that its end triggers.
 	followers *pairs[string, model.WorkflowID]
+	// callers, calendarUsers and poolUsers pair a name with the workflows that need it to exist.
+	callers, calendarUsers, poolUsers *pairs[string, model.WorkflowID]
 	// catchingUp holds the workflows that are owed a run and may start one now.
 	catchingUp btree.Set[model.WorkflowID]
 	// starters holds the workflows that a cold start concerns.
@@ -50,19 +52,22 @@ type indexes struct {
 
 func newIndexes() indexes {
 	return indexes{
-		deleted:      map[string]model.WorkflowID{},
-		due:          newPairs[model.Time, model.WorkflowID](),
-		missed:       newPairs[model.Time, model.WorkflowID](),
-		followers:    newPairs[string, model.WorkflowID](),
-		runsOf:       newPairs[model.WorkflowID, model.RunID](),
-		expiries:     newPairs[model.Time, model.RunID](),
-		historySizes: newPairs[int, model.WorkflowID](),
-		timers:       newPairs[model.Time, taskKey](),
-		listeners:    newPairs[string, taskKey](),
-		ready:        map[demand]*readyQueue{},
-		poolUse:      map[string]int{},
-		receiptAges:  newPairs[model.Time, string](),
-		deliveries:   newPairs[model.Time, uint64](),
+		deleted:       map[string]model.WorkflowID{},
+		due:           newPairs[model.Time, model.WorkflowID](),
+		missed:        newPairs[model.Time, model.WorkflowID](),
+		followers:     newPairs[string, model.WorkflowID](),
+		callers:       newPairs[string, model.WorkflowID](),
+		calendarUsers: newPairs[string, model.WorkflowID](),
+		poolUsers:     newPairs[string, model.WorkflowID](),
+		runsOf:        newPairs[model.WorkflowID, model.RunID](),
+		expiries:      newPairs[model.Time, model.RunID](),
+		historySizes:  newPairs[int, model.WorkflowID](),
+		timers:        newPairs[model.Time, taskKey](),
+		listeners:     newPairs[string, taskKey](),
+		ready:         map[demand]*readyQueue{},
+		poolUse:       map[string]int{},
+		receiptAges:   newPairs[model.Time, string](),
+		deliveries:    newPairs[model.Time, uint64](),
 	}
 }
 

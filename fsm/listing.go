@@ -76,6 +76,16 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 	if trigger := w.Definition().Trigger; trigger != nil {
 		s.followers.put(w.Definition().Resolve(trigger.Workflow), w.ID, present)
 	}
+	for i := range w.Definition().Tasks {
+		task := &w.Definition().Tasks[i]
+		s.poolUsers.put(task.Pool, w.ID, present)
+		if task.Workflow != nil {
+			s.callers.put(w.Definition().Resolve(task.Workflow.Name), w.ID, present)
+		}
+	}
+	for _, entry := range w.Rules().Except {
+		s.calendarUsers.put(entry, w.ID, present) // a date among them is no calendar's name
+	}
 	if w.Rules().OnStart || w.Rules().Continuous {
 		put(&s.starters, w.ID, present)
 	}

@@ -117,8 +117,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.renew(c.Renew), true
 	case c.Expire != nil:
 		return s.expire(c.Expire), true
-	case c.Reach != nil:
-		return s.reach(c.Reach), true
+	case c.LoseContact != nil:
+		return s.loseContact(c.LoseContact), true
 	case c.Delivered != nil:
 		return s.delivered(c.Delivered), true
 	case c.Apply != nil:

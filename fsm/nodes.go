@@ -15,8 +15,8 @@ func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
 	survivor := false
 	for _, node := range s.nodes.Values() {
 		boot, heard := c.Heard[node.ID]
-		node.Reachable = heard && boot == node.Boot
-		survivor = survivor || node.Reachable
+		survived := heard && boot == node.Boot
+		node.Reachable, survivor = survived && node.Leased, survivor || survived
 	}
 	coldStart := s.nodes.Len() > 0 && !survivor && !s.Cold
 	s.Cold = s.Cold || coldStart
@@ -66,8 +66,11 @@ func (s *state) renew(c *command.Renew) command.Outcome {
 	}
 	switch {
 	case rebooted || !node.Leased:
-		node.Reachable = true
+		node.Reachable = rebooted || c.Renewals == node.Renewals
 		s.emitNode(node, "up")
+	case !node.Reachable && c.Renewals == node.Renewals:
+		node.Reachable = true
+		s.emitNode(node, "reachable")
 	case c.Profile.Stopping && !node.Profile.Stopping:
 		s.emitNode(node, "stopping")
 	}
@@ -109,16 +112,13 @@ func (s *state) release(node *model.Node, interruption model.Interruption, unsee
 	}
 }
 
-func (s *state) reach(c *command.Reach) command.Outcome {
+func (s *state) loseContact(c *command.LoseContact) command.Outcome {
 	node, _ := s.nodes.Get(c.Node)
-	if node == nil || !node.Leased || node.Reachable == c.Reachable {
+	if node == nil || !node.Reachable || node.Renewals != c.Renewals {
 		return stale
 	}
-	if node.Reachable = c.Reachable; c.Reachable {
-		s.emitNode(node, "reachable")
-	} else {
-		s.emitNode(node, "unreachable")
-	}
+	node.Reachable = false
+	s.emitNode(node, "unreachable")
 	return done
 }
 

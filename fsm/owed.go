@@ -34,11 +34,13 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 	}
 	for i, occurrence := range c.Times {
 		span.First = occurrence
-		onlyPointsOn := i == len(c.Times)-1 && span.Count > 1
+		onlyPointsOn := i == len(c.Times)-1 && occurrence < span.Last
 		if span.Count <= 0 || onlyPointsOn || !roomToCatchUp(&w.Workflow) || s.backlogFull() {
 			break
 		}
-		span.Count--
+		if span.Count--; occurrence >= span.Last {
+			span.Count = 0 // new zone rules may have changed the count
+		}
 		switch {
 		case !span.Backfill:
 			w.Schedule.Made++

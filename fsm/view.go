@@ -98,6 +98,17 @@ func (v View) CatchingUp(from model.WorkflowID) iter.Seq2[*model.Workflow, model
 	}
 }
 
+// Callers yields the workflows that run the one at path as a child.
+func (v View) Callers(path string) iter.Seq[*model.Workflow] {
+	return func(yield func(*model.Workflow) bool) {
+		for id := range v.s.callers.with(path) {
+			if !yield(v.WorkflowByID(id)) {
+				return
+			}
+		}
+	}
+}
+
 // Calendar returns a named calendar, or nil.
 func (v View) Calendar(name string) *workflow.Calendar {
 	calendar, _ := v.s.calendars.Get(name)

@@ -23,6 +23,9 @@ type Renew struct {
 	// Unseen is the first log index that no earlier boot can have seen, or zero if
 	// that is not known.
 	Unseen uint64 `cbor:"5,keyasint,omitempty"`
+	// Renewals is the count in the node's own replica. If it is current, the node is
+	// receiving the log and can be given work.
+	Renewals uint64 `cbor:"6,keyasint,omitempty"`
 }
 
 // Expire ends a lease. It is void if the lease was renewed after Renewals.
@@ -33,10 +36,11 @@ type Expire struct {
 	Unseen uint64 `cbor:"3,keyasint,omitempty"`
 }
 
-// Reach records whether the leader can reach a node.
-type Reach struct {
-	Node      string `cbor:"1,keyasint"`
-	Reachable bool   `cbor:"2,keyasint,omitempty"`
+// LoseContact stops giving work to a node that the leader cannot reach, until the node
+// renews its lease. It is void if the lease was renewed after Renewals.
+type LoseContact struct {
+	Node     string `cbor:"1,keyasint"`
+	Renewals uint64 `cbor:"2,keyasint"`
 }
 
 // Delivered reports one try at sending a notification.

@@ -38,11 +38,11 @@ type Command struct {
 	Finish  *Finish  `cbor:"8,keyasint,omitempty"`
 	Save    *Save    `cbor:"9,keyasint,omitempty"`
 
-	TakeOffice *TakeOffice `cbor:"10,keyasint,omitempty"`
-	Renew      *Renew      `cbor:"11,keyasint,omitempty"`
-	Expire     *Expire     `cbor:"12,keyasint,omitempty"`
-	Reach      *Reach      `cbor:"13,keyasint,omitempty"`
-	Delivered  *Delivered  `cbor:"14,keyasint,omitempty"`
+	TakeOffice  *TakeOffice  `cbor:"10,keyasint,omitempty"`
+	Renew       *Renew       `cbor:"11,keyasint,omitempty"`
+	Expire      *Expire      `cbor:"12,keyasint,omitempty"`
+	LoseContact *LoseContact `cbor:"13,keyasint,omitempty"`
+	Delivered   *Delivered   `cbor:"14,keyasint,omitempty"`
 
 	Apply    *Apply    `cbor:"15,keyasint,omitempty"`
 	Delete   *Delete   `cbor:"16,keyasint,omitempty"`

@@ -66,6 +66,7 @@ const (
 	OutputValuesBytes = 64 << 10
 	CheckpointBytes   = 16 << 10
 	EnvironmentBytes  = 1 << 20
+	OutputTasks       = 500 // latest tasks whose outputs a task is given, beside those that it needs
 )
 
 // The log.
