@@ -85,7 +85,7 @@ const (
 	leastHeartbeat   = 20 * time.Millisecond
 )
 
-func (t Timing) tick() time.Duration      { return t.Heartbeat / 4 }
+func (t Timing) tick() time.Duration      { return t.Heartbeat / 3 }
 func (t Timing) quickRPC() time.Duration  { return 3 * t.Heartbeat }
 func (t Timing) bulkRPC() time.Duration   { return max(25*t.Heartbeat, 10*time.Second) }
 func (t Timing) diskSlow() time.Duration  { return 5 * t.Heartbeat }
@@ -142,7 +142,7 @@ func (c Config) raftConfig(log *throttledLog) *raft.Config {
 	rc.HeartbeatTimeout = c.Timing.Heartbeat
 	rc.ElectionTimeout = c.Timing.Heartbeat
 	rc.LeaderLeaseTimeout = c.Timing.Heartbeat
-	rc.CommitTimeout = c.Timing.Heartbeat / 2 // only a safety net: links announce commits at once
+	rc.CommitTimeout = c.Timing.Heartbeat // only a safety net: links announce commits at once
 	rc.MaxAppendEntries = limits.ProposalsInFlight
 	rc.BatchApplyCh = true
 	rc.ShutdownOnRemove = false

@@ -179,3 +179,12 @@ func TestLeaderKnowsWhatADeadPeerCannotHaveSeen(t *testing.T) {
 	}
 	must(t, c.up[peer].WaitApplied(deadline(t), unseen))
 }
+
+func TestLeaderNoticesADeathWithoutATimer(t *testing.T) {
+	t.Parallel()
+	c := startUntimed(t, 3)
+	leader := c.leader()
+	eventually(t, "contact", func() bool { return leader.Contact("n3") })
+	c.stop("n3")
+	eventually(t, "the loss of contact", func() bool { return !leader.Contact("n3") })
+}

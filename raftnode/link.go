@@ -54,6 +54,14 @@ func (l *link) send(commit uint64, request func() error) error {
 	if !errors.Is(err, ErrUnreachable) {
 		l.offered = max(l.offered, commit)
 	}
+	l.mu.Unlock()
+	l.record(err)
+	return err
+}
+
+// record notes that the peer answered, or why it did not.
+func (l *link) record(err error) {
+	l.mu.Lock()
 	if l.failure = err; err == nil {
 		l.lastHeard = time.Now()
 	} else {
@@ -64,7 +72,28 @@ func (l *link) send(commit uint64, request func() error) error {
 	if err == nil {
 		l.heard.wake()
 	}
-	return err
+}
+
+// watchProcess holds a connection on which nothing is said. Its end shows a peer's death sooner than a heartbeat would.
+func (l *link) watchProcess() {
+	for {
+		conn, _, err := l.node.port.dial(l.ctx, l.node.greeting(l.peer, forRaft), quickLane)
+		if err == nil {
+			stop := context.AfterFunc(l.ctx, func() { _ = conn.Close() })
+			_, err = conn.Read(make([]byte, 1))
+			stop()
+			_ = conn.Close()
+		}
+		heard := l.heard.next()
+		if hungUp(err) {
+			l.record(err)
+		}
+		select {
+		case <-heard:
+		case <-l.ctx.Done():
+			return
+		}
+	}
 }
 
 func (l *link) inContactLocked() bool {
@@ -108,7 +137,14 @@ func (l *link) call(lane *raft.NetworkTransport, req *raft.AppendEntriesRequest,
 	})
 }
 
+// heartbeat holds Raft, which would send up to ten in a timeout, to one in each tick while the peer answers.
 func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if l.inContact() {
+		l.mu.Lock()
+		last := l.lastHeard
+		l.mu.Unlock()
+		pause(l.ctx, l.node.untilTickAfter(last), nil)
+	}
 	err := pastStaleConns(func() error { return l.call(l.node.transport.quick, req, resp) })
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		// The other connections are probably dead too, and an append would wait on one long after the peer is back.

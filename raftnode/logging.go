@@ -48,10 +48,10 @@ func (t *throttledLog) forRaft() hclog.Logger {
 }
 
 // Accept takes Raft's lines. Its warnings and errors describe ordinary elections, or lost peers and disk faults
-// that this package reports in its own words, so only trouble with snapshots rises above the debug level.
+// that this package reports in its own words, so only trouble with moving snapshots rises above the debug level.
 func (t *throttledLog) Accept(_ string, level hclog.Level, message string, args ...any) {
 	switch {
-	case level >= hclog.Error && strings.Contains(message, "snapshot"):
+	case level >= hclog.Error && strings.Contains(message, "snapshot") && message != "failed to take snapshot":
 		t.warn("raft: "+message, args...)
 	case level >= hclog.Warn:
 		t.write(slog.LevelDebug, "raft: "+message, args...)

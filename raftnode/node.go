@@ -67,6 +67,7 @@ type Node struct {
 	closeErr  error
 	stopped   chan struct{}
 
+	opened     time.Time
 	termAtOpen uint64
 }
 
@@ -78,7 +79,7 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		cfg: cfg, log: cfg.Logger, throttled: newThrottledLog(cfg.Logger),
+		cfg: cfg, opened: time.Now(), log: cfg.Logger, throttled: newThrottledLog(cfg.Logger),
 		fatal: make(chan error, 1), stopped: make(chan struct{}),
 		offices: newSignal(), contactChanged: newSignal(), suspicion: newSignal(), greeted: newSignal(),
 		proposals: make(chan struct{}, limits.ProposalsInFlight),

@@ -136,6 +136,7 @@ func (n *Node) linkTo(peer string, term uint64) (*link, error) {
 		l = &link{node: n, ctx: o.ctx, term: term, peer: peer, news: newSignal(), opened: time.Now()}
 		o.links[peer] = l
 		go l.announceCommits()
+		go l.watchProcess()
 	}
 	return l, nil
 }

@@ -54,6 +54,13 @@ func pause(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
 	return ctx.Err() == nil
 }
 
+// untilTickAfter returns how long it is until the node's first tick after t. Periodic work shares
+// these ticks because waking up is most of what an idle node costs.
+func (n *Node) untilTickAfter(t time.Time) time.Duration {
+	tick := n.cfg.Timing.tick()
+	return time.Until(n.opened.Add(t.Sub(n.opened).Truncate(tick) + tick))
+}
+
 // await runs a Raft call, which can block for ever, for as long as ctx and the node last.
 func (n *Node) await(ctx context.Context, call func() raft.Future) error {
 	done := make(chan error, 1)

@@ -12,14 +12,7 @@ import (
 // watch notices what no event announces: a peer that fell silent, and a disk that hangs.
 func (n *Node) watch() {
 	n.loops.Go(n.watchFreeSpace)
-	ticker := time.NewTicker(n.cfg.Timing.tick())
-	defer ticker.Stop()
-	for {
-		select {
-		case <-n.ctx.Done():
-			return
-		case <-ticker.C:
-		}
+	for pause(n.ctx, n.untilTickAfter(time.Now()), nil) {
 		for _, l := range n.leading().allLinks() {
 			if _, seated := n.seatOf(l.peer); seated {
 				l.review()
@@ -55,7 +48,7 @@ func (n *Node) resign() {
 
 // watchFreeSpace has a goroutine of its own because asking a hung disk can hang.
 func (n *Node) watchFreeSpace() {
-	for pause(n.ctx, n.cfg.Timing.quickRPC(), nil) {
+	for pause(n.ctx, n.untilTickAfter(time.Now().Add(n.cfg.Timing.quickRPC())), nil) {
 		if err := n.folder.checkFreeSpace(n.cfg.disk.reserveBytes); err != nil {
 			n.fail(err)
 		}
