@@ -43,8 +43,6 @@ type Node struct {
 	Running int `json:"running"`
 	// Lag is how many log entries it is behind the leader, or nil if that is not known.
 	Lag *uint64 `json:"lag"`
-	// LastContact is when the leader last heard from it.
-	LastContact time.Time `json:"last_contact,omitzero"`
 }
 
 // Term is one leader's time in office and what it restored.

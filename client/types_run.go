@@ -128,7 +128,7 @@ type Task struct {
 	Checkpoint string            `json:"checkpoint,omitempty"`
 	// Child is the run that a workflow task started.
 	Child RunID `json:"child,omitempty"`
-	// Chosen is the branches that a decision took.
+	// Chosen is the tasks that a decision let go on.
 	Chosen []string `json:"chosen,omitempty"`
 	// Event is what a wait task listens for.
 	Event string `json:"event,omitempty"`

@@ -3,6 +3,8 @@ package client
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"iter"
 	"mime/multipart"
@@ -32,6 +34,14 @@ type ApplyOptions struct {
 func (c *Client) Apply(ctx context.Context, files []File, options *ApplyOptions) (*ApplyReport, error) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
+	// With a random boundary, a repeat under the same idempotency key would be another request.
+	hash := sha256.New()
+	for _, file := range files {
+		hash.Write(file.Data)
+	}
+	if err := form.SetBoundary(hex.EncodeToString(hash.Sum(nil))); err != nil {
+		return nil, err
+	}
 	for _, file := range files {
 		part, err := form.CreateFormFile("file", file.Name)
 		if err != nil {

@@ -83,6 +83,17 @@ const (
 	DefaultPageItems = 100
 	RequestBytes     = 1 << 20 // any body but a definition
 	QuorumWait       = 5 * time.Second
+
+	PageParts           = 20_000  // tasks, attempts or dates; a page ends early once it has more
+	PageScan            = 250_000 // entries that a filter looks at for one page
+	ScanStep            = 2_000   // entries looked at under one hold of the state's lock
+	IdempotencyKeyBytes = 255
+	BodyWait            = time.Minute
+	ApplyWait           = 2 * time.Minute
+	LongPoll            = 5 * time.Minute
+	StreamWriteWait     = 30 * time.Second
+	OverviewItems       = 20
+	RecentOutcomes      = 20
 )
 
 // Calendars.

@@ -1,0 +1,243 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humago"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+// operation describes a route.
+type operation struct {
+	id string
+	// route is a method and a path.
+	route   string
+	summary string
+	role    role
+	// status is that of success, if it is not 200 or, with no body, 204.
+	status int
+	// produces is the media type of an answer that the handler writes itself.
+	produces string
+
+	// local marks an operation that needs neither the leader nor the present state.
+	local bool
+	// file marks a body that is a file of definitions, which the handler takes from the call.
+	file bool
+	// bulk marks a write that may keep a healthy leader busy for longer than limits.QuorumWait.
+	bulk bool
+	// movesLeader marks a write that outlives the leader's office, and is not safe to repeat.
+	movesLeader bool
+}
+
+const operationKey = "operation"
+
+// body is an answer in JSON.
+type body[T any] struct {
+	Body T
+}
+
+// document is an answer that is already encoded.
+type document struct {
+	ContentType string `header:"Content-Type"`
+	Body        []byte
+}
+
+func answer[T any](value T, err error) (*body[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &body[T]{Body: value}, nil
+}
+
+// orZero reads a request body that may be left out.
+func orZero[T any](given *T) T {
+	if given == nil {
+		return *new(T)
+	}
+	return *given
+}
+
+func add[I, O any](s *Server, op operation, handle func(context.Context, *I) (*O, error)) {
+	method, path, _ := strings.Cut(op.route, " ")
+	group, _, _ := strings.Cut(strings.TrimPrefix(path, "/v1/"), "/")
+	spec := huma.Operation{
+		OperationID: op.id, Method: method, Path: path, Summary: op.summary, DefaultStatus: op.status,
+		Metadata:   map[string]any{operationKey: op},
+		Extensions: map[string]any{"x-role": op.role},
+		// A misspelt dry_run must not become a real run.
+		RejectUnknownQueryParameters: method != http.MethodGet,
+	}
+	if group != "" {
+		spec.Tags = []string{group}
+	}
+	switch {
+	case op.local:
+	case method == http.MethodGet:
+		spec.Parameters = []*huma.Param{{
+			Name: "stale", In: "query", Schema: &huma.Schema{Type: huma.TypeBoolean},
+			Description: "Answer from this node's copy, which may be behind, without asking the leader.",
+		}}
+	default:
+		spec.Parameters = []*huma.Param{{
+			Name: keyHeader, In: "header", Schema: &huma.Schema{Type: huma.TypeString},
+			Description: "A repeat with the same key changes nothing more.",
+		}}
+	}
+	if op.produces != "" {
+		spec.Responses = map[string]*huma.Response{"200": {
+			Content: map[string]*huma.MediaType{op.produces: {Schema: &huma.Schema{Type: huma.TypeString}}},
+		}}
+	}
+	if op.file {
+		text := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+		spec.RequestBody = &huma.RequestBody{
+			Description: "A workflow file, in YAML or JSON.",
+			Content:     map[string]*huma.MediaType{"application/yaml": text},
+		}
+	}
+	huma.Register(s.api, spec, func(ctx context.Context, input *I) (*O, error) {
+		output, err := handle(ctx, input)
+		if err != nil {
+			return nil, s.refusalFor(op, err).withHeaders()
+		}
+		return output, nil
+	})
+}
+
+// dispatch decides where and when an operation's handler runs.
+func (s *Server) dispatch(ctx huma.Context, next func(huma.Context)) {
+	spec := ctx.Operation()
+	op := spec.Metadata[operationKey].(operation)
+	r, w := humago.Unwrap(ctx)
+	if refused := normalizeQuery(spec, r); refused != nil {
+		refused.write(w)
+		return
+	}
+	if spec.Method == http.MethodGet {
+		if refused := s.awaitPresent(op, r); refused != nil {
+			refused.write(w)
+			return
+		}
+		next(ctx)
+		return
+	}
+
+	c := callOf(r.Context())
+	if refused := c.readBody(op, w, r); refused != nil {
+		refused.write(w)
+		return
+	}
+	here := func(ctx context.Context) *reply {
+		again := r.Clone(ctx)
+		again.Body = http.NoBody
+		if !op.file {
+			// curl -d calls its JSON a form, and some editors begin it with a byte order mark.
+			again.Header.Set("Content-Type", "application/json")
+			again.Body = io.NopCloser(bytes.NewReader(bytes.TrimSpace(bytes.TrimPrefix(c.body, []byte("\ufeff")))))
+		}
+		result := newReply()
+		next(humago.NewContext(spec, again, result))
+		return result
+	}
+	if op.local {
+		here(r.Context()).copyTo(w)
+		return
+	}
+	s.write(op, r, here).copyTo(w)
+}
+
+// normalizeQuery reads a flag with no value, as in ?dry_run, as true. It refuses a query
+// that cannot be read whole, since the part that is lost may be such a flag.
+func normalizeQuery(spec *huma.Operation, r *http.Request) *refusal {
+	if r.URL.RawQuery == "" {
+		return nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
+	}
+	for _, param := range spec.Parameters {
+		if param.In == "query" && param.Schema.Type == huma.TypeBoolean && query.Has(param.Name) && query.Get(param.Name) == "" {
+			query.Set(param.Name, "true")
+		}
+	}
+	r.URL.RawQuery = query.Encode()
+	return nil
+}
+
+// awaitPresent is the read barrier.
+func (s *Server) awaitPresent(op operation, r *http.Request) *refusal {
+	if op.local {
+		return nil
+	}
+	if text := r.URL.Query().Get("stale"); text != "" {
+		stale, err := strconv.ParseBool(text)
+		if err != nil {
+			return refuse(http.StatusUnprocessableEntity, "stale must be true or false, not %.40q", text)
+		}
+		if stale {
+			return nil
+		}
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), limits.QuorumWait)
+	defer cancel()
+	for {
+		_, changed := s.cluster.Leader()
+		if s.cluster.Sync(ctx) == nil {
+			return nil
+		}
+		if !awaitRetry(ctx, changed) {
+			return s.noQuorum("add ?stale=true to read this node's copy")
+		}
+	}
+}
+
+// awaitRetry waits for a new leader, or briefly for the same one to become ready.
+func awaitRetry(ctx context.Context, changed <-chan struct{}) bool {
+	select {
+	case <-changed:
+	case <-time.After(50 * time.Millisecond):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func (s *Server) noQuorum(consequence string) *refusal {
+	return refuse(http.StatusServiceUnavailable, "no quorum: node %s had no answer from a leader with a majority within %s; %s",
+		s.cluster.ID(), limits.QuorumWait, consequence)
+}
+
+func (c *call) readBody(op operation, w http.ResponseWriter, r *http.Request) *refusal {
+	limit := int64(limits.RequestBytes)
+	if op.file {
+		limit = limits.FileBytes
+	}
+	tooLarge := func() *refusal {
+		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", limit>>20)
+	}
+	if r.ContentLength > limit {
+		return tooLarge()
+	}
+	// The deadline is lifted afterwards, or it would cancel the request when it passed.
+	control := http.NewResponseController(w)
+	_ = control.SetReadDeadline(time.Now().Add(limits.BodyWait))
+	data, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
+	if _, over := errors.AsType[*http.MaxBytesError](err); over {
+		return tooLarge()
+	} else if err != nil {
+		return refuse(http.StatusBadRequest, "the body cannot be read: %v", err)
+	}
+	_ = control.SetReadDeadline(time.Time{})
+	c.body, c.contentType = data, r.Header.Get("Content-Type")
+	return nil
+}
