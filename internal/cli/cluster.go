@@ -111,10 +111,11 @@ func restored(term client.Term) string {
 
 func newClusterTransferCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
-		Use:     "transfer [NODE]",
-		Short:   "Hand leadership to another node",
-		Example: "  reprise cluster transfer       # to the node that is furthest along\n  reprise cluster transfer n2",
-		Args:    positional("[NODE]"),
+		Use:               "transfer [NODE]",
+		Short:             "Hand leadership to another node",
+		Example:           "  reprise cluster transfer       # to the node that is furthest along\n  reprise cluster transfer n2",
+		Args:              positional("[NODE]"),
+		ValidArgsFunction: completeArgs(nodeNames),
 	}, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		cluster, err := api.Transfer(ctx, &client.TransferOptions{To: optional(args, 0)})
 		if err != nil {

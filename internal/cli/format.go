@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/calendar"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -103,4 +104,29 @@ func collect[T any](items iter.Seq2[T, error]) (client.Page[T], error) {
 		page.Items = append(page.Items, item)
 	}
 	return page, nil
+}
+
+// largestPage reads a whole list in the fewest requests.
+var largestPage = client.PageOptions{Limit: limits.PageItems}
+
+// brief shortens users' text to what fits a column.
+func brief(text string) string {
+	const longest = 100
+	first, _, more := strings.Cut(strings.TrimSpace(text), "\n")
+	if letters := []rune(first); len(letters) > longest {
+		first, more = string(letters[:longest]), true
+	}
+	if more {
+		return first + "..."
+	}
+	return first
+}
+
+// someOf lists the first few names and counts the rest.
+func someOf(names []string) string {
+	const shown = 3
+	if len(names) > shown+1 {
+		return fmt.Sprintf("%s,+%d", strings.Join(names[:shown], ","), len(names)-shown)
+	}
+	return orNone(strings.Join(names, ","))
 }

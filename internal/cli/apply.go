@@ -1,0 +1,121 @@
+package cli
+
+import (
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/workflow"
+)
+
+func newApplyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "apply -f FILE|DIR|-",
+		Short: "Create or change workflows, calendars and pools",
+		Long: `Create or change workflows, calendars and pools.
+
+All the files are stored together, or nothing is. Applying an unchanged file changes
+nothing. Changed tasks make a workflow's aborted and canceled runs unknown, so that they
+can be restarted but not recovered; apply names those runs before it changes anything.`,
+		Example: `  reprise apply -f nightly.yaml
+  reprise apply -f workflows/ --dry-run
+  reprise export | reprise apply -f - --server 127.0.0.1:7421`,
+	}
+	input := addFileFlag(cmd)
+	dryRun := cmd.Flags().Bool("dry-run", false, "say what would change, and change nothing")
+	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		files, err := input.read(args)
+		if err != nil {
+			return err
+		}
+		report, err := api.Apply(ctx, files, &client.ApplyOptions{DryRun: true})
+		if err != nil {
+			return err
+		}
+		foreseen := report.UnknownRuns
+		warnOfUnknownRuns(out.notes, foreseen)
+		if !*dryRun {
+			if report, err = api.Apply(ctx, files, nil); err != nil {
+				return err
+			}
+			// A run may have been aborted between the two requests.
+			warnOfUnknownRuns(out.notes, slices.DeleteFunc(slices.Clone(report.UnknownRuns),
+				func(id client.RunID) bool { return slices.Contains(foreseen, id) }))
+		}
+		return out.result(report, func() { printApplyReport(out, report) })
+	})
+}
+
+func warnOfUnknownRuns(out *printer, runs []client.RunID) {
+	if len(runs) == 0 {
+		return
+	}
+	ids := make([]string, len(runs))
+	for i, id := range runs {
+		ids[i] = string(id)
+	}
+	out.line(cell{"Warning: ", yellow},
+		plain("the changed tasks turn "+counted(len(runs), "recoverable run")+" unknown: "+strings.Join(ids, ", ")))
+	out.linef("An unknown run cannot be recovered. 'reprise restart %s' goes on from what succeeded.", runs[0])
+}
+
+func printApplyReport(out *printer, report *client.ApplyReport) {
+	changes := newTable("KIND", "NAME", "RESULT", "REVISION")
+	for _, change := range report.Changes {
+		revision := none
+		if change.Revision > 0 {
+			revision = strconv.Itoa(int(change.Revision))
+		}
+		changes.add(plain(change.Kind), plain(change.Name), stateCell(change.Result), plain(revision))
+	}
+	out.table(changes)
+	if report.DryRun {
+		out.linef("Dry run: nothing was changed.")
+	}
+}
+
+func newExportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "export [NAME]",
+		Short: "Print definitions as a file that apply accepts",
+		Example: `  reprise export > all.yaml        # workflows, calendars and pools
+  reprise export --folder sales
+  reprise export sales/nightly-load`,
+		Args:              positional("[NAME]"),
+		ValidArgsFunction: completeArgs(workflowNames),
+	}
+	folder := addFolderFlag(cmd, "only the workflows of this `folder`")
+	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		var file []byte
+		var err error
+		switch name := optional(args, 0); {
+		case name != "" && *folder != "":
+			return usagef("give NAME or --folder, not both")
+		case name != "":
+			file, err = api.DefinitionYAML(ctx, name)
+		default:
+			file, err = api.Export(ctx, &client.ExportOptions{Folder: *folder})
+		}
+		if err != nil {
+			return err
+		}
+		if !out.json {
+			_, err = out.w.Write(file)
+			return err
+		}
+		bundle := &workflow.Bundle{}
+		if len(file) > 0 {
+			if bundle, err = workflow.Parse("export", file); err != nil {
+				return err
+			}
+		}
+		if len(args) > 0 {
+			return out.result(bundle.Workflows[0], nil)
+		}
+		return out.result(bundle, nil)
+	})
+}

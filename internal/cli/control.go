@@ -1,0 +1,160 @@
+package cli
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/reprise/reprise/client"
+)
+
+// runAction changes a run, or makes one, and returns it.
+type runAction func(ctx context.Context, api *client.Client, args []string) (*client.Run, error)
+
+// runCommand completes a command that acts on a run and says how it then stands.
+func runCommand(cmd *cobra.Command, done string, act runAction) *cobra.Command {
+	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		run, err := act(ctx, api, args)
+		if err != nil {
+			return err
+		}
+		if wait, _ := cmd.Flags().GetBool("wait"); wait { // false where there is no such flag
+			if !out.json {
+				out.notes.linef("%s run %s of %s.", done, run.ID, run.Workflow)
+			}
+			return waitForRun(ctx, api, out, run.ID)
+		}
+		return out.result(run, func() {
+			out.line(plain(done+" run "+string(run.ID)+" of "+run.Workflow+": "), stateCell(run.State))
+			out.linef("See it with: reprise status %s", run.ID)
+		})
+	})
+}
+
+func addWaitFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolP("wait", "w", false, "show progress until the run ends or is suspended, and exit with 1 unless it succeeded")
+}
+
+// onRun adapts a method of the client that takes only a run.
+func onRun(method func(*client.Client, context.Context, client.RunID) (*client.Run, error)) runAction {
+	return func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		return method(api, ctx, client.RunID(args[0]))
+	}
+}
+
+func newStartCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "start NAME",
+		Short: "Start a run now",
+		Long: `Start a run now. It does not count towards the schedule's 'times'.
+
+--wait lasts through a change of leader. Ctrl-C ends the wait and not the run.`,
+		Example: `  reprise start hello --wait
+  reprise start sales/nightly-load --param region=us
+  run=$(reprise start hello -o json | jq -r .id)`,
+		Args:              positional("NAME"),
+		ValidArgsFunction: completeArgs(workflowNames),
+	}
+	params := keyValues{}
+	cmd.Flags().VarP(params, "param", "p", "a parameter; repeat the flag for more")
+	completeFlag(cmd, "param", completeFrom(paramNames))
+	addWaitFlag(cmd)
+	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		return api.Start(ctx, args[0], &client.StartOptions{Params: params})
+	})
+}
+
+func newCancelCommand() *cobra.Command {
+	return runCommand(&cobra.Command{
+		Use:               "cancel RUN",
+		Short:             "Let a run's running tasks finish, and start no more",
+		Example:           "  reprise cancel 42",
+		Args:              positional("RUN"),
+		ValidArgsFunction: completeArgs(runsIn(liveStates...)),
+	}, "Asked to cancel", onRun((*client.Client).Cancel))
+}
+
+func newAbortCommand() *cobra.Command {
+	return runCommand(&cobra.Command{
+		Use:               "abort RUN",
+		Short:             "Stop a run and kill its running tasks",
+		Example:           "  reprise abort 42",
+		Args:              positional("RUN"),
+		ValidArgsFunction: completeArgs(runsIn(liveStates...)),
+	}, "Asked to abort", onRun((*client.Client).Abort))
+}
+
+func newRecoverCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "recover RUN",
+		Short: "Continue a run from where it stopped",
+		Long: `Continue a suspended or recoverable run from where it stopped.
+
+What succeeded stays. The run keeps the definition that it began with: after mending the
+workflow file, use restart.`,
+		Example:           "  reprise recover 42 --wait",
+		Args:              positional("RUN"),
+		ValidArgsFunction: completeArgs(runsIn(client.RunSuspending, client.RunSuspended, client.RunAborted, client.RunCanceled)),
+	}
+	addWaitFlag(cmd)
+	return runCommand(cmd, "Recovered", onRun((*client.Client).Recover))
+}
+
+func newRestartCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "restart RUN",
+		Short: "Make a new run from an old one, on the current definition",
+		Long: `Make a new run from an ended or suspended one, on the current definition.
+
+It keeps the scheduled time, the parameters and, by default, the tasks that succeeded.`,
+		Example: `  reprise restart 42 --wait
+  reprise restart 42 --from transform    # that task and all after it
+  reprise restart 42 --cold              # everything`,
+		Args:              positional("RUN"),
+		ValidArgsFunction: completeArgs(runsIn(append(slices.Clone(endedStates), client.RunSuspended)...)),
+	}
+	var options client.RestartOptions
+	cmd.Flags().StringVar(&options.From, "from", "", "run this `task` and all after it")
+	cmd.Flags().BoolVar(&options.Cold, "cold", false, "run every task")
+	completeFlag(cmd, "from", completeFrom(taskNames))
+	addWaitFlag(cmd)
+	return runCommand(cmd, "Restarted as", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		if options.Cold && options.From != "" {
+			return nil, usagef("give --from or --cold, not both")
+		}
+		return api.Restart(ctx, client.RunID(args[0]), &options)
+	})
+}
+
+func newApproveCommand() *cobra.Command {
+	return answerCommand(&cobra.Command{
+		Use:     "approve RUN TASK",
+		Short:   "Let a human task succeed",
+		Example: "  reprise approve 42 review\n  reprise approve 42 review --comment \"totals match\" --input discount=10",
+	}, "Approved a task in", (*client.Client).Approve)
+}
+
+func newRejectCommand() *cobra.Command {
+	return answerCommand(&cobra.Command{
+		Use:     "reject RUN TASK",
+		Short:   "Make a human task fail",
+		Example: "  reprise reject 42 review --comment \"totals are off\"",
+	}, "Rejected a task in", (*client.Client).Reject)
+}
+
+type answerMethod func(*client.Client, context.Context, client.RunID, string, *client.AnswerOptions) (*client.Run, error)
+
+func answerCommand(cmd *cobra.Command, done string, answer answerMethod) *cobra.Command {
+	cmd.Args = positional("RUN", "TASK")
+	cmd.ValidArgsFunction = completeArgs(runsIn(liveStates...), tasksWhere(awaitsPerson))
+	inputs := keyValues{}
+	comment := cmd.Flags().StringP("comment", "m", "", "`text` that is kept with the decision")
+	cmd.Flags().Var(inputs, "input", "a value that the task asks for; repeat the flag for more")
+	addWaitFlag(cmd)
+	return runCommand(cmd, done, func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		return answer(api, ctx, client.RunID(args[0]), args[1], &client.AnswerOptions{Comment: *comment, Inputs: inputs})
+	})
+}
+
+func awaitsPerson(task client.Task) bool { return slices.Contains(task.Actions, client.ActionApprove) }
