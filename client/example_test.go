@@ -1,0 +1,54 @@
+package client_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"os"
+
+	"github.com/reprise/reprise/client"
+)
+
+// This example needs a server: start one with "reprise server".
+func Example() {
+	ctx := context.Background()
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	file := client.File{Name: "hello.yaml", Data: []byte(`
+name: hello
+params: {who: world}
+tasks:
+  - name: greet
+    command: echo "hello, $who"
+`)}
+	if _, err := c.Apply(ctx, []client.File{file}, nil); err != nil {
+		log.Fatal(err)
+	}
+	run, err := c.Start(ctx, "hello", &client.StartOptions{Params: map[string]string{"who": "Go"}})
+	if err != nil {
+		log.Fatal(err)
+	}
+	if _, err := c.Logs(ctx, os.Stdout, run.ID, "greet", &client.LogsOptions{Follow: true}); err != nil {
+		log.Fatal(err)
+	}
+	if run, err = c.WaitRun(ctx, run.ID, nil); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(run.State)
+}
+
+func ExampleClient_Runs() {
+	ctx := context.Background()
+	c, err := client.New(client.Config{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for run, err := range c.Runs(ctx, &client.RunsOptions{Recoverable: true, WithoutTasks: true}) {
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(run.ID, run.Workflow, run.Cause)
+	}
+}
