@@ -174,7 +174,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	s.listDefinition(w, false)
 	w.Deleted, w.Saved = true, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
-	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: min(w.Schedule.Cursor, s.Now)}
+	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
 	s.deleted[w.Path] = w.ID
 	s.relist(w)
 	s.emit(model.Event{Kind: model.EventWorkflow, Subject: w.Path, State: "deleted"})

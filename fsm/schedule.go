@@ -53,11 +53,20 @@ func (s *state) reset(c *command.Reset) command.Outcome {
 		return stale
 	}
 	s.closeSchedule(w, &c.Timing)
-	w.Schedule.Cursor = min(w.Schedule.Cursor, s.Now)
+	w.Schedule.Cursor = s.repaired(w.Schedule.Cursor)
 	s.writeOffCatchUp(w, true)
 	s.moveSchedule(w, &c.Timing)
 	s.scheduleChanged(w, "reset")
 	return done
+}
+
+// repaired brings back a cursor that a wrong clock has left in the future. One that is
+// ahead only because two good clocks differ stays, or an occurrence could run twice.
+func (s *state) repaired(cursor model.Time) model.Time {
+	if cursor > s.Now.Add(2*limits.ClockSkew) {
+		return s.Now
+	}
+	return cursor
 }
 
 // closeSchedule settles what fell due under the old timing, unless the leader's loop

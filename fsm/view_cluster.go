@@ -70,3 +70,6 @@ func (v View) Outbox() iter.Seq[model.Delivery] {
 
 // Receipt returns the outcome of the command that succeeded under an idempotency key.
 func (v View) Receipt(key string) (command.Receipt, bool) { return v.s.receipts.Get(key) }
+
+// LastToken returns the fencing token of the newest attempt.
+func (v View) LastToken() model.Token { return v.s.LastToken }

@@ -54,6 +54,7 @@ const (
 	IdempotencyKeys    = 100_000
 	IdempotencyAge     = 24 * time.Hour
 	Terms              = 50
+	ClockSkew          = 5 * time.Second // between a leader and its peers
 	LongestBackoff     = 5 * time.Minute
 )
 
@@ -137,4 +138,11 @@ const (
 	TrailingEntries    = 10_240 // kept behind a snapshot for slow followers
 	TrailingBytes      = 32 << 20
 	DiskReserveBytes   = 32 << 20 // a node stops when less is free
+)
+
+// Nodes.
+const (
+	LeastLease = 3 * time.Second
+	Slots      = 10_000
+	NodeLabels = 100
 )

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/reprise/reprise/internal/node"
+	"github.com/reprise/reprise/internal/version"
+	"github.com/reprise/reprise/internal/work"
+)
+
+func newServerCommand() *cobra.Command {
+	config := node.Defaults()
+	cmd := &cobra.Command{
+		Use:   "server",
+		Short: "Run a node",
+		Long: `Run a node. With no flags it is a durable cluster of one.
+
+For three nodes, give each its own id, folder and addresses, and the same --peers at
+every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
+		Example: `  reprise server
+  reprise server --node-id n1 --data-dir n1 --http-addr 127.0.0.1:7421 --raft-addr 127.0.0.1:7521 \
+      --peers n1=127.0.0.1:7521,n2=127.0.0.1:7522,n3=127.0.0.1:7523
+  reprise server --label zone=eu --runner 'dbt=dbt run --select "$REPRISE_MAPPING"'`,
+		Args: positional(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := config.Check(); err != nil {
+				return usagef("%v", err)
+			}
+			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			return serve(cmd, config)
+		},
+	}
+	addServerFlags(cmd.Flags(), &config)
+	return cmd
+}
+
+func serve(cmd *cobra.Command, config node.Config) error {
+	n, err := node.Start(config)
+	if err != nil {
+		return err
+	}
+	config.Logger.Info("serving", "node", config.ID, "url", n.URL(), "data", config.DataDir, "version", version.String())
+	select {
+	case err := <-n.Fatal():
+		return errors.Join(err, n.Close())
+	case <-cmd.Context().Done():
+		config.Logger.Info("stopping; a second signal kills the tasks at once")
+		return n.Shutdown()
+	}
+}
+
+func addServerFlags(f *pflag.FlagSet, c *node.Config) {
+	f.SortFlags = false
+	f.StringVar(&c.ID, "node-id", c.ID, "this node's name, for life")
+	f.StringVar(&c.DataDir, "data-dir", c.DataDir, "`folder` for the log, snapshots and task output")
+	f.StringVar(&c.HTTPAddr, "http-addr", c.HTTPAddr, "`host:port` of the API")
+	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` on which other nodes reach this one (default: its entry in --peers)")
+	f.Var(&pairsFlag{pairs: &c.Peers, separator: ","}, "peers", "every voter, as `id=host:port,...`")
+	f.DurationVar(&c.Heartbeat, "heartbeat", 0, "silence after which a leader counts as lost; raise it for a slow network (default 400ms)")
+	f.DurationVar(&c.Lease, "lease", c.Lease, "how long a silent node keeps its tasks; at least 3s")
+	f.IntVar(&c.Slots, "slots", c.Slots, "tasks that may execute here at once")
+	f.Var(&pairsFlag{pairs: &c.Labels, separator: ","}, "label", "a label for run_on, as `name=value`; repeatable")
+	f.Var(&pairsFlag{pairs: &c.Runners}, "runner", "a runner for mapping tasks, as `name=command`; repeatable")
+	f.StringVar(&c.WorkDir, "work-dir", "", "`folder` in which tasks run (default: the current one)")
+	f.StringVar(&c.SecretsDir, "secrets-dir", "", "`folder` with one file for each secret")
+	f.StringVar(&c.TaskUser, "task-user", "", "run commands as `user[:group]`; needs root")
+	f.IntVar(&c.TaskNice, "task-nice", c.TaskNice, "lower the priority of commands, from 0 to 19")
+	f.DurationVar(&c.KillGrace, "kill-grace", work.DefaultKillGrace, "time between TERM and KILL")
+	f.DurationVar(&c.ShutdownTimeout, "shutdown-timeout", c.ShutdownTimeout, "how long SIGTERM waits for this node's tasks")
+	f.StringVar(&c.SMTP.Addr, "smtp-addr", "", "`host:port` of the mail server")
+	f.StringVar(&c.SMTP.From, "smtp-from", "", "sender `address` (default reprise@localhost)")
+	f.StringVar(&c.SMTP.User, "smtp-user", "", "user name for the mail server")
+	f.StringVar(&c.SMTP.Password, "smtp-password", "", "its password; best given in the environment")
+	f.StringVar((*string)(&c.SMTP.TLS), "smtp-tls", "", "`policy`: SMTPTLS")
+	f.Uint64Var(&c.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after this many log entries (default: by count and size)")
+	f.DurationVar(&c.ClockOffset, "drill-clock-offset", 0, "set this node's clock wrong, for drills")
+	_ = f.MarkHidden("drill-clock-offset") // the flag exists
+	addEnvTwins(f)
+}
+
+// pairsFlag collects name=value pairs. Unlike pflag's own, it refuses a name given twice
+// and can leave commas and quotes in a value alone.
+type pairsFlag struct {
+	pairs     *map[string]string
+	separator string
+}
+
+func (p *pairsFlag) Type() string   { return "pairs" }
+func (p *pairsFlag) String() string { return "" }
+
+func (p *pairsFlag) Set(text string) error {
+	pairs := []string{text}
+	if p.separator != "" {
+		pairs = strings.Split(strings.TrimSuffix(strings.TrimSpace(text), p.separator), p.separator)
+	}
+	if *p.pairs == nil {
+		*p.pairs = map[string]string{}
+	}
+	for _, pair := range pairs {
+		name, value, found := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); !found || name == "" {
+			return fmt.Errorf("%q is not name=value", pair)
+		}
+		if _, twice := (*p.pairs)[name]; twice {
+			return fmt.Errorf("%s is given twice", name)
+		}
+		(*p.pairs)[name] = strings.TrimSpace(value)
+	}
+	return nil
+}

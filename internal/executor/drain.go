@@ -1,0 +1,101 @@
+package executor
+
+import (
+	"context"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/work"
+)
+
+const (
+	// farewell bounds each wait for a cluster that may have no quorum.
+	farewell  = 2 * time.Second
+	drainPoll = 10 * time.Millisecond
+)
+
+// Drain takes no more work, lets the running attempts finish until ctx ends, stops the
+// rest, reports them and gives up the lease. Run must go on until it returns.
+func (e *Executor) Drain(ctx context.Context) {
+	e.lease.announceStop()
+	awaitBriefly(func() bool {
+		return !e.Leased() || e.holds(func(node *model.Node) bool { return node.Profile.Stopping })
+	})
+
+	e.stop(func(attempt running) bool { return attempt.waits })
+	await(ctx, e.idle)
+	e.stop(func(running) bool { return true })
+	await(context.Background(), e.idle) // the worker ends each within its kill grace
+
+	if awaitBriefly(func() bool { return e.holds(func(node *model.Node) bool { return len(node.Attempts) == 0 }) }) {
+		e.resign()
+	}
+}
+
+func (e *Executor) stop(which func(running) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.closed = true
+	for _, attempt := range e.running {
+		if which(attempt) {
+			attempt.cancel(work.ErrShutdown)
+		}
+	}
+}
+
+func (e *Executor) idle() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return len(e.running) == 0
+}
+
+// holds asks a question of this boot's record. With no record there is nothing to wait for.
+func (e *Executor) holds(question func(*model.Node) bool) (answer bool) {
+	e.config.Machine.Read(func(view fsm.View) {
+		node := view.Node(e.config.Node)
+		answer = node == nil || node.Boot != e.config.Boot || question(node)
+	})
+	return answer
+}
+
+// resign ends the lease, so that the cluster need not wait to learn that the node is gone.
+func (e *Executor) resign() {
+	e.lease.abandon()
+	ctx, cancel := context.WithTimeout(context.Background(), farewell/4)
+	defer cancel()
+	await(ctx, func() bool {
+		expire := &command.Expire{Node: e.config.Node}
+		if e.holds(func(node *model.Node) bool { expire.Renewals = node.Renewals; return !node.Leased }) {
+			return true
+		}
+		_, outcomes, err := e.config.Log.Submit(ctx, command.Command{Expire: expire})
+		return err == nil && outcomes[0].Code == command.OK
+	})
+}
+
+func awaitBriefly(condition func() bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	defer cancel()
+	return await(ctx, condition)
+}
+
+func await(ctx context.Context, condition func() bool) bool {
+	for !condition() {
+		if !pause(ctx, drainPoll) {
+			return false
+		}
+	}
+	return true
+}
+
+// pause reports whether d passed before ctx ended.
+func pause(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}

@@ -1,0 +1,86 @@
+package node
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/notify"
+)
+
+// The defaults of a Config.
+const (
+	DefaultID              = "n1"
+	DefaultDataDir         = "reprise-data"
+	DefaultHTTPAddr        = "127.0.0.1:7420"
+	DefaultLease           = 30 * time.Second
+	DefaultSlots           = 256
+	DefaultShutdownTimeout = 30 * time.Second
+)
+
+// Config is a server's settings. Each is the flag of the same name.
+type Config struct {
+	ID, DataDir        string
+	HTTPAddr, RaftAddr string
+	Peers              map[string]string
+	Heartbeat          time.Duration
+	SnapshotEntries    uint64
+
+	Lease           time.Duration
+	Slots           int
+	Labels, Runners map[string]string
+	WorkDir         string
+	SecretsDir      string
+	TaskUser        string
+	TaskNice        int
+	KillGrace       time.Duration
+	ShutdownTimeout time.Duration
+	SMTP            notify.SMTP
+
+	// ClockOffset sets this node's clock wrong, for drills.
+	ClockOffset time.Duration
+	Logger      *slog.Logger
+}
+
+// Defaults returns the settings of `reprise server` with no flags.
+func Defaults() Config {
+	return Config{
+		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
+		Lease: DefaultLease, Slots: DefaultSlots, ShutdownTimeout: DefaultShutdownTimeout,
+	}
+}
+
+// Check reports what is wrong with the settings.
+func (c *Config) Check() error {
+	switch _, listed := c.Peers[c.ID]; {
+	case len(c.Peers) > 0 && !listed:
+		return fmt.Errorf("--peers does not name this node, %s; set --node-id to one of its ids", c.ID)
+	case c.Lease < limits.LeastLease:
+		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
+	case c.Slots < 0 || c.Slots > limits.Slots:
+		return fmt.Errorf("--slots must be from 0 to %d", limits.Slots)
+	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
+		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
+	}
+	err := checkLoopback("--http-addr", c.HTTPAddr)
+	if bind := cmp.Or(c.RaftAddr, c.Peers[c.ID]); bind != "" {
+		err = errors.Join(err, checkLoopback("--raft-addr", bind))
+	}
+	return err
+}
+
+func checkLoopback(flag, address string) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return fmt.Errorf("%s %q must be host:port", flag, address)
+	}
+	if ip, err := netip.ParseAddr(host); host == "localhost" || err == nil && ip.IsLoopback() {
+		return nil
+	}
+	return fmt.Errorf("%s %s is not a loopback address, and whoever reaches it could run commands here", flag, address)
+}

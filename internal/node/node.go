@@ -1,0 +1,166 @@
+// Package node wires the parts of a server together.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"math/rand/v2"
+	"net"
+	"net/http"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/admin"
+	"github.com/reprise/reprise/internal/api"
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/executor"
+	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/office"
+	"github.com/reprise/reprise/internal/version"
+	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/raftnode"
+)
+
+// Node is a running server.
+type Node struct {
+	config  Config
+	logger  *slog.Logger
+	boot    model.Boot
+	url     string
+	machine *fsm.Machine
+
+	raft     *raftnode.Node
+	worker   *work.Worker
+	office   *office.Office
+	executor *executor.Executor
+	api      *api.Server
+	http     *http.Server
+
+	// wired is closed once the fields above are set; Raft calls back before that.
+	wired chan struct{}
+	// serving ends when a shutdown begins, and working when its tasks have been reported.
+	serving, working         context.Context
+	stopServing, stopWorking context.CancelFunc
+	loops                    sync.WaitGroup
+}
+
+// replica gives the state machine the shape that raftnode asks for.
+type replica struct{ *fsm.Machine }
+
+func (r replica) Apply(index uint64, entry []byte) (any, error) { return r.Machine.Apply(index, entry) }
+
+// Start opens the data folder and begins to serve. It does not wait for a leader.
+func Start(config Config) (*Node, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	n := &Node{
+		config: config, logger: cmp.Or(config.Logger, slog.Default()), boot: model.Boot(rand.Uint64() | 1),
+		machine: fsm.New(), wired: make(chan struct{}),
+	}
+	n.working, n.stopWorking = context.WithCancel(context.Background())
+	n.serving, n.stopServing = context.WithCancel(n.working)
+
+	peerRoutes := http.NewServeMux()
+	var err error
+	// The folder's lock comes first: a second process must say so, and touch nothing.
+	n.raft, err = raftnode.Open(raftnode.Config{
+		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
+		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries,
+		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
+	}, replica{n.machine})
+	if err != nil {
+		n.stopWorking()
+		return nil, err
+	}
+	listener, err := n.wire(peerRoutes)
+	if err != nil {
+		n.stopWorking()
+		return nil, errors.Join(err, n.raft.Close())
+	}
+	close(n.wired)
+	n.loops.Go(func() { n.executor.Run(n.working) })
+	n.loops.Go(func() {
+		if err := n.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+			n.logger.Error("the API has stopped", "error", err)
+		}
+	})
+	return n, nil
+}
+
+func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
+	c := &n.config
+	listener, err := net.Listen("tcp", c.HTTPAddr)
+	if err != nil {
+		return nil, fmt.Errorf("--http-addr: %w", err)
+	}
+	n.url = "http://" + listener.Addr().String()
+	n.worker, err = work.New(work.Config{
+		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
+		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, SMTP: c.SMTP, Logger: n.logger,
+	})
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	n.office = office.New(office.Config{
+		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: n.now, Logger: n.logger,
+		Unreported: func() []command.Command { return n.executor.Unreported() },
+	})
+	var unseen uint64
+	if end, known := n.raft.LogEndAtOpen(); known {
+		unseen = end + 1
+	}
+	n.executor = executor.New(executor.Config{
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
+		Profile: model.Profile{
+			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
+			Format: command.Format, Version: version.String(), URL: n.url,
+		},
+	})
+	n.api = api.New(api.Config{
+		Machine: n.machine, Admin: admin.New(n.machine, n.office, n.now), Cluster: cluster{n},
+		Version: version.String(), Logger: n.logger,
+	})
+	n.http = &http.Server{
+		Handler: n.api.Public(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelDebug),
+	}
+	n.office.Mount(peerRoutes)
+	peerRoutes.Handle("/v1/", n.api.Peer())
+	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
+	return listener, nil
+}
+
+func (n *Node) onceWired(routes http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if n.awaitWiring(r.Context()) {
+			routes.ServeHTTP(w, r)
+		} else {
+			http.Error(w, "this node did not start", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func (n *Node) awaitWiring(ctx context.Context) bool {
+	select {
+	case <-n.wired:
+		return true
+	case <-ctx.Done():
+	case <-n.working.Done():
+	}
+	return false
+}
+
+func (n *Node) now() time.Time { return time.Now().Add(n.config.ClockOffset) }
+
+// URL returns the address of the node's API.
+func (n *Node) URL() string { return n.url }
+
+// Fatal delivers the error with which the node has halted. It must then be closed.
+func (n *Node) Fatal() <-chan error { return n.raft.Fatal() }
