@@ -29,6 +29,7 @@ type commandGroup struct {
 func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Servers", []*cobra.Command{
+			newServerCommand(),
 			newVersionCommand(),
 		}},
 		{"Workflows", []*cobra.Command{

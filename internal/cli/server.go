@@ -77,7 +77,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.SMTP.From, "smtp-from", "", "sender `address` (default reprise@localhost)")
 	f.StringVar(&c.SMTP.User, "smtp-user", "", "user name for the mail server")
 	f.StringVar(&c.SMTP.Password, "smtp-password", "", "its password; best given in the environment")
-	f.StringVar((*string)(&c.SMTP.TLS), "smtp-tls", "", "`policy`: SMTPTLS")
+	f.StringVar((*string)(&c.SMTP.TLS), "smtp-tls", "", "`policy`: opportunistic, required, implicit or none (default: implicit on port 465, else opportunistic)")
 	f.Uint64Var(&c.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after this many log entries (default: by count and size)")
 	f.DurationVar(&c.ClockOffset, "drill-clock-offset", 0, "set this node's clock wrong, for drills")
 	_ = f.MarkHidden("drill-clock-offset") // the flag exists
