@@ -2,10 +2,8 @@ package api
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -106,40 +104,65 @@ func (s *Server) copyLog(ctx context.Context, w http.ResponseWriter, attempt mod
 	defer cancel()
 	w.Header().Set(sourceHeader, sourceNode)
 	out := &flushingWriter{w: w}
-	// What is there now comes first and has a deadline, so that a node that is down or
-	// frozen is known before the headers go out.
+	follow := in.Follow && attempt.EndedAt == 0
+
+	// A node that is down or frozen must be known before the headers go out. A live attempt
+	// may rightly be silent, so its node is first asked for nothing.
+	offset := in.Offset
+	if follow {
+		offset = math.MaxInt64
+	}
 	first, giveUp := context.WithCancel(ctx)
 	defer giveUp()
-	silence := time.AfterFunc(logWait, giveUp)
-	out.silence = silence
-	err := s.cluster.CopyOutput(first, out, attempt.Node, attempt.Token, in.Offset, false)
-	silence.Stop()
-	live := attempt.EndedAt == 0
-	if errors.Is(err, fs.ErrNotExist) && live {
-		err = nil // the node has yet to start it
-	}
-	if err != nil && out.written == 0 && ctx.Err() == nil {
-		w.Header().Set(sourceHeader, sourceTail)
-		writeTail(w, attempt, err)
+	out.silence = time.AfterFunc(logWait, giveUp)
+	err := s.cluster.CopyOutput(first, out, attempt.Node, attempt.Token, offset, false)
+	out.silence.Stop()
+
+	switch {
+	case out.written > 0 || ctx.Err() != nil:
+	case err != nil:
+		s.config.Logger.Debug("task output cannot be read", "node", attempt.Node, "error", err)
+		writeTail(w, attempt, "the output is on node %s, which is down or cannot be reached")
 		return
-	}
-	if err == nil && in.Follow && live {
+	case offset == 0 && attempt.Tail != "":
+		writeTail(w, attempt, "node %s no longer has the output")
+		return
+	case follow:
 		_ = http.NewResponseController(w).Flush()
-		err = s.cluster.CopyOutput(ctx, out, attempt.Node, attempt.Token, in.Offset+out.written, true)
+		err = s.followLog(ctx, out, attempt, in)
 	}
-	if err != nil {
-		// A clean end would pass for the end of the output.
-		panic(http.ErrAbortHandler)
+	if err != nil || ctx.Err() != nil {
+		panic(http.ErrAbortHandler) // a clean end would pass for the end of the output
 	}
 }
 
-func writeTail(w io.Writer, attempt model.Attempt, cause error) {
-	why := fmt.Sprintf("the output is on node %s, which is down or cannot be reached", attempt.Node)
-	if errors.Is(cause, fs.ErrNotExist) {
-		why = fmt.Sprintf("node %s has no output of this attempt", attempt.Node)
+// followLog copies the output of a live attempt. A node that has yet to start it answers as
+// it does for one that ended in silence, so it is asked until the state tells them apart.
+func (s *Server) followLog(ctx context.Context, out *flushingWriter, attempt model.Attempt, in *logsInput) error {
+	for delay := 10 * time.Millisecond; ; delay = min(2*delay, time.Second) {
+		var live bool
+		s.machine.Read(func(v fsm.View) {
+			if node := v.Node(attempt.Node); node != nil {
+				_, live = node.Attempts[attempt.Token]
+			}
+		})
+		err := s.cluster.CopyOutput(ctx, out, attempt.Node, attempt.Token, in.Offset, true)
+		if err != nil || out.written > 0 || !live {
+			return err
+		}
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
+}
+
+// writeTail answers with what the cluster keeps. The reason is a format for the node's id.
+func writeTail(w http.ResponseWriter, attempt model.Attempt, reason string) {
 	if attempt.Tail != "" {
-		why += "; this is the end of it, which the cluster keeps"
+		reason += "; this is the end of it, which the cluster keeps"
 	}
-	fmt.Fprintf(w, "[reprise: %s]\n%s", why, attempt.Tail)
+	w.Header().Set(sourceHeader, sourceTail)
+	fmt.Fprintf(w, "[reprise: "+reason+"]\n%s", attempt.Node, attempt.Tail)
 }

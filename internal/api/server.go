@@ -39,8 +39,7 @@ type Cluster interface {
 	// on the leader.
 	Transfer(ctx context.Context, to string) error
 	// CopyOutput copies an attempt's output from the node that ran it, from offset on; with
-	// follow, until the attempt ends. The error wraps fs.ErrNotExist if the node answered
-	// that it has none.
+	// follow, until the attempt ends. An attempt that the node does not know has no output.
 	CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error
 }
 
