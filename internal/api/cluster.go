@@ -115,7 +115,7 @@ func (s *Server) transfer(ctx context.Context, in *struct{ Body *client.Transfer
 		return nil, err
 	}
 	if err := s.cluster.Transfer(ctx, to); err != nil {
-		return nil, refuse(http.StatusConflict, "leadership was not handed over: %v", err)
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, limits.QuorumWait)
 	defer cancel()

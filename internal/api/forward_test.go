@@ -3,6 +3,7 @@ package api_test
 import (
 	"context"
 	"net/http"
+	"sync"
 	"testing"
 
 	"github.com/reprise/reprise/client"
@@ -34,30 +35,28 @@ func TestAWriteTakesEffectOnceWhenItsLeaderIsLostAfterTheCommit(t *testing.T) {
 	}
 }
 
-func TestWithoutAQuorumRequestsSaySo(t *testing.T) {
-	t.Run("read", func(t *testing.T) {
-		g, follower := newGroup(t)
-		follower.apply(job)
-		g.elect("")
-		follower.curl("GET /v1/workflows", "").expect(t, 503, "no quorum", "stale=true")
-		follower.curl("GET /v1/workflows?stale=true", "").expect(t, 200, "default/job")
-		follower.curl("GET /v1/cluster?stale", "").expect(t, 200, `"leader":""`, `"lag":null`)
-		follower.curl("GET /readyz", "").expect(t, 503, "no leader")
-		follower.curl("GET /healthz", "").expect(t, 200)
-	})
-	t.Run("write that reached no leader", func(t *testing.T) {
-		g, follower := newGroup(t)
-		g.members["n1"].peer.Close()
-		follower.curl(startJob, "").expect(t, 503, "no quorum", "nothing was stored")
-	})
-	t.Run("write that was stored", func(t *testing.T) {
-		g, follower := newGroup(t)
-		follower.apply(job)
-		g.onNextCommit(func(context.Context) error { g.elect(""); return admin.ErrUnknownOutcome })
-		failed := follower.curl(startJob, "").expect(t, 503, "no quorum", `"may_be_stored":true`)
-		g.elect("n3")
-		follower.curl(startJob, "", "Idempotency-Key", failed.header.Get("Idempotency-Key")).expect(t, 201, `"id":"1"`)
-	})
+func TestAWriteThatLostItsQuorumCanBeRepeated(t *testing.T) {
+	g, follower := newGroup(t)
+	follower.apply(job)
+	g.onNextCommit(func(context.Context) error { g.elect(""); return admin.ErrUnknownOutcome })
+	failed := follower.curl(startJob, "").expect(t, 503, "no quorum", `"may_be_stored":true`)
+	follower.curl("GET /v1/workflows?stale=true", "").expect(t, 200, "default/job")
+	follower.curl("GET /v1/cluster?stale", "").expect(t, 200, `"leader":""`, `"lag":null`)
+	follower.curl("GET /readyz", "").expect(t, 503, "no leader")
+	follower.curl("GET /healthz", "").expect(t, 200)
+	g.elect("n3")
+	follower.curl(startJob, "", "Idempotency-Key", failed.header.Get("Idempotency-Key")).expect(t, 201, `"id":"1"`)
+}
+
+func TestARequestThatReachesNoLeaderSaysSo(t *testing.T) {
+	g, follower := newGroup(t)
+	g.members["n1"].peer.Close()
+	var write sync.WaitGroup
+	defer write.Wait()
+	write.Go(func() { follower.curl(startJob, "").expect(t, 503, "no quorum", "nothing was stored") })
+	_, cutOff := startGroup(t)
+	cutOff.elect("")
+	cutOff.curl("GET /v1/workflows", "").expect(t, 503, "no quorum", "stale=true")
 }
 
 func TestAKeyNamesOneRequestOnEveryNode(t *testing.T) {

@@ -44,6 +44,10 @@ type member struct {
 
 func newGroup(t *testing.T) (g *group, follower *member) {
 	t.Parallel()
+	return startGroup(t)
+}
+
+func startGroup(t *testing.T) (g *group, follower *member) {
 	g = &group{members: map[string]*member{}, leader: "n1", changed: make(chan struct{})}
 	for _, id := range []string{"n1", "n2", "n3"} {
 		m := &member{group: g, id: id, machine: fsm.New()}

@@ -129,32 +129,10 @@ func (s *Server) copyLog(ctx context.Context, w http.ResponseWriter, attempt mod
 		return
 	case follow:
 		_ = http.NewResponseController(w).Flush()
-		err = s.followLog(ctx, out, attempt, in)
+		err = s.cluster.CopyOutput(ctx, out, attempt.Node, attempt.Token, in.Offset, true)
 	}
 	if err != nil || ctx.Err() != nil {
 		panic(http.ErrAbortHandler) // a clean end would pass for the end of the output
-	}
-}
-
-// followLog copies the output of a live attempt. A node that has yet to start it answers as
-// it does for one that ended in silence, so it is asked until the state tells them apart.
-func (s *Server) followLog(ctx context.Context, out *flushingWriter, attempt model.Attempt, in *logsInput) error {
-	for delay := 10 * time.Millisecond; ; delay = min(2*delay, time.Second) {
-		var live bool
-		s.machine.Read(func(v fsm.View) {
-			if node := v.Node(attempt.Node); node != nil {
-				_, live = node.Attempts[attempt.Token]
-			}
-		})
-		err := s.cluster.CopyOutput(ctx, out, attempt.Node, attempt.Token, in.Offset, true)
-		if err != nil || out.written > 0 || !live {
-			return err
-		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return ctx.Err()
-		}
 	}
 }
 

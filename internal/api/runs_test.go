@@ -106,3 +106,21 @@ func TestAnEventIDFromElsewhereGetsAReset(t *testing.T) {
 		break
 	}
 }
+
+func TestUnsentNotificationsAreListedWithoutTheirURL(t *testing.T) {
+	_, m := newGroup(t)
+	m.apply(`{name: job, notifications: [{on: [failure], webhook: "http://127.0.0.1/key"}], tasks: [{name: a, command: echo}]}`)
+	for range 2 {
+		must(m.api.Abort(t.Context(), must(m.api.Start(t.Context(), "job", nil)).ID))
+	}
+	var got []string
+	for n, err := range m.api.Notifications(t.Context(), &client.PageOptions{Limit: 1}) {
+		got = append(got, fmt.Sprintf("%s %s %s %v", n.Run, n.Occasion, n.Channel, err))
+	}
+	if strings.Join(got, ", ") != "1 failure webhook <nil>, 2 failure webhook <nil>" {
+		t.Errorf("got %q", got)
+	}
+	if body := m.curl("GET /v1/notifications", "").body; strings.Contains(body, "/key") {
+		t.Error(body)
+	}
+}

@@ -36,7 +36,7 @@ type Cluster interface {
 	// Ready returns nil if the node has a leader and has caught up, and otherwise why not.
 	Ready() error
 	// Transfer hands leadership to a voter, or to the best one if to is empty. It is called
-	// on the leader.
+	// on the leader, and its errors are like those of admin.Service.
 	Transfer(ctx context.Context, to string) error
 	// CopyOutput copies an attempt's output from the node that ran it, from offset on; with
 	// follow, until the attempt ends. An attempt that the node does not know has no output.
