@@ -5,14 +5,15 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"strings"
 
 	"github.com/reprise/reprise/client"
 )
 
-// This example needs a server: start one with "reprise server".
+// Apply a workflow, run it and follow its output. "reprise server" starts a server to try it on.
 func Example() {
 	ctx := context.Background()
-	c, err := client.New(client.Config{})
+	c, err := client.New(client.Config{Servers: strings.Split(os.Getenv("REPRISE_SERVER"), ",")})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -37,11 +38,14 @@ tasks:
 		log.Fatal(err)
 	}
 	fmt.Println(run.State)
+	// Output:
+	// hello, Go
+	// succeeded
 }
 
 func ExampleClient_Runs() {
 	ctx := context.Background()
-	c, err := client.New(client.Config{})
+	c, err := client.New(client.Config{Servers: strings.Split(os.Getenv("REPRISE_SERVER"), ",")})
 	if err != nil {
 		log.Fatal(err)
 	}

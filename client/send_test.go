@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -33,7 +32,7 @@ func script(t *testing.T, handlers ...http.HandlerFunc) string {
 func reply(status int, body string) http.HandlerFunc {
 	return func(w http.ResponseWriter, _ *http.Request) {
 		w.WriteHeader(status)
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 	}
 }
 
@@ -44,7 +43,7 @@ func crashAfter(header map[string]string, body string) http.HandlerFunc {
 		for name, value := range header {
 			w.Header().Set(name, value)
 		}
-		io.WriteString(w, body)
+		fmt.Fprint(w, body)
 		_ = http.NewResponseController(w).Flush()
 		crash(w, r)
 	}

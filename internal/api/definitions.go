@@ -41,7 +41,7 @@ func (s *Server) addDefinitions() {
 		summary: "Store the workflows, calendars and pools of a file, or of each file of a multipart form, all or none",
 	}, s.apply)
 	add(s, operation{
-		id: "preview", route: "POST /v1/preview", role: roleViewer, file: true, local: true,
+		id: "preview", route: "POST /v1/preview", role: roleViewer, file: true, readOnly: true,
 		summary: "Check a file and get when its workflows would run",
 	}, s.preview)
 	add(s, operation{id: "export", route: "GET /v1/export", role: roleViewer, produces: yamlType, summary: "Get the definitions as one file"}, s.export)
@@ -127,6 +127,7 @@ func nextFile(form *multipart.Reader) (client.File, error) {
 type previewInput struct {
 	Lookahead
 	FileName
+	Stale bool `query:"stale" doc:"Use this node's copy of the calendars, without asking the leader."`
 }
 
 func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Preview], error) {

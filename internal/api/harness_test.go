@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -53,7 +54,7 @@ func startGroup(t *testing.T) (g *group, follower *member) {
 		m := &member{group: g, id: id, machine: fsm.New()}
 		m.server = api.New(api.Config{
 			Machine: m.machine, Admin: admin.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
-			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { io.WriteString(w, "monitor") }),
+			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "monitor") }),
 		})
 		public := httptest.NewServer(m.server.Public())
 		m.peer, m.endpoint = httptest.NewServer(m.server.Peer()), newEndpoint(t, public.URL)

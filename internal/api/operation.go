@@ -31,6 +31,8 @@ type operation struct {
 
 	// local marks an operation that needs neither the leader nor the present state.
 	local bool
+	// readOnly marks a POST that changes nothing, and is served as a read.
+	readOnly bool
 	// file marks a body that is a file of definitions, which the handler takes from the call.
 	file bool
 	// bulk marks a write that may keep a healthy leader busy for longer than limits.QuorumWait.
@@ -81,7 +83,7 @@ func add[I, O any](s *Server, op operation, handle func(context.Context, *I) (*O
 		spec.Tags = []string{group}
 	}
 	switch {
-	case op.local:
+	case op.local, op.readOnly:
 	case method == http.MethodGet:
 		spec.Parameters = []*huma.Param{{
 			Name: "stale", In: "query", Schema: &huma.Schema{Type: huma.TypeBoolean},
@@ -123,18 +125,19 @@ func (s *Server) dispatch(ctx huma.Context, next func(huma.Context)) {
 		refused.write(w)
 		return
 	}
-	if spec.Method == http.MethodGet {
+	c := callOf(r.Context())
+	if spec.Method != http.MethodGet {
+		if refused := c.readBody(op, w, r); refused != nil {
+			refused.write(w)
+			return
+		}
+	}
+	if spec.Method == http.MethodGet || op.readOnly {
 		if refused := s.awaitPresent(op, r); refused != nil {
 			refused.write(w)
 			return
 		}
 		next(ctx)
-		return
-	}
-
-	c := callOf(r.Context())
-	if refused := c.readBody(op, w, r); refused != nil {
-		refused.write(w)
 		return
 	}
 	here := func(ctx context.Context) *reply {
@@ -148,10 +151,6 @@ func (s *Server) dispatch(ctx huma.Context, next func(huma.Context)) {
 		result := newReply()
 		next(humago.NewContext(spec, again, result))
 		return result
-	}
-	if op.local {
-		here(r.Context()).copyTo(w)
-		return
 	}
 	s.write(op, r, here).copyTo(w)
 }

@@ -3,11 +3,14 @@ package api_test
 import (
 	"fmt"
 	"iter"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 )
 
@@ -96,15 +99,22 @@ func TestEventsResumeOnAnotherNode(t *testing.T) {
 	expect("aborted")
 }
 
-func TestAnEventIDFromElsewhereGetsAReset(t *testing.T) {
-	_, m := newGroup(t)
+func TestAWatcherThatCannotResumeGetsAReset(t *testing.T) {
+	g, m := newGroup(t)
 	m.apply(job)
-	for event, err := range m.api.Events(t.Context(), &client.EventsOptions{After: "999"}) {
-		if err != nil || event.Kind != client.EventReset || event.ID != "1" {
-			t.Errorf("got %+v, %v", event, err)
+	expectReset := func(after string, id int) {
+		t.Helper()
+		for event, err := range m.api.Events(t.Context(), &client.EventsOptions{After: after}) {
+			if err != nil || event.Kind != client.EventReset || event.ID != strconv.Itoa(id) {
+				t.Errorf("after %s: got %+v, %v", after, event, err)
+			}
+			break
 		}
-		break
 	}
+	expectReset("999", 1)
+	toggle := []command.Command{{Pause: &command.Pause{Workflow: "default/job"}}, {Resume: &command.Resume{Workflow: "default/job"}}}
+	must(g.members["n1"].Propose(t.Context(), slices.Repeat(toggle, limits.RecentEvents/2)...))
+	expectReset("0", 1+limits.RecentEvents)
 }
 
 func TestUnsentNotificationsAreListedWithoutTheirURL(t *testing.T) {
