@@ -11,3 +11,8 @@ demo: build
 
 lint:
 	golangci-lint run ./...
+
+# DKRON is a Dkron binary or the URLs of a running one; BENCH holds further flags.
+.PHONY: bench
+bench: build
+	go run ./bench --dkron '$(DKRON)' $(BENCH)
