@@ -38,6 +38,7 @@ func commandGroups() []commandGroup {
 			newListCommand(),
 			newShowCommand(),
 			newExportCommand(),
+			newImportCommand(),
 			newDeleteCommand(),
 			newFolderCommand(),
 			newPoolCommand(),
