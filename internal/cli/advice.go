@@ -14,42 +14,41 @@ import (
 // nextSteps lists the commands that move a run on. family is the run and then its children.
 func nextSteps(family []*client.Run) *table {
 	steps := newTable()
-	suggest := func(command, effect string) { steps.add(cell{"  " + command, bold}, cell{"# " + effect, faint}) }
 	run := family[0]
 	for _, member := range family {
 		logsOffered := false
 		for _, task := range member.Tasks {
 			switch last := lastAttempt(task); {
 			case awaitsPerson(task):
-				suggest(approveCommand(member.ID, task), brief(task.Prompt))
-				suggest(fmt.Sprintf("reprise reject %s %s", member.ID, shellWord(task.Name)), "make the task fail")
+				steps.suggest(approveCommand(member.ID, task), brief(task.Prompt))
+				steps.suggest(fmt.Sprintf("reprise reject %s %s", member.ID, shellWord(task.Name)), "make the task fail")
 			case task.Event != "" && task.State == client.TaskWaiting:
-				suggest(fmt.Sprintf("reprise raise %s --run %s", shellWord(task.Event), member.ID), "wake "+task.Name)
+				steps.suggest(fmt.Sprintf("reprise raise %s --run %s", shellWord(task.Event), member.ID), "wake "+task.Name)
 			case wentWrong(last) && last.Node != "" && !task.AllowFailure && !logsOffered:
 				logsOffered = true
-				suggest(fmt.Sprintf("reprise logs %s %s", member.ID, shellWord(task.Name)), "read all of its output")
+				steps.suggest(fmt.Sprintf("reprise logs %s %s", member.ID, shellWord(task.Name)), "read all of its output")
 			}
 		}
 	}
 	id := string(run.ID)
 	switch {
 	case run.RestartedAs != "":
-		suggest("reprise status "+string(run.RestartedAs), "the run that restarted this one")
+		steps.suggest("reprise status "+string(run.RestartedAs), "the run that restarted this one")
 	case run.State == client.RunSucceeded:
 	case run.Parent != "":
-		suggest("reprise status "+string(run.Parent), "a child is recovered and restarted through its parent")
+		steps.suggest("reprise status "+string(run.Parent), "a child is recovered and restarted through its parent")
 	case slices.Contains(run.Actions, client.ActionRecover):
-		suggest("reprise recover "+id, "once the cause is fixed: go on from where it stopped")
+		steps.suggest("reprise recover "+id, "once the cause is fixed: go on from where it stopped")
 		if slices.Contains(run.Actions, client.ActionRestart) {
-			suggest("reprise restart "+id, "if you changed the workflow: go on in a new run")
+			steps.suggest("reprise restart "+id, "if you changed the workflow: go on in a new run")
 		}
 	case slices.Contains(run.Actions, client.ActionRestart) && terminated(run):
-		suggest("reprise restart "+id+" --cold", "run every task again in a new run")
+		steps.suggest("reprise restart "+id+" --cold", "run every task again in a new run")
 	case slices.Contains(run.Actions, client.ActionRestart):
-		suggest("reprise restart "+id, "once the cause is fixed: a new run that keeps what succeeded")
+		steps.suggest("reprise restart "+id, "once the cause is fixed: a new run that keeps what succeeded")
 	case !run.State.Settled() && len(steps.rows) == 0:
-		suggest("reprise wait "+id, "follow its progress")
-		suggest("reprise logs "+id+" -f", "follow its output")
+		steps.suggest("reprise wait "+id, "follow its progress")
+		steps.suggest("reprise logs "+id+" -f", "follow its output")
 	}
 	return steps
 }
@@ -79,4 +78,9 @@ func shellWord(text string) string {
 		return text
 	}
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// suggest adds a command to type, with its effect as a shell comment.
+func (t *table) suggest(command, effect string) {
+	t.add(cell{"  " + command, bold}, cell{"# " + effect, faint})
 }

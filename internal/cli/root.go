@@ -30,6 +30,7 @@ func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Servers", []*cobra.Command{
 			newServerCommand(),
+			newDemoCommand(),
 			newVersionCommand(),
 		}},
 		{"Workflows", []*cobra.Command{
