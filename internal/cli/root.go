@@ -31,6 +31,7 @@ func commandGroups() []commandGroup {
 		{"Servers", []*cobra.Command{
 			newServerCommand(),
 			newDemoCommand(),
+			newDrillCommand(),
 			newVersionCommand(),
 		}},
 		{"Workflows", []*cobra.Command{

@@ -146,3 +146,9 @@ const (
 	Slots      = 10_000
 	NodeLabels = 100
 )
+
+// Drills. Within these, the cluster's history keeps every run that the judge must see.
+const (
+	DrillFaults   = 500
+	DrillDuration = time.Hour
+)

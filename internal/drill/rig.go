@@ -1,0 +1,221 @@
+package drill
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/internal/drill/judge"
+	"github.com/reprise/reprise/internal/drill/links"
+	"github.com/reprise/reprise/internal/localcluster"
+)
+
+const (
+	// outageLength outlasts the grace of every canary.
+	outageLength = 2500 * time.Millisecond
+	// overlapWatch is how long a task that should be dead is given to betray itself.
+	overlapWatch = 200 * time.Millisecond
+	// placementTries bounds the long tasks that are started in the hope of one on the victim.
+	placementTries = 6
+)
+
+// Rig is the cluster as a scenario sees it.
+type Rig struct {
+	Cluster *localcluster.Cluster
+	// Leader is the node that led before the fault.
+	Leader *localcluster.Node
+
+	network *links.Network
+	trial   *trial
+	random  *rand.Rand
+
+	fault *Fault
+	// repairAfter, unless zero, ends the fault after that long, recovered or not.
+	repairAfter time.Duration
+	// held is the long task that was at work on a victim, if one was.
+	held *judge.Execution
+	// timedFrom is when recovery became possible.
+	timedFrom time.Time
+	election  *election
+}
+
+// inject takes a healthy cluster through one fault and back to health.
+func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) (err error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer r.trial.witness.Hold(false)
+	r.fault, r.repairAfter, r.held = fault, 0, nil
+	limited, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	if r.Leader, err = r.Cluster.Leader(limited); err != nil {
+		return err
+	}
+	if err := scenario.Inject(ctx, r); err != nil {
+		return err
+	}
+	if err := r.repair(ctx); err != nil {
+		return err
+	}
+	fired, err := r.trial.awaitFiring(ctx, r.timedFrom)
+	if err != nil {
+		return err
+	}
+	fault.NextFiring = latency(r.timedFrom, fired)
+	if _, err := r.trial.awaitFiring(ctx, fault.Repaired); err != nil {
+		return err
+	}
+	if node, at := r.election.result(); node != "" {
+		fault.Successor, fault.NewLeader = node, latency(r.timedFrom, at)
+	}
+	if at, found := r.takeover(); found {
+		fault.Takeover = latency(r.timedFrom, at)
+	}
+	return nil
+}
+
+// Begin prepares the canaries, puts a long task on a victim, and starts the clock. A
+// scenario calls it once, just before it strikes.
+func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
+	for _, n := range victims {
+		r.fault.Nodes = append(r.fault.Nodes, n.ID)
+	}
+	began := time.Now()
+	r.fault.failure = r.trial.load(ctx, faultCanaries(r.fault.Number, began))
+	r.trial.witness.Hold(true)
+	for tries := 0; tries < placementTries && r.held == nil && r.fault.failure == nil; tries++ {
+		run := r.trial.start(ctx, longName)
+		r.fault.failure = until(ctx, "a long task to begin", func(context.Context) bool {
+			for _, e := range r.trial.witness.Executions(began) {
+				if e.Run == run {
+					if slices.Contains(r.fault.Nodes, e.Node) {
+						r.held = &e
+					}
+					return true
+				}
+			}
+			return run == ""
+		})
+	}
+	_ = sleep(ctx, time.Until(began.Add(leadIn))) // the next wait reports an interruption
+	r.fault.Began = time.Now()
+	r.timedFrom, r.election = r.fault.Began, watchElection(ctx, r.others(r.Leader))
+}
+
+// AwaitSuccessor waits until another node than Leader leads.
+func (r *Rig) AwaitSuccessor(ctx context.Context) error {
+	return until(ctx, "a new leader", func(context.Context) bool {
+		node, _ := r.election.result()
+		return node != ""
+	})
+}
+
+// endure lets a fault of one node last until the others have taken over all its work.
+func (r *Rig) endure(ctx context.Context) error {
+	if r.repairAfter > 0 {
+		return sleep(ctx, r.repairAfter)
+	}
+	if slices.Contains(r.fault.Nodes, r.Leader.ID) {
+		if err := r.AwaitSuccessor(ctx); err != nil {
+			return err
+		}
+	}
+	if err := until(ctx, "another node to take the task over", func(context.Context) bool {
+		_, found := r.takeover()
+		return found || r.held == nil
+	}); err != nil {
+		return err
+	}
+	return sleep(ctx, overlapWatch)
+}
+
+// takeover returns when the held task was started again.
+func (r *Rig) takeover() (time.Time, bool) {
+	if r.held != nil {
+		for _, e := range r.trial.witness.Executions(r.held.Started) {
+			if e.Run == r.held.Run && e.Token > r.held.Token {
+				return e.Started, true
+			}
+		}
+	}
+	return time.Time{}, false
+}
+
+// outage lets a fault last during which no node can lead, and times recovery from its end.
+func (r *Rig) outage(ctx context.Context) error {
+	from := time.Now()
+	if err := sleep(ctx, cmp.Or(r.repairAfter, outageLength)); err != nil {
+		return err
+	}
+	r.timedFrom, r.fault.Outage = time.Now(), true
+	r.trial.outages = append(r.trial.outages, judge.Period{From: from, To: r.timedFrom})
+	r.election.stop()
+	r.election = watchElection(ctx, r.Cluster.Nodes)
+	return nil
+}
+
+func (r *Rig) repair(ctx context.Context) error {
+	r.fault.Repaired = time.Now()
+	r.network.Heal()
+	for _, n := range r.Cluster.Nodes {
+		if n.Running() {
+			r.fault.failure = errors.Join(r.fault.failure, n.Thaw())
+		} else if !slices.Contains(r.fault.Nodes, n.ID) {
+			r.fault.failure = errors.Join(r.fault.failure, fmt.Errorf("%s ended by itself; its log ends:\n%s", n.ID, n.LogTail()))
+		}
+	}
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return errors.Join(r.Cluster.StartAll(), r.Cluster.WaitReady(limited), r.fault.failure)
+}
+
+// election notes which of some nodes is the first to say that it leads.
+type election struct {
+	stop context.CancelFunc
+
+	mu     sync.Mutex
+	winner string
+	at     time.Time
+}
+
+func watchElection(ctx context.Context, candidates []*localcluster.Node) *election {
+	ctx, stop := context.WithCancel(ctx)
+	e := &election{stop: stop}
+	for _, n := range candidates {
+		go func() {
+			for sleep(ctx, pollInterval) == nil {
+				if leading, _ := claimsLead(ctx, n); leading { // a node that is down does not lead
+					e.declare(n.ID)
+				}
+			}
+		}()
+	}
+	return e
+}
+
+func (e *election) declare(winner string) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.winner == "" {
+		e.winner, e.at = winner, time.Now()
+	}
+	e.stop()
+}
+
+func (e *election) result() (winner string, at time.Time) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.winner, e.at
+}
+
+func claimsLead(ctx context.Context, n *localcluster.Node) (bool, error) {
+	// The timeout cuts the client's own growing pauses short.
+	ctx, cancel := context.WithTimeout(ctx, 250*time.Millisecond)
+	defer cancel()
+	cluster, err := n.Client().Stale().Cluster(ctx)
+	return err == nil && cluster.Leader == n.ID, err
+}
