@@ -21,6 +21,7 @@ const (
 	leastPerSecond  = 12
 	headerHeight    = 56
 	laneHeight      = 26
+	nameWidth       = 120
 	axisHeight      = 24
 	secondsPerLabel = 5
 )
@@ -48,7 +49,9 @@ type mark struct {
 type band struct {
 	X, Width float64
 	TextY    int
-	Fault    Fault
+	// Last says that the name must end at the band, or it would leave the picture.
+	Last  bool
+	Fault Fault
 }
 
 type label struct {
@@ -77,7 +80,7 @@ func (r *Report) WriteHTML(w io.Writer) error {
 		p.Lanes[i].Marks = append(p.Lanes[i].Marks, mark{x(o.At), o})
 	}
 	for i, fault := range r.Faults {
-		p.Bands = append(p.Bands, band{x(fault.Began), max(x(fault.Repaired)-x(fault.Began), 2), 14 + i%3*15, fault})
+		p.Bands = append(p.Bands, band{x(fault.Began), max(x(fault.Repaired)-x(fault.Began), 2), 14 + i%3*15, x(fault.Began) > float64(p.Width-nameWidth), fault})
 	}
 	for after := time.Duration(0); after < length; after += secondsPerLabel * time.Second {
 		p.Labels = append(p.Labels, label{x(r.Began.Add(after)), after})

@@ -39,6 +39,8 @@ type Rig struct {
 	repairAfter time.Duration
 	// held is the long task that was at work on a victim, if one was.
 	held *judge.Execution
+	// holder is the process id of that victim.
+	holder int
 	// timedFrom is when recovery became possible.
 	timedFrom time.Time
 	election  *election
@@ -48,7 +50,8 @@ type Rig struct {
 func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) (err error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer r.trial.witness.Hold(false)
+	release := r.trial.witness.Hold()
+	defer release()
 	r.fault, r.repairAfter, r.held = fault, 0, nil
 	limited, stop := context.WithTimeout(ctx, patience)
 	defer stop()
@@ -69,6 +72,11 @@ func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) (err 
 	if _, err := r.trial.awaitFiring(ctx, fault.Repaired); err != nil {
 		return err
 	}
+	if r.held != nil && r.Cluster.Node(r.held.Node).PID() != r.holder {
+		if err := r.awaitTakeover(ctx); err != nil {
+			return err
+		}
+	}
 	if node, at := r.election.result(); node != "" {
 		fault.Successor, fault.NewLeader = node, latency(r.timedFrom, at)
 	}
@@ -86,14 +94,13 @@ func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
 	}
 	began := time.Now()
 	r.fault.failure = r.trial.load(ctx, faultCanaries(r.fault.Number, began))
-	r.trial.witness.Hold(true)
 	for tries := 0; tries < placementTries && r.held == nil && r.fault.failure == nil; tries++ {
 		run := r.trial.start(ctx, longName)
 		r.fault.failure = until(ctx, "a long task to begin", func(context.Context) bool {
 			for _, e := range r.trial.witness.Executions(began) {
 				if e.Run == run {
 					if slices.Contains(r.fault.Nodes, e.Node) {
-						r.held = &e
+						r.held, r.holder = &e, r.Cluster.Node(e.Node).PID()
 					}
 					return true
 				}
@@ -124,13 +131,17 @@ func (r *Rig) endure(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := until(ctx, "another node to take the task over", func(context.Context) bool {
-		_, found := r.takeover()
-		return found || r.held == nil
-	}); err != nil {
+	if err := r.awaitTakeover(ctx); err != nil {
 		return err
 	}
 	return sleep(ctx, overlapWatch)
+}
+
+func (r *Rig) awaitTakeover(ctx context.Context) error {
+	return until(ctx, "the victim's task to be started again", func(context.Context) bool {
+		_, found := r.takeover()
+		return found || r.held == nil
+	})
 }
 
 // takeover returns when the held task was started again.

@@ -28,8 +28,9 @@ type Witness struct {
 	executions []judge.Execution
 	// heard is when each execution last reported.
 	heard []time.Time
-	// held keeps the tasks that wait for Release at work.
-	held bool
+	// holding keeps the executions from heldFrom on at work.
+	holding  bool
+	heldFrom int
 }
 
 // Listen starts a witness on a host:port.
@@ -51,11 +52,17 @@ func Listen(address string) (*Witness, error) {
 // Close stops listening, which also ends every task that still reports.
 func (w *Witness) Close() { _ = w.server.Close() }
 
-// Hold says whether tasks that have no duration of their own stay at work.
-func (w *Witness) Hold(held bool) {
+// Hold keeps the tasks that start from now on, and have no duration of their own, at work
+// until release is called.
+func (w *Witness) Hold() (release func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.held = held
+	w.holding, w.heldFrom = true, len(w.executions)
+	return func() {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.holding = false
+	}
 }
 
 // Executions returns those first heard of at or after since, oldest first.
@@ -93,7 +100,7 @@ func (w *Witness) beat(finished bool) http.HandlerFunc {
 			return
 		}
 		w.executions[id].AliveAt, w.executions[id].Finished, w.heard[id] = w.heard[id], finished, time.Now()
-		if !w.held {
+		if !w.holding || id < w.heldFrom {
 			fmt.Fprint(response, released)
 		}
 	}
