@@ -131,7 +131,7 @@ var results = [...]command.Result{
 func (e *Executor) perform(ctx context.Context, a *Assignment) {
 	token := model.Token(a.Token)
 	if a.Punctual && e.config.OnPunctual != nil {
-		e.config.OnPunctual(time.Since(a.ScheduledAt))
+		e.config.OnPunctual(time.Since(e.dueAt(a)))
 	}
 	if a.Attempt.Task.Mapping != nil {
 		a.SaveCheckpoint = func(checkpoint string) {

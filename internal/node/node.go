@@ -20,6 +20,7 @@ import (
 	"github.com/reprise/reprise/internal/api"
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/executor"
+	"github.com/reprise/reprise/internal/metrics"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/internal/office"
 	"github.com/reprise/reprise/internal/version"
@@ -116,14 +117,17 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	if end, known := n.raft.LogEndAtOpen(); known {
 		unseen = end + 1
 	}
+	measures := metrics.New(n.machine, n.raft, n.now)
 	n.executor = executor.New(executor.Config{
-		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
+		OnPunctual: measures.ObserveLateness,
+		Node:       c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: command.Format, Version: version.String(), URL: n.url,
 		},
 	})
 	n.api = api.New(api.Config{
+		Metrics: measures,
 		Machine: n.machine, Admin: admin.New(n.machine, n.office, n.now), Cluster: cluster{n},
 		Version: version.String(), Logger: n.logger,
 	})
