@@ -86,6 +86,7 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 			return nil, errEmptyCommand
 		}
 		s.reviewTouched()
+		s.audit(c, outcome)
 		if c.Key != "" && outcome.Code == command.OK {
 			s.keepReceipt(command.Receipt{Key: c.Key, Request: c.Request, At: s.Now, Outcome: outcome})
 		}
@@ -145,6 +146,12 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.answer(c.Answer, c.By), true
 	case c.Raise != nil:
 		return s.raiseByOperator(c.Raise), true
+	case c.CreateToken != nil:
+		return s.createToken(c.CreateToken, c.By), true
+	case c.RevokeToken != nil:
+		return s.revokeToken(c.RevokeToken), true
+	case c.Note != nil:
+		return done, true
 	case c.Drain != nil:
 		return s.drain(c.Drain), true
 	case c.Forget != nil:

@@ -89,6 +89,10 @@ func (l *loader) load(r *record) error {
 		l.listDelivery(*r.Delivery, true)
 	case r.Receipt != nil:
 		l.keepReceipt(*r.Receipt)
+	case r.APIToken != nil:
+		l.keepToken(r.APIToken)
+	case r.Audit != nil:
+		l.keepAudit(*r.Audit)
 	default:
 		return errors.New("it is empty")
 	}

@@ -32,6 +32,8 @@ type record struct {
 	Revision *model.Revision    `cbor:"7,keyasint,omitempty"`
 	Delivery *model.Delivery    `cbor:"8,keyasint,omitempty"`
 	Receipt  *command.Receipt   `cbor:"9,keyasint,omitempty"`
+	APIToken *model.APIToken    `cbor:"20,keyasint,omitempty"`
+	Audit    *model.AuditRecord `cbor:"21,keyasint,omitempty"`
 	End      bool               `cbor:"10,keyasint,omitempty"`
 }
 
@@ -44,6 +46,8 @@ type snapshot struct {
 	runs      *btree.Map[model.RunID, *runRecord]
 	outbox    *btree.Map[uint64, model.Delivery]
 	receipts  *btree.Map[string, command.Receipt]
+	apiTokens *btree.Map[string, *model.APIToken]
+	trail     *btree.Map[uint64, model.AuditRecord]
 }
 
 // Snapshot captures the state in a time that does not depend on the number of workflows
@@ -56,6 +60,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 	snap := &snapshot{
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(),
 		workflows: s.workflows.Copy(), runs: s.runs.Copy(), outbox: s.outbox.Copy(), receipts: s.receipts.Copy(),
+		apiTokens: s.apiTokens.Copy(), trail: s.trail.Copy(),
 	}
 	snap.header.Terms = slices.Clone(s.Terms)
 	for _, node := range s.nodes.Values() {
@@ -106,6 +111,8 @@ func (snap *snapshot) each(write func(record) bool) {
 	})
 	snap.outbox.Scan(func(_ uint64, d model.Delivery) bool { return write(record{Delivery: &d}) })
 	snap.receipts.Scan(func(_ string, r command.Receipt) bool { return write(record{Receipt: &r}) })
+	snap.apiTokens.Scan(func(_ string, t *model.APIToken) bool { return write(record{APIToken: t}) })
+	snap.trail.Scan(func(_ uint64, a model.AuditRecord) bool { return write(record{Audit: &a}) })
 	write(record{End: true})
 }
 

@@ -23,6 +23,10 @@ type state struct {
 	pools     btree.Map[string, *workflow.Pool]
 	nodes     btree.Map[string, *model.Node]
 
+	apiTokens, apiTokensByHash  btree.Map[string, *model.APIToken]
+	trail                       btree.Map[uint64, model.AuditRecord]
+	auditChanges, auditRefusals btree.Set[uint64]
+
 	indexes
 	generation uint64
 	recent     eventRing
@@ -47,6 +51,9 @@ type header struct {
 	Totals       model.Totals     `cbor:"9,keyasint"`
 	Terms        []model.Term     `cbor:"10,keyasint,omitempty"`
 	SafeMode     bool             `cbor:"11,keyasint,omitempty"`
+	// Guarded lasts from the first API token on, so that losing the last does not open the cluster.
+	Guarded   bool   `cbor:"20,keyasint,omitempty"`
+	LastAudit uint64 `cbor:"21,keyasint,omitempty"`
 	// Cold lasts from a cold start to the first renewal, so that an election in between
 	// is not taken for a second one.
 	Cold bool `cbor:"12,keyasint,omitempty"`

@@ -32,6 +32,8 @@ type Log interface {
 // Caller says who asks, and under which idempotency key.
 type Caller struct {
 	Key, Request, By string
+	// Action and Target go into the audit trail.
+	Action, Target string
 }
 
 // Service handles the requests that change the state. Its errors are those of the Log,
@@ -53,6 +55,7 @@ func New(machine *fsm.Machine, log Log, clock func() time.Time) *Service {
 // Do commits a command that needs no planning.
 func (s *Service) Do(ctx context.Context, caller Caller, c command.Command) (command.Outcome, error) {
 	c.Key, c.Request, c.By = caller.Key, caller.Request, caller.By
+	c.Action, c.Target = caller.Action, caller.Target
 	outcomes, err := s.log.Propose(ctx, c)
 	if err != nil {
 		return command.Outcome{}, err

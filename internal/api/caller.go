@@ -4,10 +4,8 @@ import (
 	"context"
 	"net"
 	"net/http"
-	"net/netip"
-	"net/url"
-	"slices"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -16,9 +14,10 @@ import (
 )
 
 const (
-	userHeader   = "Reprise-User"
-	callerHeader = "Reprise-Caller"
-	keyHeader    = "Idempotency-Key"
+	userHeader       = "Reprise-User"
+	callerHeader     = "Reprise-Caller"
+	credentialHeader = "Reprise-Credential"
+	keyHeader        = "Idempotency-Key"
 )
 
 // role is the least that a caller must be for an operation. Each includes those before it.
@@ -34,6 +33,15 @@ const (
 // caller is who a request comes from.
 type caller struct {
 	name string
+	// credential is the hash of its token, or a signed token whole.
+	credential string
+
+	// The rest is set by identify.
+	role    role
+	folders scope
+	expiry  time.Time
+	// anonymous says that the cluster is open, and the name only a claim.
+	anonymous bool
 }
 
 // call is what the server knows of the request that it is answering.
@@ -41,6 +49,10 @@ type call struct {
 	caller caller
 	// forwarded says that another node admitted it.
 	forwarded bool
+	// secure says that the caller uses TLS, and forgeable that a browser may have sent it unasked.
+	secure, forgeable bool
+	// action and target describe a write for the audit trail. A handler may refine the target.
+	action, target string
 
 	// The rest is set for requests that may have a body.
 	body        []byte
@@ -60,55 +72,47 @@ func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 // asker describes the call in ctx to the admin service.
 func asker(ctx context.Context) admin.Caller {
 	c := callOf(ctx)
-	return admin.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name}
+	who := admin.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name, Action: c.action, Target: c.target}
+	if !c.caller.anonymous {
+		who.Key = c.caller.name + "\x00" + c.key // one token's keys are not another's
+	}
+	if len(who.Target) > limits.AuditTargetBytes {
+		who.Target = strings.ToValidUTF8(who.Target[:limits.AuditTargetBytes], "") + "..."
+	}
+	return who
 }
 
-// admit establishes the caller of a request on the public port, or refuses it.
-func (s *Server) admit(r *http.Request) (caller, *refusal) {
-	if !s.ownHost(r) {
-		return caller{}, refuse(http.StatusForbidden, "the Host %.200q is not a name of this server", r.Host)
+// admit refuses a request on the public port for where it comes from, or else returns its
+// call. The caller has no rights until it is authenticated.
+func (s *Server) admit(r *http.Request, fromOwnNode bool) (*call, *refusal) {
+	// Rebinding gains a page nothing where it would need a token too.
+	if !s.authRequired() && !s.ownHost(r) {
+		return nil, refuse(http.StatusForbidden, "the Host %.200q is not a name of this server; if it is, give it as --host-name", r.Host)
 	}
-	if crossOrigin(r) {
-		return caller{}, refuse(http.StatusForbidden, "requests from another web origin are refused")
+	if !fromOwnNode && crossOrigin(r) {
+		return nil, refuse(http.StatusForbidden, "requests from another web origin are refused")
 	}
 	name := r.Header.Get(userHeader)
 	if len(name) > limits.NameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
-		return caller{}, refuse(http.StatusBadRequest, "%s must be text of at most %d bytes", userHeader, limits.NameBytes)
+		return nil, refuse(http.StatusBadRequest, "%s must be text of at most %d bytes", userHeader, limits.NameBytes)
 	}
 	if name == "" {
 		name, _, _ = net.SplitHostPort(r.RemoteAddr)
 	}
-	return caller{name: name}, nil
+	token, inCookie := tokenOf(r)
+	return &call{
+		caller:    caller{name: name, credential: credentialOf(token)},
+		secure:    r.TLS != nil || s.config.Secure,
+		forgeable: inCookie && r.Header.Get(csrfHeader) != "1",
+	}, nil
 }
 
-// pass names the caller in a request to another node.
-func (c caller) pass(header http.Header) { header.Set(callerHeader, c.name) }
-
-func forwardedCaller(header http.Header) caller { return caller{name: header.Get(callerHeader)} }
-
-// ownHost defeats DNS rebinding, where a page's own name is made to resolve to this server.
-func (s *Server) ownHost(r *http.Request) bool {
-	host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
-	same := func(name string) bool { return strings.EqualFold(name, host) }
-	if same("localhost") || slices.ContainsFunc(s.config.Hosts, same) {
-		return true
-	}
-	address, err := netip.ParseAddr(host)
-	if err != nil {
-		return false
-	}
-	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
-	return address.IsLoopback() || local != nil && local.AddrPort().Addr().Unmap() == address
+// pass names the caller in a request to another node, which looks up its rights afresh.
+func (c caller) pass(header http.Header) {
+	header.Set(callerHeader, c.name)
+	header.Set(credentialHeader, c.credential)
 }
 
-var sameOrigin http.CrossOriginProtection
-
-// crossOrigin reports whether a page of another origin made the request. A link from
-// elsewhere may still be followed.
-func crossOrigin(r *http.Request) bool {
-	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" {
-		return false
-	}
-	// The check passes every read, so each request is shown to it as a write.
-	return sameOrigin.Check(&http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}) != nil
+func forwardedCaller(header http.Header) caller {
+	return caller{name: header.Get(callerHeader), credential: header.Get(credentialHeader)}
 }

@@ -41,9 +41,12 @@ func (s *Server) delete(ctx context.Context, what command.Delete) (*struct{}, er
 	return &struct{}{}, err
 }
 
-func (s *Server) listFolders(_ context.Context, in *Paging) (*body[client.Page[client.Folder]], error) {
+func (s *Server) listFolders(ctx context.Context, in *Paging) (*body[client.Page[client.Folder]], error) {
 	return list(s, *in, func(v fsm.View, p *pager[client.Folder]) error {
 		for name, size := range v.Folders(p.after) {
+			if !scopeOf(ctx).hasFolder(name) {
+				continue // unvisited, or a cursor would hold its name
+			}
 			if !p.visit(name) {
 				break
 			}
@@ -59,6 +62,10 @@ type copyFolderInput struct {
 }
 
 func (s *Server) copyFolder(ctx context.Context, in *copyFolderInput) (*body[*client.ApplyReport], error) {
+	callOf(ctx).target = in.Folder + " to " + in.Body.To
+	if err := s.checkCopy(scopeOf(ctx), in.Folder, in.Body.To); err != nil {
+		return nil, err
+	}
 	return answer(s.admin.CopyFolder(ctx, asker(ctx), in.Folder, in.Body.To))
 }
 

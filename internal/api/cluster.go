@@ -145,7 +145,7 @@ func checkSuccessor(members []Member, self, to string) error {
 	return nil
 }
 
-func (s *Server) listNotifications(_ context.Context, in *Paging) (*body[client.Page[client.Notification]], error) {
+func (s *Server) listNotifications(ctx context.Context, in *Paging) (*body[client.Page[client.Notification]], error) {
 	return list(s, *in, func(v fsm.View, p *pager[client.Notification]) error {
 		after, err := p.afterNumber()
 		if err != nil {
@@ -155,6 +155,9 @@ func (s *Server) listNotifications(_ context.Context, in *Paging) (*body[client.
 			id := strconv.FormatUint(d.ID, 10)
 			if !p.visit(id) {
 				break
+			}
+			if !scopeOf(ctx).hasWorkflow(d.Workflow) {
+				continue
 			}
 			p.add(client.Notification{
 				ID: id, Occasion: d.Occasion, Workflow: d.Workflow, Run: idOf(d.Run), Channel: channelOf(d.Destination), Text: d.Text,

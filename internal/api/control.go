@@ -105,15 +105,23 @@ func (s *Server) addAnswer(verb, summary string, approve bool) {
 
 func (s *Server) raise(ctx context.Context, in *body[client.RaiseRequest]) (*body[client.RaiseResult], error) {
 	raise := command.Raise{Event: in.Body.Event, Data: in.Body.Data}
+	callOf(ctx).target = in.Body.Event + " in " + cmp.Or(string(in.Body.Run), in.Body.Folder, workflow.DefaultFolder)
 	var err error
 	switch {
 	case in.Body.Run == "":
 		raise.Folder = cmp.Or(in.Body.Folder, workflow.DefaultFolder)
+		if err := scopeOf(ctx).checkFolder(raise.Folder); err != nil {
+			return nil, err
+		}
 	case in.Body.Folder != "":
 		return nil, refuse(http.StatusUnprocessableEntity, "give a folder or a run, not both")
 	default:
 		if raise.Run, err = parseRunID(string(in.Body.Run)); err != nil {
 			return nil, err
+		}
+		// The event reaches every run of the family.
+		if refused := s.checkRun(scopeOf(ctx), string(in.Body.Run), true); refused != nil {
+			return nil, refused
 		}
 	}
 	woken, err := s.admin.Raise(ctx, asker(ctx), raise)

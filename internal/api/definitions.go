@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"iter"
 	"mime"
 	"mime/multipart"
 	"net/http"
@@ -73,6 +74,10 @@ type applyInput struct {
 func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.ApplyReport], error) {
 	bundle, err := bundleOf(callOf(ctx), in.File)
 	if err != nil {
+		return nil, err
+	}
+	callOf(ctx).target = bundleTarget(bundle)
+	if err := scopeOf(ctx).checkBundle(bundle); err != nil {
 		return nil, err
 	}
 	return answer(s.admin.Apply(ctx, asker(ctx), bundle, in.Dry))
@@ -158,11 +163,15 @@ type exportInput struct {
 }
 
 // export sends the workflows in steps, so that neither the lock nor memory is held for all of them.
-func (s *Server) export(_ context.Context, in *exportInput) (*huma.StreamResponse, error) {
-	part := s.exportStep(in.Folder, "")
-	if in.Folder == "" {
+func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamResponse, error) {
+	folders := scopeOf(ctx)
+	if err := folders.checkFolder(in.Folder); err != nil {
+		return nil, err
+	}
+	part := s.exportStep(folders, in.Folder, "")
+	if in.Folder == "" && len(folders) == 0 {
 		s.machine.Read(func(v fsm.View) { part.Calendars, part.Pools = v.Calendars(), v.Pools() })
-	} else if len(part.Workflows) == 0 {
+	} else if in.Folder != "" && len(part.Workflows) == 0 {
 		return nil, refuse(http.StatusNotFound, "there is no folder %.200s", in.Folder)
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
@@ -178,17 +187,17 @@ func (s *Server) export(_ context.Context, in *exportInput) (*huma.StreamRespons
 			if len(part.Workflows) == 0 {
 				return
 			}
-			if part = s.exportStep(in.Folder, part.Workflows[len(part.Workflows)-1].Path()); len(part.Workflows) == 0 {
+			if part = s.exportStep(folders, in.Folder, part.Workflows[len(part.Workflows)-1].Path()); len(part.Workflows) == 0 {
 				return
 			}
 		}
 	}}, nil
 }
 
-func (s *Server) exportStep(folder, after string) *workflow.Bundle {
+func (s *Server) exportStep(folders scope, folder, after string) *workflow.Bundle {
 	part := &workflow.Bundle{}
 	s.machine.Read(func(v fsm.View) {
-		for w := range v.Workflows(folder, after) {
+		for w := range folders.workflows(folder, func(in string) iter.Seq[*model.Workflow] { return v.Workflows(in, after) }) {
 			if part.Workflows = append(part.Workflows, w.Definition()); len(part.Workflows) == limits.DefaultPageItems {
 				break
 			}
@@ -245,6 +254,9 @@ func (storedWorkflow) Schema(huma.Registry) *huma.Schema {
 func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*body[storedWorkflow], error) {
 	definition, err := workflow.ParseAs(in.Folder, in.Name, callOf(ctx).body)
 	if err != nil {
+		return nil, err
+	}
+	if err := scopeOf(ctx).checkDefinition(definition); err != nil {
 		return nil, err
 	}
 	report, err := s.admin.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, in.Dry)

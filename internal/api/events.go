@@ -40,6 +40,7 @@ func (s *Server) addEvents() {
 
 // eventStream is one watcher's filter and position.
 type eventStream struct {
+	folders  scope
 	workflow string
 	run      model.RunID
 	position uint64
@@ -48,8 +49,11 @@ type eventStream struct {
 	out  bytes.Buffer
 }
 
-func (s *Server) events(_ context.Context, in *eventsInput) (*huma.StreamResponse, error) {
-	stream := &eventStream{}
+func (s *Server) events(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
+	stream := &eventStream{folders: scopeOf(ctx)}
+	if err := stream.folders.checkWorkflow(in.Workflow); err != nil {
+		return nil, err
+	}
 	if in.Workflow != "" {
 		stream.workflow = fullPath(in.Workflow)
 	}
@@ -134,8 +138,8 @@ func (e *eventStream) add(events []model.Event) {
 		}
 		if event.Kind == model.EventNode || event.Kind == model.EventLeader {
 			wire.Node = event.Subject
-		} else {
-			wire.Workflow = event.Subject
+		} else if wire.Workflow = event.Subject; !e.folders.hasWorkflow(wire.Workflow) {
+			continue
 		}
 		if (e.workflow == "" || e.workflow == wire.Workflow) && (e.run == 0 || e.run == event.Run) {
 			e.send(wire)

@@ -79,6 +79,9 @@ func add[I, O any](s *Server, op operation, handle func(context.Context, *I) (*O
 		// A misspelt dry_run must not become a real run.
 		RejectUnknownQueryParameters: method != http.MethodGet,
 	}
+	if op.role != roleAnyone {
+		spec.Security = []map[string][]string{{"token": {}}, {"session": {}}}
+	}
 	if group != "" {
 		spec.Tags = []string{group}
 	}
@@ -121,38 +124,76 @@ func (s *Server) dispatch(ctx huma.Context, next func(huma.Context)) {
 	spec := ctx.Operation()
 	op := spec.Metadata[operationKey].(operation)
 	r, w := humago.Unwrap(ctx)
-	if refused := normalizeQuery(spec, r); refused != nil {
+	c := callOf(r.Context())
+	if refused := s.receive(op, spec, w, r); refused != nil {
 		refused.write(w)
 		return
 	}
-	c := callOf(r.Context())
-	if spec.Method != http.MethodGet {
-		if refused := c.readBody(op, w, r); refused != nil {
-			refused.write(w)
-			return
-		}
-	}
 	if spec.Method == http.MethodGet || op.readOnly {
-		if refused := s.awaitPresent(op, r); refused != nil {
+		if refused := s.permitRead(op, r); refused != nil {
 			refused.write(w)
 			return
 		}
-		next(ctx)
+		if op.role != roleAnyone {
+			allowed, cancel := s.whileAllowed(r.Context(), c.caller)
+			defer cancel()
+			r = r.WithContext(allowed)
+		}
+		if spec.Method != http.MethodGet {
+			r = c.replay(r.Context(), op, r)
+		}
+		next(humago.NewContext(spec, r, w))
 		return
 	}
-	here := func(ctx context.Context) *reply {
-		again := r.Clone(ctx)
-		again.Body = http.NoBody
-		if !op.file {
-			// curl -d calls its JSON a form, and some editors begin it with a byte order mark.
-			again.Header.Set("Content-Type", "application/json")
-			again.Body = io.NopCloser(bytes.NewReader(bytes.TrimSpace(bytes.TrimPrefix(c.body, []byte("\ufeff")))))
+	s.write(op, r, func(ctx context.Context) *reply {
+		again := c.replay(ctx, op, r)
+		return s.guardedWrite(op, again, func() *reply {
+			result := newReply()
+			next(humago.NewContext(spec, again, result))
+			return result
+		})
+	}).copyTo(w)
+}
+
+// receive authenticates a request, and only then takes its body.
+func (s *Server) receive(op operation, spec *huma.Operation, w http.ResponseWriter, r *http.Request) *refusal {
+	c := callOf(r.Context())
+	if op.role != roleAnyone {
+		if refused := s.authenticate(r.Context(), c); refused != nil {
+			return refused
 		}
-		result := newReply()
-		next(humago.NewContext(spec, again, result))
-		return result
+		if c.forgeable && !c.caller.anonymous && spec.Method != http.MethodGet {
+			return refuse(http.StatusForbidden, "a write that relies on the session cookie must have the header %s: 1", csrfHeader)
+		}
 	}
-	s.write(op, r, here).copyTo(w)
+	if refused := normalizeQuery(spec, r); refused != nil || spec.Method == http.MethodGet {
+		return refused
+	}
+	return c.readBody(op, w, r)
+}
+
+// permitRead judges the caller after the read barrier, so that a revocation holds on every
+// node from the moment that it is acknowledged.
+func (s *Server) permitRead(op operation, r *http.Request) *refusal {
+	if refused := s.awaitPresent(op, r); refused != nil || op.role == roleAnyone {
+		return refused
+	}
+	if refused := s.authenticate(r.Context(), callOf(r.Context())); refused != nil {
+		return refused
+	}
+	return s.authorize(op, r)
+}
+
+// replay returns the request with the body that was read, for its handler.
+func (c *call) replay(ctx context.Context, op operation, r *http.Request) *http.Request {
+	again := r.Clone(ctx)
+	again.Body = http.NoBody
+	if !op.file {
+		// curl -d calls its JSON a form, and some editors begin it with a byte order mark.
+		again.Header.Set("Content-Type", "application/json")
+		again.Body = io.NopCloser(bytes.NewReader(bytes.TrimSpace(bytes.TrimPrefix(c.body, []byte("\ufeff")))))
+	}
+	return again
 }
 
 // normalizeQuery reads a flag with no value, as in ?dry_run, as true. It refuses a query
@@ -188,15 +229,20 @@ func (s *Server) awaitPresent(op operation, r *http.Request) *refusal {
 			return nil
 		}
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), limits.QuorumWait)
+	if s.catchUp(r.Context()) != nil {
+		return s.noQuorum("add ?stale=true to read this node's copy")
+	}
+	return nil
+}
+
+// catchUp returns once this node has every acknowledged write, waiting through an election.
+func (s *Server) catchUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, limits.QuorumWait)
 	defer cancel()
 	for {
 		_, changed := s.cluster.Leader()
-		if s.cluster.Sync(ctx) == nil {
-			return nil
-		}
-		if !awaitRetry(ctx, changed) {
-			return s.noQuorum("add ?stale=true to read this node's copy")
+		if err := s.cluster.Sync(ctx); err == nil || !awaitRetry(ctx, changed) {
+			return err
 		}
 	}
 }

@@ -19,16 +19,26 @@ func (s *Server) addOverview() {
 	add(s, operation{
 		id: "get-overview", route: "GET /v1/overview", role: roleViewer,
 		summary: "Get what needs attention, what is running and what is next",
-	}, func(context.Context, *struct{}) (*body[client.Overview], error) {
+	}, func(ctx context.Context, _ *struct{}) (*body[client.Overview], error) {
 		var overview client.Overview
-		s.machine.Read(func(v fsm.View) { overview = overviewOf(v, time.Now().UTC()) })
+		s.machine.Read(func(v fsm.View) { overview = overviewOf(v, scopeOf(ctx), time.Now().UTC()) })
 		return answer(overview, nil)
 	})
 }
 
-func overviewOf(v fsm.View, now time.Time) client.Overview {
-	run := func(r *model.Run) (client.Run, bool) { return runOf(v, r), true }
-	summary := func(w *model.Workflow) (client.WorkflowSummary, bool) { return summaryOf(v, w, now), true }
+func overviewOf(v fsm.View, folders scope, now time.Time) client.Overview {
+	run := func(r *model.Run) (client.Run, bool) {
+		if !folders.hasRun(r) {
+			return client.Run{}, false
+		}
+		return runOf(v, r), true
+	}
+	summary := func(w *model.Workflow) (client.WorkflowSummary, bool) {
+		if !folders.hasWorkflow(w.Path) {
+			return client.WorkflowSummary{}, false
+		}
+		return summaryOf(v, w, now), true
+	}
 	o := client.Overview{
 		Now: now, Workflows: map[client.ScheduleState]int{}, Runs: map[client.RunState]int{}, Approvals: []client.Approval{},
 		Suspended:   few(runsIn(v, 0, model.RunSuspended, model.RunSuspending), run),
@@ -43,13 +53,13 @@ func overviewOf(v fsm.View, now time.Time) client.Overview {
 		Missed:  few(missedSince(v, model.TimeOf(now.Add(-missedLately))), summary),
 		Running: few(runsIn(v, 0, model.RunRunning, model.RunRecovering, model.RunCanceling, model.RunAborting), run),
 		Next: few(v.Due(0), func(w *model.Workflow) (client.WorkflowSummary, bool) {
-			next := summaryOf(v, w, now)
+			next, _ := summary(w)
 			return next, next.Next != nil
 		}),
 	}
 	// The planner also looks at a schedule for an excluded time, so its order is only nearly that of the runs.
 	slices.SortStableFunc(o.Next, func(a, b client.WorkflowSummary) int { return a.Next.Compare(*b.Next) })
-	counts := v.Counts()
+	counts := countsIn(v, folders)
 	for status, n := range counts.Schedules {
 		o.Workflows[client.ScheduleState(model.ScheduleStatus(status).String())] = n
 	}
@@ -60,12 +70,34 @@ func overviewOf(v fsm.View, now time.Time) client.Overview {
 		if len(o.Approvals) == limits.OverviewItems {
 			break
 		}
+		if !folders.hasRun(r) {
+			continue
+		}
 		o.Approvals = append(o.Approvals, client.Approval{
 			Run: idOf(r.ID), Workflow: r.Path, Task: r.Spec(i).Name, Prompt: r.Tasks[i].Subject,
 			Since: timeOf(orZero(r.Tasks[i].Last()).StartedAt),
 		})
 	}
 	return o
+}
+
+// countsIn counts what the state only totals for the whole cluster. It stops at limits.PageScan entries.
+func countsIn(v fsm.View, folders scope) (counts model.Counts) {
+	if len(folders) == 0 {
+		return v.Counts()
+	}
+	seen := 0
+	for w := range folders.workflows("", func(folder string) iter.Seq[*model.Workflow] { return v.Workflows(folder, "") }) {
+		counts.Schedules[w.Status()]++
+		for r := range v.RunsOf(w, 0) {
+			counts.Runs[r.State]++
+			seen++
+		}
+		if seen++; seen >= limits.PageScan {
+			break
+		}
+	}
+	return counts
 }
 
 func missedSince(v fsm.View, since model.Time) iter.Seq[*model.Workflow] {

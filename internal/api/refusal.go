@@ -50,6 +50,9 @@ func (r *refusal) write(w http.ResponseWriter) {
 	if r.passes() {
 		w.Header().Set("Retry-After", "1")
 	}
+	if r.Status == http.StatusUnauthorized {
+		w.Header().Set("WWW-Authenticate", "Bearer")
+	}
 	w.WriteHeader(r.Status)
 	_ = json.NewEncoder(w).Encode(r) // it fails only if the client has gone
 }

@@ -111,7 +111,11 @@ type listRunsInput struct {
 	Tasks       bool     `query:"tasks" default:"true" doc:"With false, tasks and attempts are left out."`
 }
 
-func (s *Server) listRuns(_ context.Context, in *listRunsInput) (*body[client.Page[client.Run]], error) {
+func (s *Server) listRuns(ctx context.Context, in *listRunsInput) (*body[client.Page[client.Run]], error) {
+	folders := scopeOf(ctx)
+	if err := folders.checkWorkflow(in.Workflow); err != nil {
+		return nil, err
+	}
 	states, err := parseRunStates(in.States)
 	if err != nil {
 		return nil, err
@@ -130,7 +134,7 @@ func (s *Server) listRuns(_ context.Context, in *listRunsInput) (*body[client.Pa
 				break
 			}
 			switch {
-			case len(states) > 0 && !slices.Contains(states, r.State), in.Recoverable && !r.Recoverable:
+			case !folders.hasRun(r), len(states) > 0 && !slices.Contains(states, r.State), in.Recoverable && !r.Recoverable:
 			case in.Tasks:
 				p.add(runWithTasks(v, r), partsOf(r))
 			default:

@@ -14,10 +14,13 @@ import (
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
+	"golang.org/x/time/rate"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/admin"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/peertls"
 )
 
 // Cluster is what the API needs of the node that it runs in.
@@ -64,19 +67,24 @@ type Config struct {
 	Web     http.Handler
 	// Hosts lists the names under which the node may be reached, besides localhost and its
 	// own address.
-	Hosts   []string
+	Hosts []string
+	// Secret, if set, makes every request need a token, and checks those that it signed.
+	Secret *peertls.Secret
+	// Secure says that users reach the node over TLS, even if a proxy ends it.
+	Secure  bool
 	Version string
 	Logger  *slog.Logger
 }
 
 // Server answers the API on one node.
 type Server struct {
-	config  Config
-	machine *fsm.Machine
-	admin   *admin.Service
-	cluster Cluster
-	mux     *http.ServeMux
-	api     huma.API
+	config       Config
+	machine      *fsm.Machine
+	admin        *admin.Service
+	cluster      Cluster
+	mux          *http.ServeMux
+	api          huma.API
+	refusalNotes *rate.Limiter
 
 	closing context.Context
 	close   context.CancelFunc
@@ -87,6 +95,7 @@ func New(config Config) *Server {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	s := &Server{config: config, machine: config.Machine, admin: config.Admin, cluster: config.Cluster, mux: http.NewServeMux()}
 	s.closing, s.close = context.WithCancel(context.Background())
+	s.refusalNotes = rate.NewLimiter(limits.AuditNoteRate, 10*limits.AuditNoteRate)
 	s.api = humago.New(s.mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{Info: &huma.Info{
 			Title: "Reprise", Version: cmp.Or(config.Version, "dev"),
@@ -96,6 +105,9 @@ func New(config Config) *Server {
 	})
 	s.api.UseMiddleware(s.dispatch)
 	s.addHealth()
+	s.addSession()
+	s.addTokens()
+	s.addAudit()
 	s.addDefinitions()
 	s.addWorkflows()
 	s.addCatalog()
@@ -112,17 +124,22 @@ func New(config Config) *Server {
 func (s *Server) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("X-Content-Type-Options", "nosniff")
-		who, refused := s.admit(r)
+		w.Header().Set("Vary", "Origin")
+		fromOwnNode := s.fromOwnNode(r)
+		if fromOwnNode && allowOrigin(w, r) {
+			return
+		}
+		c, refused := s.admit(r, fromOwnNode)
 		if refused != nil {
 			refused.write(w)
 			return
 		}
-		s.serve(w, withCall(r, &call{caller: who}))
+		s.serve(w, withCall(r, c))
 	})
 }
 
-// Peer returns the handler for /v1/ on the node-to-node port. It trusts the caller that
-// the sending node names, and never forwards.
+// Peer returns the handler for /v1/ on the node-to-node port. It takes a token's hash
+// from the sending node in place of its text, and never forwards.
 func (s *Server) Peer() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.serve(w, withCall(r, &call{caller: forwardedCaller(r.Header), forwarded: true}))

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"iter"
 	"net/http"
 	"strings"
 	"time"
@@ -73,19 +74,23 @@ type listWorkflowsInput struct {
 	Search string `query:"q" maxLength:"256" doc:"Text that the path or the description holds, in any letter case."`
 }
 
-func (s *Server) listWorkflows(_ context.Context, in *listWorkflowsInput) (*body[client.Page[client.WorkflowSummary]], error) {
+func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*body[client.Page[client.WorkflowSummary]], error) {
+	folders := scopeOf(ctx)
+	if err := folders.checkFolder(in.Folder); err != nil {
+		return nil, err
+	}
 	search, now := strings.ToLower(strings.TrimSpace(in.Search)), time.Now()
 	matches := func(text string) bool { return search == "" || strings.Contains(strings.ToLower(text), search) }
 	return list(s, in.Paging, func(v fsm.View, p *pager[client.WorkflowSummary]) error {
-		workflows := v.Workflows(in.Folder, p.after)
+		walk := func(folder string) iter.Seq[*model.Workflow] { return v.Workflows(folder, p.after) }
 		if in.State != "" {
 			status, err := parseWord("state", in.State, model.ScheduleStatuses)
 			if err != nil {
 				return err
 			}
-			workflows = v.WorkflowsIn(status, in.Folder, p.after)
+			walk = func(folder string) iter.Seq[*model.Workflow] { return v.WorkflowsIn(status, folder, p.after) }
 		}
-		for w := range workflows {
+		for w := range folders.workflows(in.Folder, walk) {
 			if !p.visit(w.Path) {
 				break
 			}

@@ -70,6 +70,9 @@ func commandGroups() []commandGroup {
 		}},
 		{"Administration", []*cobra.Command{
 			newClusterCommand(),
+			newSecretCommand(),
+			newTokenCommand(),
+			newAuditCommand(),
 		}},
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"log/slog"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +15,7 @@ import (
 
 func newServerCommand() *cobra.Command {
 	config := node.Defaults()
+	var logging logSettings
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run a node",
@@ -29,14 +29,22 @@ every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
   reprise server --label zone=eu --runner 'dbt=dbt run --select "$REPRISE_MAPPING"'`,
 		Args: positional(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if config.File != "" {
+				if err := readConfigFile(config.File, cmd.LocalFlags()); err != nil {
+					return usageError{err}
+				}
+			}
 			if err := config.Check(); err != nil {
 				return usagef("%v", err)
 			}
-			config.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+			config.Logger = logging.logger(cmd.ErrOrStderr())
 			return serve(cmd, config)
 		},
 	}
 	addServerFlags(cmd.Flags(), &config)
+	addSecurityFlags(cmd.Flags(), &config)
+	logging.addFlags(cmd.Flags())
+	addEnvTwins(cmd.Flags())
 	return cmd
 }
 
@@ -57,10 +65,11 @@ func serve(cmd *cobra.Command, config node.Config) error {
 
 func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.SortFlags = false
+	f.StringVar(&c.File, "config", "", "YAML `file` whose keys are these flags; flags and the environment win over it")
 	f.StringVar(&c.ID, "node-id", c.ID, "this node's name, for life")
 	f.StringVar(&c.DataDir, "data-dir", c.DataDir, "`folder` for the log, snapshots and task output")
 	f.StringVar(&c.HTTPAddr, "http-addr", c.HTTPAddr, "`host:port` of the API")
-	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` on which other nodes reach this one (default: its entry in --peers)")
+	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` to listen on for other nodes (default: its entry in --peers)")
 	f.Var(&pairsFlag{pairs: &c.Peers, separator: ","}, "peers", "every voter, as `id=host:port,...`")
 	f.DurationVar(&c.Heartbeat, "heartbeat", 0, "silence after which a leader counts as lost; raise it for a slow network (default 400ms)")
 	f.DurationVar(&c.Lease, "lease", c.Lease, "how long a silent node keeps its tasks; at least 3s")
@@ -81,7 +90,19 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.Uint64Var(&c.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after this many log entries (default: by count and size)")
 	f.DurationVar(&c.ClockOffset, "drill-clock-offset", 0, "set this node's clock wrong, for drills")
 	_ = f.MarkHidden("drill-clock-offset") // the flag exists
-	addEnvTwins(f)
+}
+
+func addSecurityFlags(f *pflag.FlagSet, c *node.Config) {
+	f.StringVar(&c.ClusterSecretFile, "cluster-secret-file", "", "`file` from 'reprise secret generate'; turns on TLS and tokens")
+	f.StringVar(&c.AdvertiseURL, "advertise-url", "", "`URL` at which users reach this node (default: from --http-addr, or its host in --peers)")
+	f.StringVar(&c.AdvertiseRaft, "advertise-raft", "", "`host:port` that other nodes dial (default: its entry in --peers)")
+	f.StringSliceVar(&c.HostNames, "host-name", nil, "another `name` of this node's API, such as a load balancer's; repeatable")
+	f.StringVar(&c.TLSCertFile, "tls-cert-file", "", "your own certificate `file` for the API")
+	f.StringVar(&c.TLSKeyFile, "tls-key-file", "", "its key `file`")
+	f.BoolVar(&c.PlainHTTP, "plain-http", false, "serve the API without TLS, on loopback, for a proxy")
+	f.StringVar(&c.PeerCertFile, "peer-cert-file", "", "your own certificate `file` for traffic between nodes")
+	f.StringVar(&c.PeerKeyFile, "peer-key-file", "", "its key `file`")
+	f.StringVar(&c.PeerCAFile, "peer-ca-file", "", "certificate `file` of the authority that signs this cluster's nodes")
 }
 
 // pairsFlag collects name=value pairs. Unlike pflag's own, it refuses a name given twice
@@ -99,18 +120,25 @@ func (p *pairsFlag) Set(text string) error {
 	if p.separator != "" {
 		pairs = strings.Split(strings.TrimSuffix(strings.TrimSpace(text), p.separator), p.separator)
 	}
-	if *p.pairs == nil {
-		*p.pairs = map[string]string{}
-	}
 	for _, pair := range pairs {
 		name, value, found := strings.Cut(pair, "=")
 		if name = strings.TrimSpace(name); !found || name == "" {
 			return fmt.Errorf("%q is not name=value", pair)
 		}
-		if _, twice := (*p.pairs)[name]; twice {
-			return fmt.Errorf("%s is given twice", name)
+		if err := p.add(name, value); err != nil {
+			return err
 		}
-		(*p.pairs)[name] = strings.TrimSpace(value)
 	}
+	return nil
+}
+
+func (p *pairsFlag) add(name, value string) error {
+	if *p.pairs == nil {
+		*p.pairs = map[string]string{}
+	}
+	if _, twice := (*p.pairs)[name]; twice {
+		return fmt.Errorf("%s is given twice", name)
+	}
+	(*p.pairs)[name] = strings.TrimSpace(value)
 	return nil
 }

@@ -30,6 +30,13 @@ type Command struct {
 	Request string `cbor:"2,keyasint,omitempty"`
 	// By is who asked.
 	By string `cbor:"3,keyasint,omitempty"`
+	// Action and Target describe the request for the audit trail.
+	Action string `cbor:"40,keyasint,omitempty"`
+	Target string `cbor:"41,keyasint,omitempty"`
+
+	CreateToken *CreateToken `cbor:"42,keyasint,omitempty"`
+	RevokeToken *RevokeToken `cbor:"43,keyasint,omitempty"`
+	Note        *Note        `cbor:"44,keyasint,omitempty"`
 
 	Fire    *Fire    `cbor:"4,keyasint,omitempty"`
 	CatchUp *CatchUp `cbor:"5,keyasint,omitempty"`

@@ -152,3 +152,17 @@ const (
 	DrillFaults   = 500
 	DrillDuration = time.Hour
 )
+
+// Access. The state machine reads the first four.
+const (
+	APITokens        = 10_000
+	TokenFolders     = 100
+	AuditChanges     = 50_000
+	AuditRefusals    = 5_000 // kept apart, so that refusals cannot push changes out
+	AuditTargetBytes = 300
+	AuditNoteRate    = 20 // a second, for refused writes; a burst may be ten times that
+	DefaultTokenLife = 90 * 24 * time.Hour
+	SecretTokenLife  = 24 * time.Hour // of a token that is signed with the cluster secret
+	TokenRecheck     = time.Second    // how long a stream outlives its token
+	SettingsBytes    = 1 << 20        // a configuration file, a certificate or a key
+)

@@ -1,12 +1,8 @@
 package node
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
-	"net"
-	"net/netip"
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
@@ -25,11 +21,12 @@ const (
 
 // Config is a server's settings. Each is the flag of the same name.
 type Config struct {
-	ID, DataDir        string
-	HTTPAddr, RaftAddr string
-	Peers              map[string]string
-	Heartbeat          time.Duration
-	SnapshotEntries    uint64
+	ID, DataDir                 string
+	HTTPAddr, RaftAddr          string
+	AdvertiseURL, AdvertiseRaft string
+	Peers                       map[string]string
+	Heartbeat                   time.Duration
+	SnapshotEntries             uint64
 
 	Lease           time.Duration
 	Slots           int
@@ -41,6 +38,10 @@ type Config struct {
 	KillGrace       time.Duration
 	ShutdownTimeout time.Duration
 	SMTP            notify.SMTP
+
+	Security
+	// File is the configuration file, which the command line has already read.
+	File string
 
 	// ClockOffset sets this node's clock wrong, for drills.
 	ClockOffset time.Duration
@@ -67,20 +68,5 @@ func (c *Config) Check() error {
 	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
 		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
 	}
-	err := checkLoopback("--http-addr", c.HTTPAddr)
-	if bind := cmp.Or(c.RaftAddr, c.Peers[c.ID]); bind != "" {
-		err = errors.Join(err, checkLoopback("--raft-addr", bind))
-	}
-	return err
-}
-
-func checkLoopback(flag, address string) error {
-	host, _, err := net.SplitHostPort(address)
-	if err != nil {
-		return fmt.Errorf("%s %q must be host:port", flag, address)
-	}
-	if ip, err := netip.ParseAddr(host); host == "localhost" || err == nil && ip.IsLoopback() {
-		return nil
-	}
-	return fmt.Errorf("%s %s is not a loopback address, and whoever reaches it could run commands here", flag, address)
+	return c.checkSecurity()
 }

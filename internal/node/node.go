@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -34,6 +35,7 @@ type Node struct {
 	logger  *slog.Logger
 	boot    model.Boot
 	url     string
+	keys    credentials
 	machine *fsm.Machine
 
 	raft     *raftnode.Node
@@ -65,14 +67,18 @@ func Start(config Config) (*Node, error) {
 		config: config, logger: cmp.Or(config.Logger, slog.Default()), boot: model.Boot(rand.Uint64() | 1),
 		machine: fsm.New(), wired: make(chan struct{}),
 	}
+	var err error
+	if n.keys, err = config.readCredentials(n.logger); err != nil {
+		return nil, err
+	}
 	n.working, n.stopWorking = context.WithCancel(context.Background())
 	n.serving, n.stopServing = context.WithCancel(n.working)
 
 	peerRoutes := http.NewServeMux()
-	var err error
 	// The folder's lock comes first: a second process must say so, and touch nothing.
 	n.raft, err = raftnode.Open(raftnode.Config{
 		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
+		Advertise: config.AdvertiseRaft, TLS: n.keys.peer,
 		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries,
 		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
 	}, replica{n.machine})
@@ -88,7 +94,7 @@ func Start(config Config) (*Node, error) {
 	close(n.wired)
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() {
-		if err := n.http.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.logger.Error("the API has stopped", "error", err)
 		}
 	})
@@ -101,7 +107,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--http-addr: %w", err)
 	}
-	n.url = "http://" + listener.Addr().String()
+	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
 	n.worker, err = work.New(work.Config{
 		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
 		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, SMTP: c.SMTP, Logger: n.logger,
@@ -129,16 +135,24 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	n.api = api.New(api.Config{
 		Metrics: measures,
 		Machine: n.machine, Admin: admin.New(n.machine, n.office, n.now), Cluster: cluster{n},
+		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
 		Version: version.String(), Logger: n.logger,
 	})
 	n.http = &http.Server{
-		Handler: n.api.Public(), ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		Handler: n.api.Public(), TLSConfig: n.keys.api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelDebug),
 	}
 	n.office.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
 	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
 	return listener, nil
+}
+
+func (n *Node) serveAPI(listener net.Listener) error {
+	if n.keys.api != nil {
+		return n.http.ServeTLS(listener, "", "")
+	}
+	return n.http.Serve(listener)
 }
 
 func (n *Node) onceWired(routes http.Handler) http.HandlerFunc {

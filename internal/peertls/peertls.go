@@ -1,25 +1,26 @@
 // Package peertls builds the mutual TLS configuration with which nodes talk to each other.
-// One configuration serves both ends of a connection.
+// One configuration serves both ends of a connection. It also makes the other things that
+// come from a cluster secret: the API's certificates and the first admin's token.
 package peertls
 
 import (
 	"crypto/ed25519"
-	"crypto/hkdf"
 	"crypto/rand"
-	"crypto/sha256"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"os"
-	"strings"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 const secretBytes = 32
@@ -31,24 +32,19 @@ func NewSecret() string {
 	return hex.EncodeToString(secret)
 }
 
-// FromSecret derives a certificate authority from a cluster secret and issues this process a certificate.
+// FromSecret is [ParseSecret] followed by [Secret.Peer].
+func FromSecret(content string) (*tls.Config, error) {
+	secret, err := ParseSecret(content)
+	if err != nil {
+		return nil, err
+	}
+	return secret.Peer()
+}
+
+// Peer derives a certificate authority from the secret and issues this process a certificate.
 // Only holders of the same secret are accepted, whatever their clocks say.
-// The secret may be a file's whole content, as an editor saved it.
-func FromSecret(secret string) (*tls.Config, error) {
-	text, err := decodeText([]byte(secret))
-	if err != nil {
-		return nil, err
-	}
-	// A chosen phrase could be guessed offline from any node's certificate, so only generated secrets pass.
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != secretBytes {
-		return nil, fmt.Errorf("the cluster secret must be a generated one, of %d hexadecimal digits", 2*secretBytes)
-	}
-	seed, err := hkdf.Key(sha256.New, key, nil, "reprise peer authority 1", ed25519.SeedSize)
-	if err != nil {
-		return nil, err
-	}
-	authorityKey := ed25519.NewKeyFromSeed(seed)
+func (s *Secret) Peer() (*tls.Config, error) {
+	authorityKey := ed25519.NewKeyFromSeed(s.derive("reprise peer authority 1"))
 	template := timeless("Reprise cluster")
 	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
 	authority, err := issue(template, template, authorityKey, authorityKey)
@@ -72,15 +68,10 @@ func FromSecret(secret string) (*tls.Config, error) {
 // FromFiles uses the operator's own PEM files. Any certificate that the authority signed is accepted,
 // whatever names it bears, so the authority should sign for this cluster alone.
 func FromFiles(certFile, keyFile, authorityFile string) (*tls.Config, error) {
-	certPEM, certErr := readText(certFile)
-	keyPEM, keyErr := readText(keyFile)
-	authorityPEM, authorityErr := readText(authorityFile)
-	if err := errors.Join(certErr, keyErr, authorityErr); err != nil {
+	own, pairErr := readPair(certFile, keyFile)
+	authorityPEM, authorityErr := ReadText(authorityFile)
+	if err := errors.Join(pairErr, authorityErr); err != nil {
 		return nil, err
-	}
-	own, err := tls.X509KeyPair(certPEM, keyPEM)
-	if err != nil {
-		return nil, fmt.Errorf("certificate %s with key %s: %w", certFile, keyFile, err)
 	}
 	t := trust{authorities: x509.NewCertPool(), refusal: "the other node's certificate is not trusted"}
 	if !t.authorities.AppendCertsFromPEM(authorityPEM) {
@@ -100,10 +91,19 @@ func FromFiles(certFile, keyFile, authorityFile string) (*tls.Config, error) {
 	return mutual(own, t), nil
 }
 
-func readText(path string) ([]byte, error) {
-	data, err := os.ReadFile(path)
+// ReadText reads a small file of settings or keys, as an editor saved it.
+func ReadText(path string) ([]byte, error) {
+	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, limits.SettingsBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > limits.SettingsBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", path, limits.SettingsBytes)
 	}
 	return decodeText(data)
 }

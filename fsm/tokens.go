@@ -1,0 +1,75 @@
+package fsm
+
+import (
+	"iter"
+
+	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+func (s *state) createToken(c *command.CreateToken, by string) command.Outcome {
+	token := c.Token
+	token.CreatedAt, token.CreatedBy = s.Now, by
+	old, taken := s.apiTokens.Get(token.Name)
+	switch {
+	case c.Anonymous && s.Guarded:
+		return command.Refuse(command.Conflict, "the cluster has had its first token; use that to create others")
+	case len(token.Folders) > limits.TokenFolders:
+		return command.Refuse(command.Invalid, "a token names at most %d folders", limits.TokenFolders)
+	case taken && !old.Expired(s.Now):
+		return command.Refuse(command.Conflict, "there is already a token %s; revoke it, or choose another name", token.Name)
+	case View{s}.APIToken(token.Hash) != nil:
+		return command.Refuse(command.Conflict, "another token has the same text")
+	case taken:
+		s.dropToken(old)
+	case s.apiTokens.Len() >= limits.APITokens && !s.dropExpiredTokens():
+		return command.Refuse(command.Full, "the cluster has its limit of %d tokens; revoke some", limits.APITokens)
+	}
+	s.keepToken(&token)
+	s.Guarded = true
+	return done
+}
+
+func (s *state) revokeToken(c *command.RevokeToken) command.Outcome {
+	token, found := s.apiTokens.Get(c.Name)
+	if !found {
+		return command.Refuse(command.NotFound, "there is no token %.200s", c.Name)
+	}
+	s.dropToken(token)
+	return done
+}
+
+func (s *state) keepToken(token *model.APIToken) {
+	s.apiTokens.Set(token.Name, token)
+	s.apiTokensByHash.Set(token.Hash, token)
+}
+
+func (s *state) dropToken(token *model.APIToken) {
+	s.apiTokens.Delete(token.Name)
+	s.apiTokensByHash.Delete(token.Hash)
+}
+
+func (s *state) dropExpiredTokens() (dropped bool) {
+	for _, token := range s.apiTokens.Values() {
+		if token.Expired(s.Now) {
+			s.dropToken(token)
+			dropped = true
+		}
+	}
+	return dropped
+}
+
+// Guarded reports whether the cluster has ever had an API token.
+func (v View) Guarded() bool { return v.s.Guarded }
+
+// APIToken returns the token with that hash, expired or not, or nil. It never changes, so it may be kept.
+func (v View) APIToken(hash string) *model.APIToken {
+	token, _ := v.s.apiTokensByHash.Get(hash)
+	return token
+}
+
+// APITokensAfter yields the tokens with later names.
+func (v View) APITokensAfter(name string) iter.Seq[*model.APIToken] {
+	return valuesAfter(&v.s.apiTokens, name)
+}

@@ -1,0 +1,71 @@
+package api
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/fsm"
+)
+
+// ownHost defeats DNS rebinding, where a page's own name is made to resolve to this server.
+func (s *Server) ownHost(r *http.Request) bool {
+	host := strings.TrimSuffix((&url.URL{Host: r.Host}).Hostname(), ".")
+	same := func(name string) bool { return strings.EqualFold(name, host) }
+	if same("localhost") || slices.ContainsFunc(s.config.Hosts, same) {
+		return true
+	}
+	address, err := netip.ParseAddr(host)
+	if err != nil {
+		return false
+	}
+	local, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return address.IsLoopback() || local != nil && local.AddrPort().Addr().Unmap() == address
+}
+
+var sameOrigin http.CrossOriginProtection
+
+// crossOrigin reports whether a page of another origin made the request. A link from
+// elsewhere may still be followed.
+func crossOrigin(r *http.Request) bool {
+	if r.Method == http.MethodGet && r.Header.Get("Sec-Fetch-Dest") == "document" {
+		return false
+	}
+	// The check passes every read, so each request is shown to it as a write.
+	return sameOrigin.Check(&http.Request{Method: http.MethodPost, Host: r.Host, URL: r.URL, Header: r.Header}) != nil
+}
+
+// fromOwnNode reports whether the request comes from a page that a node of this cluster served.
+func (s *Server) fromOwnNode(r *http.Request) (own bool) {
+	origin := r.Header.Get("Origin")
+	if origin == "" {
+		return false
+	}
+	members := s.cluster.Members()
+	s.machine.Read(func(v fsm.View) {
+		own = slices.ContainsFunc(members, func(m Member) bool {
+			node := v.Node(m.ID)
+			return node != nil && node.Profile.URL == origin
+		})
+	})
+	return own
+}
+
+// allowOrigin lets the page read the answer, and reports whether that was all that it asked.
+func allowOrigin(w http.ResponseWriter, r *http.Request) (preflight bool) {
+	h := w.Header()
+	h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
+	h.Set("Access-Control-Allow-Credentials", "true")
+	h.Set("Access-Control-Expose-Headers", "Idempotency-Key, Retry-After, Reprise-Attempt, Reprise-Log-Source, Reprise-Node")
+	if r.Method != http.MethodOptions {
+		return false
+	}
+	h.Set("Access-Control-Allow-Methods", "GET, POST, PUT, DELETE")
+	h.Set("Access-Control-Allow-Headers", "Authorization, Cache-Control, Content-Type, Idempotency-Key, Last-Event-ID, Reprise-CSRF, Reprise-User")
+	h.Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
+	return true
+}

@@ -1,0 +1,44 @@
+package model
+
+// APIToken lets its holder use the API. Its text is never stored.
+type APIToken struct {
+	Name string `cbor:"1,keyasint"`
+	// Hash is the SHA-256 of the text, in hexadecimal.
+	Hash string `cbor:"2,keyasint"`
+	Role string `cbor:"3,keyasint"`
+	// Folders, if there are any, are all that the token reaches.
+	Folders   []string `cbor:"4,keyasint,omitempty"`
+	CreatedAt Time     `cbor:"5,keyasint,omitempty"`
+	CreatedBy string   `cbor:"6,keyasint,omitempty"`
+	ExpiresAt Time     `cbor:"7,keyasint,omitempty"`
+}
+
+// Expired reports whether the token's time is over.
+func (t *APIToken) Expired(now Time) bool { return t.ExpiresAt != 0 && t.ExpiresAt <= now }
+
+// AuditRecord is one write that was asked of the API.
+type AuditRecord struct {
+	Seq    uint64 `cbor:"1,keyasint"`
+	Time   Time   `cbor:"2,keyasint"`
+	By     string `cbor:"3,keyasint,omitempty"`
+	Action string `cbor:"4,keyasint"`
+	Target string `cbor:"5,keyasint,omitempty"`
+	// Run is the run that was made or acted on.
+	Run     RunID        `cbor:"6,keyasint,omitempty"`
+	Outcome AuditOutcome `cbor:"7,keyasint,omitempty"`
+}
+
+// AuditOutcome is what came of a write.
+type AuditOutcome uint8
+
+// The outcomes.
+const (
+	AuditDone    AuditOutcome = iota
+	AuditBegun                // recorded beforehand, since it ends the leader's office
+	AuditRefused              // by the state, or as bad input
+	AuditDenied               // to this caller
+)
+
+func (o AuditOutcome) String() string {
+	return nameOf([]string{"done", "begun", "refused", "denied"}, o)
+}
