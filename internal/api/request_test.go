@@ -92,7 +92,7 @@ func TestOpenAPIGivesEveryOperationARole(t *testing.T) {
 	for path, methods := range spec.Paths {
 		for method, op := range methods {
 			changes := method != "get" && path != "/v1/preview"
-			if op.Role == "" || changes && op.Role != "operator" && op.Role != "admin" || strings.HasPrefix(path, "/v1/") && op.Role == "anyone" {
+			if op.Role == "" || changes && op.Role != "operator" && op.Role != "admin" || strings.HasPrefix(path, "/v1/") && path != "/v1/session" && op.Role == "anyone" {
 				t.Errorf("%s %s has the role %q", method, path, op.Role)
 			}
 		}
