@@ -16,3 +16,8 @@ lint:
 .PHONY: bench
 bench: build
 	go run ./bench --dkron '$(DKRON)' $(BENCH)
+
+.PHONY: soak
+SEEDS ?= 100000
+soak:
+	GOGC=400 go test ./internal/sim -run Invariants -count 1 -timeout 0 -v -seeds $(SEEDS)

@@ -1,0 +1,92 @@
+package admin_test
+
+import (
+	"context"
+	"testing"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/admin"
+	"github.com/reprise/reprise/internal/sim"
+)
+
+func TestApplyNamesTheRunsThatItTurnsUnknown(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Run("{name: w, tasks: [{name: a, command: flake}]}")
+		s.Is(s.Apply("{name: w, description: same tasks, tasks: [{name: a, command: flake}]}").UnknownRuns, "[]")
+		const mended = "{name: w, tasks: [{name: a, command: ok}]}"
+		report, err := s.TryApply(mended, true)
+		s.Must(err)
+		s.Is(report.UnknownRuns, "[1]")
+		s.RunIs(1, "aborted*: aborted")
+		s.Is(s.Apply(mended).UnknownRuns, "[1]")
+		s.RunIs(s.Do(sim.Restart(1, "")).Run, "succeeded: succeeded")
+	})
+}
+
+func TestARefusedFileChangesNothing(t *testing.T) {
+	const good = "{name: good, tasks: [{name: a, command: ok}]}\n---\n"
+	for file, says := range map[string]string{
+		"{name: x, tasks: [{name: a, command: ok, pool: none}]}":                             "no pool none",
+		"{name: x, schedule: {every: 1s, except: none}, tasks: [{name: a, command: ok}]}":    "no calendar none",
+		"{name: x, schedule: {every: 1s, end: 2020-01-01}, tasks: [{name: a, command: ok}]}": "never fires",
+		"{name: x, schedule: {every: 99ms}, tasks: [{name: a, command: ok}]}":                "100ms",
+		"{name: child, tasks: [{name: a, workflow: parent}]}":                                "default/child",
+		"{name: child, tasks: [{name: a, command: ok}, {name: h, needs: a, human: well}]}":   "idempotent",
+	} {
+		s := sim.New(t)
+		s.Apply("[{name: parent, recovery: auto, tasks: [{name: a, workflow: child}]}, {name: child, tasks: [{name: a, command: ok}]}]")
+		entries := len(s.Log())
+		_, err := s.TryApply(good+file, false)
+		s.Says(err, says)
+		s.Is(len(s.Log())-entries, "0")
+	}
+}
+
+func TestBackfillPassesOverWhatRanUnlessForced(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Schedule("every: 1m, times: 2", "1s")
+		s.Wait("70s")
+		s.Must(s.Backfill("w", "-1m", "1h", false))
+		s.Wait("10s")
+		s.RunsAre("w", "1m0s backfill@-1m0s backfill@0s")
+		s.Must(s.Backfill("w", "0s", "1m", true))
+		s.Wait("5m")
+		s.RunsAre("w", "1m0s backfill@-1m0s backfill@0s backfill@0s backfill@1m0s 2m0s")
+		s.Says(s.Backfill("w", "-2000h", "0s", false), "the limit for one backfill")
+		s.Says(s.Backfill("w", "1h", "2h", false), "in the future")
+	})
+}
+
+func TestACopiedFolderStartsAfresh(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Apply(`[{name: w, schedule: {every: 10s, times: 2}, tasks: [{name: a, workflow: default/child}]},
+			{name: child, tasks: [{name: a, command: ok}]}, {name: once, schedule: {at: "2027-03-01T00:00:05Z"}, tasks: [{name: a, command: ok}]}]`)
+		s.Wait("25s")
+		copyFolder := func(ctx context.Context, service *admin.Service) error {
+			_, err := service.CopyFolder(ctx, admin.Caller{}, "default", "copy")
+			return err
+		}
+		s.Must(s.Ask(copyFolder))
+		s.Wait("1m")
+		s.RunsAre("copy/w", "35s 45s")
+		s.RunsAre("copy/child", "parent@35s parent@45s")
+		s.RunsAre("copy/once", "")
+		s.Says(s.Ask(copyFolder), "already exists")
+	})
+}
+
+func TestUpcomingTimesAreTheOnesThatFire(t *testing.T) {
+	s := sim.New(t)
+	s.Schedule(`cron: "*/20 * * * * *", jitter: 15s, times: 3, except: "2027-03-01T00:00:30Z..2027-03-01T00:00:50Z"`, "ok")
+	var want string
+	s.Read(func(view fsm.View) {
+		times, err := admin.Upcoming(view, view.Workflow("default/w"), sim.Epoch, 10)
+		s.Must(err)
+		s.Is(len(times), "3")
+		for _, at := range times {
+			want += " a@" + at.Sub(sim.Epoch).String()
+		}
+	})
+	s.Wait("3m")
+	s.BeganAre(want[1:])
+}
