@@ -35,8 +35,9 @@ func Edit(old *model.Workflow, definition *workflow.Workflow, now model.Time, ca
 
 	switch {
 	case rules.At != "" && (timing.Afresh || before.next(0) != series.next(0)):
-		timing.Afresh, timing.Cursor = true, series.next(0)-1
-		if err := checkNotPast(rules, series.next(0), now); err != nil {
+		timing.Afresh, timing.At = true, series.next(0)
+		timing.Cursor = min(now, timing.At-1)
+		if err := checkNotPast(rules, timing.At, now); err != nil {
 			return nil, err
 		}
 	case old == nil && series.table != nil && series.next(now) == 0:
@@ -69,10 +70,23 @@ func Reset(w *model.Workflow, series *Series, now model.Time) *command.Timing {
 
 // closing settles what is due, so that moving the cursor passes over nothing in silence.
 func closing(w *model.Workflow, series *Series, now model.Time) *command.Fire {
-	if w.Spent() || w.Schedule.Due > now || w.Rules().Continuous {
+	if next := series.next(w.Schedule.Cursor); w.Spent() || next == 0 || next > now || w.Rules().Continuous {
 		return nil
 	}
-	return Plan(w, series, now, now+1)
+	p := planner{Series: series, w: w, now: now, fire: Plan(w, series, now, now+1)}
+	// What is left had yet to wait out its jitter or, if it is an at, the pause.
+	for part := range p.stretches(p.fire.Cursor, now) {
+		switch {
+		case w.Schedule.Paused:
+			p.skip(part, model.SkipPaused)
+		case part.excluded:
+			p.skip(part, model.SkipExcluded)
+		default:
+			p.skip(part, model.SkipMissed)
+		}
+	}
+	p.fire.Due = p.DueAfter(p.fire.Cursor)
+	return p.fire
 }
 
 // sameGrid reports whether two schedules of one kind may count from the same anchor.

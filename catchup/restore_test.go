@@ -195,23 +195,25 @@ func TestContinuous(t *testing.T) {
 		sim.Play(t, func(s *sim.Scenario) {
 			s.Schedule("continuous: true, times: 6", "1s then 1s fail then 1s fail then 1s fail then 1s")
 			s.Wait("1m")
-			s.BeganAre("a@0s a@1s a@3s a@6s a@11s a@12s")
+			s.BeganAre("a@1ms a@1.001s a@3.001s a@6.001s a@11.001s a@12.001s")
 		})
 	})
 	t.Run("it starts at once after an outage", func(t *testing.T) {
 		sim.Play(t, func(s *sim.Scenario) {
 			s.Schedule("continuous: true", "1h")
-			s.Outage("1m")
-			s.RunsAre("w", "0s:aborted 1m0s:running")
+			s.Wait("1s")
+			s.Outage("59s")
+			s.RunsAre("w", "1ms:aborted 1m0s:running")
 		})
 	})
 	t.Run("a run on a surviving node goes on, and one on a lost node is replaced", func(t *testing.T) {
 		sim.Play(t, func(s *sim.Scenario) {
 			s.Schedule("continuous: true", "1h")
+			s.Wait("1s")
 			s.Leaderless("5s")
 			s.Kill(s.Get(1).Home)
 			s.Wait("20s")
-			s.RunsAre("w", "0s:running")
+			s.RunsAre("w", "1ms:running")
 			s.Wait("35s")
 			s.Is([]model.RunState{s.Get(1).State, s.Get(2).State}, "[canceled running]")
 		})

@@ -22,6 +22,9 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	case earlier == nil && r.Tasks[i].Child != 0:
 		s.workflowError(r, i, fmt.Sprintf("child run %s has left the history; restart with --from %s", r.Tasks[i].Child, r.Spec(i).Name))
 		return
+	case earlier != nil && !earlier.State.Ended(): // it outlived its first parent, and was recovered alone
+		s.fail(r, i, model.RecoverableError, fmt.Sprintf("child run %s is alive again; recover this run once that has ended", earlier.ID))
+		return
 	case !s.mayEnter(&w.Workflow, model.TriggerParent) || s.liveRuns >= limits.LiveRuns:
 		s.fail(r, i, model.RecoverableError, "too many runs are waiting for their turn in "+path)
 		return
@@ -81,7 +84,7 @@ func awaitsChild(t *model.Task) bool {
 }
 
 func (s *state) childEnded(r *runRecord, i int, child *runRecord) {
-	if r.Home == "" {
+	if r.Home == "" && child.Home != "" {
 		s.setHome(r, child.Home)
 	}
 	message := withReason(fmt.Sprintf("child run %s %s", child.ID, child.State), child.Cause)

@@ -100,6 +100,9 @@ func TestAChildThatIsAliveAgainIsNotTakenOver(t *testing.T) {
 		s.Do(sim.Recover(restarted))
 		s.Wait("30s")
 		s.RunIs(2, "succeeded: succeeded")
+		s.Says(s.Get(restarted).Cause, "child run 2 is alive again")
+		s.Do(sim.Recover(restarted))
 		s.RunIs(restarted, "succeeded: succeeded succeeded")
+		s.BeganAre("a@0s a@0s")
 	})
 }

@@ -36,6 +36,9 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 		}
 		var current uint32
 		if w := (View{s}).Workflow(p.Definition.Path()); w != nil {
+			if overtaken(w, p.Timing) {
+				return stale
+			}
 			current = w.Revision.Number
 		} else {
 			workflows++

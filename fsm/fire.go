@@ -14,14 +14,14 @@ import (
 // the cursor that it expects, a repeat or a deposed leader's plan changes nothing.
 func (s *state) fire(c *command.Fire) command.Outcome {
 	w := s.editWorkflow(c.Workflow)
-	if w == nil || w.listed.due == 0 || s.SafeMode || !plannedFrom(w, c) {
+	if w == nil || w.listed.due == 0 || s.SafeMode || !plannedFrom(&w.Workflow, c) {
 		return stale
 	}
 	s.settle(w, c)
 	return done
 }
 
-func plannedFrom(w *workflowRecord, c *command.Fire) bool {
+func plannedFrom(w *model.Workflow, c *command.Fire) bool {
 	return w.Schedule.Epoch == c.Epoch && w.Schedule.Cursor == c.From && c.Cursor >= c.From
 }
 

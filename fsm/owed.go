@@ -34,6 +34,11 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 	}
 	for i, occurrence := range c.Times {
 		span.First = occurrence
+		if times := int64(w.Rules().Times); !span.Backfill && times > 0 && w.Schedule.Made >= times {
+			// An edit has lowered times since these were promised.
+			s.recordSkip(w, model.Skip{First: span.First, Last: span.Last, Count: span.Count, Reason: model.SkipMissed})
+			span.Count = 0
+		}
 		onlyPointsOn := i == len(c.Times)-1 && occurrence < span.Last
 		if span.Count <= 0 || onlyPointsOn || !roomToCatchUp(&w.Workflow) || s.backlogFull() {
 			break

@@ -107,7 +107,7 @@ func (s *state) supersede(old, successor *runRecord) {
 func (s *state) abandon(r *runRecord) {
 	for i := range r.Tasks {
 		if t := &r.Tasks[i]; awaitsChild(t) {
-			if child := s.editRun(t.Child); child != nil && !child.State.Ended() {
+			if child := s.editRun(t.Child); child != nil && child.State == model.RunSuspended {
 				s.abandon(child)
 				s.admit(s.editWorkflow(child.Workflow))
 			}

@@ -55,6 +55,9 @@ func readSnapshot(r io.Reader) (*state, error) {
 	}
 }
 
+// mostIDs leaves room to count on before a run's id outgrows a taskKey.
+const mostIDs = 1 << (63 - taskBits)
+
 type revisionKey struct {
 	workflow model.WorkflowID
 	number   uint32
@@ -72,6 +75,9 @@ func (l *loader) load(r *record) error {
 	case r.Header != nil:
 		l.header = *r.Header
 		l.recent.base = l.LastEvent
+		if max(uint64(l.LastRun), uint64(l.LastWorkflow), uint64(l.LastToken)) > mostIDs {
+			return errors.New("a counter is out of range")
+		}
 	case r.Node != nil:
 		r.Node.Attempts = map[model.Token]model.TaskRef{}
 		if _, twice := l.nodes.Set(r.Node.ID, r.Node); twice {
@@ -148,6 +154,9 @@ func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
 	l.runsOf.put(w.ID, r.ID, true)
 	l.listRun(w, r, true)
 	for i := range r.Tasks {
+		if t := &r.Tasks[i]; t.Phase == model.PhaseExecuting && !l.soundAttempt(t.Last()) {
+			return fmt.Errorf("run %s has an attempt that no node can hold", r.ID)
+		}
 		l.listTask(r, i, true)
 	}
 	l.relist(w)
@@ -165,9 +174,19 @@ func (l *loader) soundRun(r *model.Run) bool {
 		hasAttempt := t.Phase >= model.PhaseExecuting
 		if t.Interruption >= model.Interruptions || t.Phase > model.PhaseChildSuspended ||
 			hasAttempt && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
-			t.Phase == model.PhaseExecuting && (View{l.state}).Node(t.Last().Node) == nil {
+			awaitsChild(t) && t.Child <= r.ID ||
+			r.State == model.RunSuspended && t.Phase != model.PhaseIdle && t.Phase != model.PhaseChildSuspended {
 			return false
 		}
 	}
 	return true
+}
+
+func (l *loader) soundAttempt(attempt *model.Attempt) bool {
+	node := View{l.state}.Node(attempt.Node)
+	if node == nil || !node.Leased || attempt.Token > l.LastToken {
+		return false
+	}
+	_, twice := node.Attempts[attempt.Token]
+	return !twice
 }

@@ -49,11 +49,11 @@ func (s *state) reset(c *command.Reset) command.Outcome {
 	if w == nil {
 		return noSuchWorkflow(c.Workflow)
 	}
-	if w.Schedule.Epoch != c.Epoch {
+	if w.Schedule.Epoch != c.Epoch || overtaken(&w.Workflow, &c.Timing) {
 		return stale
 	}
 	s.closeSchedule(w, &c.Timing)
-	w.Schedule.Cursor = s.repaired(w.Schedule.Cursor)
+	w.Schedule.Cursor, w.Schedule.ResumedAt = s.repaired(w.Schedule.Cursor), min(w.Schedule.ResumedAt, s.Now)
 	s.writeOffCatchUp(w, true)
 	s.moveSchedule(w, &c.Timing)
 	s.scheduleChanged(w, "reset")
@@ -72,18 +72,27 @@ func (s *state) repaired(cursor model.Time) model.Time {
 // closeSchedule settles what fell due under the old timing, unless the leader's loop
 // got there first.
 func (s *state) closeSchedule(w *workflowRecord, timing *command.Timing) {
-	if timing.Closing != nil && plannedFrom(w, timing.Closing) {
+	if timing.Closing != nil && plannedFrom(&w.Workflow, timing.Closing) {
 		s.settle(w, timing.Closing)
 	}
+}
+
+// overtaken reports whether a move must be planned again, because its closing is void
+// though some of what that would have settled is still open.
+func overtaken(w *model.Workflow, timing *command.Timing) bool {
+	return timing != nil && timing.Closing != nil && !plannedFrom(w, timing.Closing) && w.Schedule.Cursor < timing.Closing.Cursor
 }
 
 func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 	schedule := &w.Schedule
 	schedule.Anchor, schedule.Due = timing.Anchor, timing.Due
-	if timing.Afresh && w.Rules().At != "" {
-		schedule.Cursor = timing.Cursor // a new at may lie just behind the cursor
-	} else {
-		schedule.Cursor = max(schedule.Cursor, timing.Cursor)
+	schedule.Cursor = max(schedule.Cursor, timing.Cursor)
+	switch {
+	case timing.At == 0:
+	case s.hasRunFor(w, timing.At):
+		schedule.Cursor = max(schedule.Cursor, timing.At)
+	default:
+		schedule.Cursor = min(schedule.Cursor, timing.At-1)
 	}
 	if timing.Afresh {
 		s.writeOffCatchUp(w, false)
@@ -114,6 +123,8 @@ func (s *state) afterRun(w *workflowRecord, r *runRecord) {
 
 func (s *state) paceContinuous(w *workflowRecord, r *runRecord) {
 	schedule := &w.Schedule
+	// The clock may have been set back since the run was fired.
+	schedule.Due = min(schedule.Due, s.Now.Add(limits.LeastInterval))
 	switch {
 	case r.State == model.RunSucceeded:
 		schedule.Failures = 0

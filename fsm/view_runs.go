@@ -90,15 +90,18 @@ func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 	}
 }
 
-// Evaluating yields the tasks that await the leader's evaluation, oldest run first.
-func (v View) Evaluating() iter.Seq2[*model.Run, int] { return v.tasks(&v.s.evaluating) }
+// Evaluating yields the tasks that await the leader's evaluation, oldest run first,
+// beginning with the run from.
+func (v View) Evaluating(from model.RunID) iter.Seq2[*model.Run, int] {
+	return v.tasks(&v.s.evaluating, from)
+}
 
 // Asking yields the human tasks that await a decision, oldest run first.
-func (v View) Asking() iter.Seq2[*model.Run, int] { return v.tasks(&v.s.asking) }
+func (v View) Asking() iter.Seq2[*model.Run, int] { return v.tasks(&v.s.asking, 0) }
 
-func (v View) tasks(keys *btree.Set[taskKey]) iter.Seq2[*model.Run, int] {
+func (v View) tasks(keys *btree.Set[taskKey], from model.RunID) iter.Seq2[*model.Run, int] {
 	return func(yield func(*model.Run, int) bool) {
-		keys.Scan(func(key taskKey) bool { return yield(v.Run(key.ref().Run), key.ref().Task) })
+		keys.Ascend(keyOf(from, 0), func(key taskKey) bool { return yield(v.Run(key.ref().Run), key.ref().Task) })
 	}
 }
 

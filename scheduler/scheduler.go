@@ -132,18 +132,18 @@ func (p *pass) wakeTimers() {
 }
 
 func (p *pass) evaluate() {
-	var assigning model.RunID
 	evaluated := 0
-	for r, i := range p.view.Evaluating() {
-		if r.ID == assigning {
-			continue // it must see the variables as the set task leaves them
-		}
-		if len(r.Spec(i).Set) > 0 {
-			assigning = r.ID
-		}
-		p.propose(command.Command{Proceed: scope.Evaluate(r, i, p.now, p.view.Workflow)})
-		if evaluated++; evaluated == evaluationsPerPass {
-			return
+	for from, more := model.RunID(0), true; more; {
+		more = false
+		for r, i := range p.view.Evaluating(from) {
+			p.propose(command.Command{Proceed: scope.Evaluate(r, i, p.now, p.view.Workflow)})
+			if evaluated++; evaluated == evaluationsPerPass {
+				return
+			}
+			if len(r.Spec(i).Set) > 0 { // the rest of this run must see the variables as it leaves them
+				from, more = r.ID+1, true
+				break
+			}
 		}
 	}
 }

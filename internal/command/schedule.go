@@ -74,6 +74,8 @@ type Timing struct {
 	Due     model.Time `cbor:"4,keyasint,omitempty"`
 	// Afresh clears the count.
 	Afresh bool `cbor:"5,keyasint,omitempty"`
+	// At is a new at, the only occurrence that may lie behind the cursor and still run.
+	At model.Time `cbor:"6,keyasint,omitempty"`
 }
 
 // Delete removes one workflow, calendar or pool.

@@ -80,7 +80,7 @@ func (e *evaluation) judgedLinks() model.Links {
 	links := e.run.Tasks[e.i].Links
 	for _, name := range expression.Judges(e.spec.When) {
 		need, found := e.run.Revision.Find(name)
-		if !found || !slices.Contains(e.run.Revision.Needs(e.i), need) {
+		if !found || !linked(e.run.Revision, need, e.i) {
 			continue
 		}
 		switch e.run.Tasks[need].Flow {
@@ -91,6 +91,14 @@ func (e *evaluation) judgedLinks() model.Links {
 		}
 	}
 	return links
+}
+
+// linked searches the shorter side, because a wide join is evaluated once for each of its needs.
+func linked(revision *model.Revision, from, to int) bool {
+	if next := revision.Next(from); len(next) < len(revision.Needs(to)) {
+		return slices.Contains(next, to)
+	}
+	return slices.Contains(revision.Needs(to), from)
 }
 
 func (e *evaluation) body() (err error) {

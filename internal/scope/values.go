@@ -20,7 +20,7 @@ func Values(r *model.Run, i int) map[string]string {
 	if len(definition.Env)+len(definition.Params)+len(definition.Variables)+len(r.Producers) == 0 {
 		return nil
 	}
-	values := map[string]string{}
+	values := make(map[string]string, min(len(r.Producers), limits.OutputTasks))
 	addOutputs := func(task int) {
 		prefix := envName.Replace(r.Spec(task).Name) + "_"
 		for key, value := range r.Tasks[task].Outputs {

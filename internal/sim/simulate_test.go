@@ -82,14 +82,6 @@ func TestTheCheckerCatchesSabotage(t *testing.T) {
 				n.applied++
 			}
 		},
-		"two live attempts": func(c *cluster) { // a node that is cut off ignores the end of its lease
-			for _, n := range c.nodes {
-				for _, p := range n.running {
-					n.cut, n.leasedTill, p.endsAt = n.cut || n == c.nodes[2], 1<<62, 1<<62
-				}
-			}
-			c.keepQuorum()
-		},
 		"attempt begun twice": func(c *cluster) { // a node forgets what it has begun
 			for _, n := range c.nodes {
 				n.reconciler = executor.NewReconciler(n.id, n.boot)
@@ -105,6 +97,22 @@ func TestTheCheckerCatchesSabotage(t *testing.T) {
 			t.Error("no seed gave this verdict")
 		})
 	}
+}
+
+func TestTheCheckerCatchesForbiddenAttempts(t *testing.T) {
+	s := New(t)
+	s.Run("{name: w, recovery: auto, tasks: [{name: a, command: ok}, {name: b, needs: a, command: 1h}]}")
+	var verdicts []string
+	s.c.checker.fail = func(format string, _ ...any) { verdicts = append(verdicts, strings.Split(format, ":")[0]) }
+
+	n := s.c.node(s.Get(1).Home)
+	n.leasedTill = 1 << 62 // it ignores the end of its lease
+	s.Cut(n.id, true)
+	s.Wait("1m")
+	again := s.Began()[0].Assignment
+	again.Token = 99
+	n.begin(again)
+	s.Is(strings.Join(verdicts, ", "), "two live attempts, success rerun")
 }
 
 func BenchmarkSeed(b *testing.B) {
