@@ -156,7 +156,7 @@ func TestAPIIsLinearizableUnderFaults(t *testing.T) {
 	}
 	summary := fmt.Sprintf("%d operations, which read %d values", len(log.operations), len(valuesRead))
 	if result := linearizable(log.operations); result != porcupine.Ok || len(valuesRead) < 10 {
-		t.Errorf("%s: %s", summary, result)
+		t.Fatalf("%s: %s", summary, result)
 	}
 	t.Log(summary)
 }

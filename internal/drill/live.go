@@ -76,7 +76,7 @@ func checkFitness(cluster *client.Cluster) error {
 // checkReach keeps a firewall from being taken for lost runs.
 func (t *trial) checkReach(ctx context.Context, nodes int) error {
 	const triesPerNode = 3
-	text := fmt.Sprintf("name: reach\nfolder: %s\nrecovery: off\nspread: true\ntasks:\n", t.folder)
+	text := fmt.Sprintf("name: reach\nfolder: %s\nrecovery: off\nhistory: {age: 1d}\nspread: true\ntasks:\n", t.folder)
 	for i := range triesPerNode * nodes {
 		text += fmt.Sprintf("  - {name: try-%d, timeout: 10s, http: {url: %q, method: POST}}\n", i, t.witness.URL)
 	}
@@ -147,29 +147,11 @@ func (t *trial) removeCanaries(ctx context.Context) error {
 		last = nil
 		for w, err := range t.api.Workflows(ctx, &client.WorkflowsOptions{Folder: t.folder}) {
 			if err == nil {
-				err = t.remove(ctx, w)
+				err = t.api.DeleteWorkflow(ctx, w.Path)
 			}
 			last = errors.Join(last, err)
 		}
 		return last == nil
 	})
 	return errors.Join(err, last)
-}
-
-func (t *trial) remove(ctx context.Context, w client.WorkflowSummary) error {
-	if w.State == client.ScheduleActive {
-		if _, err := t.api.Pause(ctx, w.Path); err != nil {
-			return err
-		}
-	}
-	alive := []client.RunState{client.RunQueued, client.RunRunning, client.RunRecovering}
-	for run, err := range t.api.Runs(ctx, &client.RunsOptions{Workflow: w.Path, States: alive, WithoutTasks: true}) {
-		if err == nil {
-			_, err = t.api.Abort(ctx, run.ID)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return t.api.DeleteWorkflow(ctx, w.Path)
 }

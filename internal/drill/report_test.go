@@ -10,7 +10,7 @@ import (
 
 func TestReportChargesEachOccurrenceToItsFaultAndEscapesText(t *testing.T) {
 	began := time.Now().Add(-time.Minute)
-	at := func(seconds time.Duration) time.Time { return began.Add(seconds * time.Second) }
+	at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
 	report := &Report{Began: began, Faults: []Fault{{Number: 1, Began: at(10)}, {Number: 2, Began: at(20)}}}
 	report.complete(judge.History{}, judge.Verdict{
 		Occurrences: []judge.Occurrence{

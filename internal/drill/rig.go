@@ -19,7 +19,7 @@ const (
 	// outageLength outlasts the grace of every canary.
 	outageLength = 2500 * time.Millisecond
 	// overlapWatch is how long a task that should be dead is given to betray itself.
-	overlapWatch = 200 * time.Millisecond
+	overlapWatch = 400 * time.Millisecond
 	// placementTries bounds the long tasks that are started in the hope of one on the victim.
 	placementTries = 6
 )

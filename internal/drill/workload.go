@@ -86,7 +86,7 @@ func faultCanaries(number int, now time.Time) []canary {
 
 // document returns the canary as YAML.
 func (t *trial) document(c canary) string {
-	text := fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: true\nhistory: {runs: %d}\n",
+	text := fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: true\nhistory: {runs: %d, age: 1d}\n",
 		c.Name, t.folder, limits.HistoryRuns)
 	switch {
 	case c.Kind == judge.OnDemand:
