@@ -21,3 +21,11 @@ bench: build
 SEEDS ?= 100000
 soak:
 	GOGC=400 go test ./internal/sim -run Invariants -count 1 -timeout 0 -v -seeds $(SEEDS)
+
+.PHONY: dist test-deploy
+dist:
+	deploy/dist.sh
+
+# This needs root, Docker with Compose, debootstrap, promtool and systemd-analyze.
+test-deploy:
+	go test -tags docker -count=1 -timeout 15m ./deploy

@@ -1,0 +1,66 @@
+# Scrape every node, with one job for each cluster. Every node reports the replicated
+# figures alike, so the rules take the greatest rather than the sum.
+groups:
+  - name: reprise
+    rules:
+      - alert: RepriseNodeDown
+        expr: up{job=~"reprise.*"} == 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} does not answer."}
+      - alert: RepriseNoLeader
+        expr: max by (job) (reprise_raft_leader) == 0 or max by (job) (up{job=~"reprise.*"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "There is no leader, so nothing fires."}
+      - alert: RepriseLeaderFlapping
+        expr: max by (job) (increase(reprise_raft_leader_changes_total[15m])) > 6
+        labels: {severity: warning}
+        annotations: {summary: "The leader keeps changing. Check the disks and the network, or raise --heartbeat."}
+      - alert: RepriseFollowerBehind
+        expr: reprise_raft_member_lag_entries > 1000
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.member }} is not keeping up with the log."}
+      - alert: RepriseScheduleOverdue
+        expr: min by (job) (reprise_schedule_overdue_seconds) > 60 unless on (job) reprise_safe_mode == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "A schedule is due and has not fired."}
+      - alert: RepriseRunsMissed
+        expr: max by (job, reason) (increase(reprise_occurrences_skipped_total{reason=~"missed|overlap"}[10m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Occurrences did not run ({{ $labels.reason }})."}
+      - alert: RepriseRunsLate
+        expr: histogram_quantile(0.99, sum by (job, le) (rate(reprise_lateness_seconds_bucket[5m]))) > 5
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "Runs start more than 5 s late."}
+      - alert: RepriseRunsSuspended
+        expr: max by (job) (reprise_runs{state="suspended"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Runs wait to be recovered. See: reprise runs --state suspended"}
+      - alert: RepriseSchedulesHeld
+        expr: max by (job) (reprise_workflows{state="held"}) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "A failed run holds a schedule. See: reprise list --state held"}
+      - alert: RepriseTasksUnplaced
+        expr: max by (job) (reprise_tasks_awaiting_slot) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Tasks have been waiting for a node or a pool for half an hour."}
+      - alert: RepriseNodeLost
+        expr: max by (job) (increase(reprise_leases_expired_total[10m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A node's lease ran out, which interrupts its tasks."}
+      - alert: RepriseNotificationsDropped
+        expr: max by (job) (increase(reprise_notifications_dropped_total[30m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Notifications could not be delivered. The leader's log says why."}
+      - alert: RepriseSafeMode
+        expr: max by (job) (reprise_safe_mode) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The cluster is in safe mode, so nothing fires."}

@@ -1,0 +1,25 @@
+rule_files: [alerts.yaml]
+tests:
+  - name: one node of two is down, and then both
+    input_series:
+      - {series: 'up{job="reprise", instance="a"}', values: 0x10}
+      - {series: 'up{job="reprise", instance="b"}', values: 1x4 0x5}
+      - {series: 'reprise_raft_leader{job="reprise", instance="b"}', values: 1x4 stale}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: RepriseNoLeader, exp_alerts: []}
+      - eval_time: 8m
+        alertname: RepriseNoLeader
+        exp_alerts:
+          - exp_labels: {job: reprise, severity: critical}
+            exp_annotations: {summary: "There is no leader, so nothing fires."}
+  - name: a miss alerts and an excluded day does not
+    input_series:
+      - {series: 'reprise_occurrences_skipped_total{job="reprise", reason="missed"}', values: 0x4 1x5}
+      - {series: 'reprise_occurrences_skipped_total{job="reprise", reason="excluded"}', values: 0+1x10}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: RepriseRunsMissed, exp_alerts: []}
+      - eval_time: 7m
+        alertname: RepriseRunsMissed
+        exp_alerts:
+          - exp_labels: {job: reprise, reason: missed, severity: warning}
+            exp_annotations: {summary: "Occurrences did not run (missed)."}
