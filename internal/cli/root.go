@@ -32,6 +32,7 @@ func commandGroups() []commandGroup {
 			newServerCommand(),
 			newDemoCommand(),
 			newDrillCommand(),
+			newReadyCommand(),
 			newVersionCommand(),
 		}},
 		{"Workflows", []*cobra.Command{
