@@ -166,3 +166,10 @@ const (
 	TokenRecheck     = time.Second    // how long a stream outlives its token
 	SettingsBytes    = 1 << 20        // a configuration file, a certificate or a key
 )
+
+// Crontabs. Each job gets a copy of the settings.
+const (
+	CrontabBytes    = 1 << 20
+	CrontabJobs     = 10_000
+	CrontabSettings = 200
+)
