@@ -18,7 +18,7 @@ func newImportCrontabCommand() *cobra.Command {
 	}
 	system := cmd.Flags().Bool("system", false, "each job has a user after its times, as in /etc/crontab and /etc/cron.d")
 	return importCommand(cmd, func(cmd *cobra.Command, args []string, options importer.Options) (*importer.Result, error) {
-		file, err := readFile(cmd.Context(), args[0], cmd.InOrStdin(), limits.CrontabBytes)
+		file, err := readFile(cmd.Context(), args[0], cmd.InOrStdin(), limits.CrontabBytes+1)
 		if err != nil {
 			return nil, err
 		}

@@ -36,6 +36,9 @@ type converter struct {
 // Import converts the crontab in data. A system crontab has a user after each job's times.
 // Neither its errors nor its report quote a command.
 func Import(file string, data []byte, system bool, options importer.Options) (*importer.Result, error) {
+	if len(data) > limits.CrontabBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d bytes", file, limits.CrontabBytes)
+	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
