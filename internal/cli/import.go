@@ -22,6 +22,7 @@ The workflows go to standard output, and a report of what was dropped or changed
 standard error. Schedules are paused unless --active is given.`,
 		Example: "  reprise import powercenter export.xml > workflows.yaml\n  crontab -l | reprise import crontab - > jobs.yaml",
 	},
+		newImportCrontabCommand(),
 	)
 }
 
