@@ -24,9 +24,9 @@ func (s *state) audit(c *command.Command, outcome command.Outcome) {
 }
 
 func (s *state) keepAudit(entry model.AuditRecord) {
-	kind, limit := &s.auditChanges, limits.AuditChanges
+	kind, limit := s.auditChanges, limits.AuditChanges
 	if entry.Outcome >= model.AuditRefused {
-		kind, limit = &s.auditRefusals, limits.AuditRefusals
+		kind, limit = s.auditRefusals, limits.AuditRefusals
 	}
 	s.trail.Set(entry.Seq, entry)
 	if kind.Insert(entry.Seq); kind.Len() > limit {

@@ -33,14 +33,14 @@ func (s *state) relist(w *workflowRecord) {
 	s.missed.move(was.missedAt, now.missedAt, w.ID)
 	s.historySizes.move(was.endedRuns, now.endedRuns, w.ID)
 	if was.catchingUp != now.catchingUp {
-		put(&s.catchingUp, w.ID, now.catchingUp)
+		put(s.catchingUp, w.ID, now.catchingUp)
 	}
 	if was.partlyCounted != now.partlyCounted {
 		s.partlyCounted += int64(sign(now.partlyCounted))
 	}
 	if was.present != now.present || was.status != now.status {
 		s.byStatus[was.status].Delete(w.Path)
-		put(&s.byStatus[now.status], w.Path, now.present)
+		put(s.byStatus[now.status], w.Path, now.present)
 	}
 }
 
@@ -87,7 +87,7 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 		s.calendarUsers.put(entry, w.ID, present) // a date among them is no calendar's name
 	}
 	if w.Rules().OnStart || w.Rules().Continuous {
-		put(&s.starters, w.ID, present)
+		put(s.starters, w.ID, present)
 	}
 }
 
@@ -104,7 +104,7 @@ func (s *state) changeRun(r *runRecord, change func()) {
 }
 
 func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
-	put(&s.runsIn[r.State], r.ID, present)
+	put(s.runsIn[r.State], r.ID, present)
 	switch {
 	case r.State.Ended():
 		if present {
@@ -114,7 +114,7 @@ func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 		w.EndedRuns += sign(present)
 		s.expiries.put(r.EndedAt.Add(historyAge(r.Definition())), r.ID, present)
 		if r.Recoverable {
-			put(&s.recoverable, r.ID, present)
+			put(s.recoverable, r.ID, present)
 		}
 		return
 	case r.State == model.RunQueued:
@@ -172,7 +172,7 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 	r.Busy += int32(sign(present))
 	switch t.Phase {
 	case model.PhaseEvaluating:
-		put(&s.evaluating, key, present)
+		put(s.evaluating, key, present)
 	case model.PhaseReady:
 		s.listReady(r, i, present)
 	case model.PhaseExecuting:
@@ -181,7 +181,7 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 	case model.PhaseListening:
 		s.listeners.put(t.Subject, key, present)
 	case model.PhaseAsking:
-		put(&s.asking, key, present)
+		put(s.asking, key, present)
 	}
 	s.timers.put(earliest(t.WakeAt, t.Deadline), key, present)
 }

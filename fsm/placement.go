@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tidwall/btree"
-
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -30,7 +28,7 @@ type demand struct {
 type readyQueue struct {
 	demand
 	runOn map[string]string
-	tasks btree.Set[taskKey]
+	tasks sortedSet[taskKey]
 }
 
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
@@ -66,10 +64,10 @@ func (s *state) listReady(r *runRecord, i int, present bool) {
 	d, runOn := demandOf(&r.Run, i)
 	queue := s.ready[d]
 	if queue == nil {
-		queue = &readyQueue{demand: d, runOn: runOn}
+		queue = &readyQueue{demand: d, runOn: runOn, tasks: newSet[taskKey]()}
 		s.ready[d] = queue
 	}
-	put(&queue.tasks, keyOf(r.ID, i), present)
+	put(queue.tasks, keyOf(r.ID, i), present)
 	s.readyTasks += sign(present)
 	if queue.tasks.Len() == 0 {
 		delete(s.ready, d)

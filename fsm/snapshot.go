@@ -5,8 +5,6 @@ import (
 	"io"
 	"slices"
 
-	"github.com/tidwall/btree"
-
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/model"
@@ -42,12 +40,12 @@ type snapshot struct {
 	nodes     []model.Node
 	calendars []*workflow.Calendar
 	pools     []*workflow.Pool
-	workflows *btree.Map[model.WorkflowID, *workflowRecord]
-	runs      *btree.Map[model.RunID, *runRecord]
-	outbox    *btree.Map[uint64, model.Delivery]
-	receipts  *btree.Map[string, command.Receipt]
-	apiTokens *btree.Map[string, *model.APIToken]
-	trail     *btree.Map[uint64, model.AuditRecord]
+	workflows sortedMap[model.WorkflowID, *workflowRecord]
+	runs      sortedMap[model.RunID, *runRecord]
+	outbox    sortedMap[uint64, model.Delivery]
+	receipts  sortedMap[string, command.Receipt]
+	apiTokens sortedMap[string, *model.APIToken]
+	trail     sortedMap[uint64, model.AuditRecord]
 }
 
 // Snapshot captures the state in a time that does not depend on the number of workflows
@@ -59,8 +57,8 @@ func (m *Machine) Snapshot() io.WriterTo {
 	s.generation++
 	snap := &snapshot{
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(),
-		workflows: s.workflows.Copy(), runs: s.runs.Copy(), outbox: s.outbox.Copy(), receipts: s.receipts.Copy(),
-		apiTokens: s.apiTokens.Copy(), trail: s.trail.Copy(),
+		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), receipts: share(s.receipts),
+		apiTokens: share(s.apiTokens), trail: share(s.trail),
 	}
 	snap.header.Terms = slices.Clone(s.Terms)
 	for _, node := range s.nodes.Values() {

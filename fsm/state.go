@@ -1,8 +1,6 @@
 package fsm
 
 import (
-	"github.com/tidwall/btree"
-
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
@@ -15,17 +13,17 @@ import (
 // copy one that a snapshot may still be reading. Transitions get records only from those two.
 type state struct {
 	header
-	workflows btree.Map[model.WorkflowID, *workflowRecord]
-	runs      btree.Map[model.RunID, *runRecord]
-	outbox    btree.Map[uint64, model.Delivery]
-	receipts  btree.Map[string, command.Receipt]
-	calendars btree.Map[string, *workflow.Calendar]
-	pools     btree.Map[string, *workflow.Pool]
-	nodes     btree.Map[string, *model.Node]
+	workflows sortedMap[model.WorkflowID, *workflowRecord]
+	runs      sortedMap[model.RunID, *runRecord]
+	outbox    sortedMap[uint64, model.Delivery]
+	receipts  sortedMap[string, command.Receipt]
+	calendars sortedMap[string, *workflow.Calendar]
+	pools     sortedMap[string, *workflow.Pool]
+	nodes     sortedMap[string, *model.Node]
 
-	apiTokens, apiTokensByHash  btree.Map[string, *model.APIToken]
-	trail                       btree.Map[uint64, model.AuditRecord]
-	auditChanges, auditRefusals btree.Set[uint64]
+	apiTokens, apiTokensByHash  sortedMap[string, *model.APIToken]
+	trail                       sortedMap[uint64, model.AuditRecord]
+	auditChanges, auditRefusals sortedSet[uint64]
 
 	indexes
 	generation uint64
@@ -73,7 +71,23 @@ type runRecord struct {
 	touched      bool
 }
 
-func newState() *state { return &state{indexes: newIndexes()} }
+func newState() *state {
+	return &state{
+		workflows:       newMap[model.WorkflowID, *workflowRecord](),
+		runs:            newMap[model.RunID, *runRecord](),
+		outbox:          newMap[uint64, model.Delivery](),
+		receipts:        newMap[string, command.Receipt](),
+		calendars:       newMap[string, *workflow.Calendar](),
+		pools:           newMap[string, *workflow.Pool](),
+		nodes:           newMap[string, *model.Node](),
+		apiTokens:       newMap[string, *model.APIToken](),
+		apiTokensByHash: newMap[string, *model.APIToken](),
+		trail:           newMap[uint64, model.AuditRecord](),
+		auditChanges:    newSet[uint64](),
+		auditRefusals:   newSet[uint64](),
+		indexes:         newIndexes(),
+	}
+}
 
 func (s *state) editWorkflow(id model.WorkflowID) *workflowRecord {
 	w, _ := s.workflows.Get(id)

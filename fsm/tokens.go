@@ -71,5 +71,5 @@ func (v View) APIToken(hash string) *model.APIToken {
 
 // APITokensAfter yields the tokens with later names.
 func (v View) APITokensAfter(name string) iter.Seq[*model.APIToken] {
-	return valuesAfter(&v.s.apiTokens, name)
+	return valuesAfter(v.s.apiTokens, name)
 }

@@ -5,8 +5,6 @@ import (
 	"iter"
 	"math"
 
-	"github.com/tidwall/btree"
-
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/model"
 )
@@ -54,15 +52,15 @@ func (v View) RunsOf(w *model.Workflow, before model.RunID) iter.Seq[*model.Run]
 
 // RunsIn is like Runs, for one state.
 func (v View) RunsIn(state model.RunState, before model.RunID) iter.Seq[*model.Run] {
-	return v.newestFirst(&v.s.runsIn[state], before)
+	return v.newestFirst(v.s.runsIn[state], before)
 }
 
 // RecoverableRuns is like Runs, for the ended runs that can be recovered.
 func (v View) RecoverableRuns(before model.RunID) iter.Seq[*model.Run] {
-	return v.newestFirst(&v.s.recoverable, before)
+	return v.newestFirst(v.s.recoverable, before)
 }
 
-func (v View) newestFirst(ids *btree.Set[model.RunID], before model.RunID) iter.Seq[*model.Run] {
+func (v View) newestFirst(ids sortedSet[model.RunID], before model.RunID) iter.Seq[*model.Run] {
 	return func(yield func(*model.Run) bool) {
 		ids.Descend(newest(before), func(id model.RunID) bool { return yield(v.Run(id)) })
 	}
@@ -93,13 +91,13 @@ func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 // Evaluating yields the tasks that await the leader's evaluation, oldest run first,
 // beginning with the run from.
 func (v View) Evaluating(from model.RunID) iter.Seq2[*model.Run, int] {
-	return v.tasks(&v.s.evaluating, from)
+	return v.tasks(v.s.evaluating, from)
 }
 
 // Asking yields the human tasks that await a decision, oldest run first.
-func (v View) Asking() iter.Seq2[*model.Run, int] { return v.tasks(&v.s.asking, 0) }
+func (v View) Asking() iter.Seq2[*model.Run, int] { return v.tasks(v.s.asking, 0) }
 
-func (v View) tasks(keys *btree.Set[taskKey], from model.RunID) iter.Seq2[*model.Run, int] {
+func (v View) tasks(keys sortedSet[taskKey], from model.RunID) iter.Seq2[*model.Run, int] {
 	return func(yield func(*model.Run, int) bool) {
 		keys.Ascend(keyOf(from, 0), func(key taskKey) bool { return yield(v.Run(key.ref().Run), key.ref().Task) })
 	}
