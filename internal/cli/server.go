@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/reprise/reprise/internal/node"
+	"github.com/reprise/reprise/internal/pacing"
 	"github.com/reprise/reprise/internal/version"
 	"github.com/reprise/reprise/internal/work"
 )
@@ -16,6 +17,7 @@ import (
 func newServerCommand() *cobra.Command {
 	config := node.Defaults()
 	var logging logSettings
+	var profilesAddr string
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run a node",
@@ -38,12 +40,17 @@ every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
 				return usagef("%v", err)
 			}
 			config.Logger = logging.logger(cmd.ErrOrStderr())
+			if err := serveProfiles(cmd.Context(), profilesAddr); err != nil {
+				return err
+			}
+			pacing.Start(cmd.Context())
 			return serve(cmd, config)
 		},
 	}
 	addServerFlags(cmd.Flags(), &config)
 	addSecurityFlags(cmd.Flags(), &config)
 	logging.addFlags(cmd.Flags())
+	cmd.Flags().StringVar(&profilesAddr, "pprof-addr", "", "serve Go's profiles on this loopback `address`, with no token")
 	addEnvTwins(cmd.Flags())
 	return cmd
 }
