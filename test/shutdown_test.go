@@ -83,3 +83,12 @@ func TestShutdownTimeoutInterruptsATask(t *testing.T) {
 		t.Errorf("the run cannot be recovered: %s", run.Cause)
 	}
 }
+
+func TestNodesStopOneAfterAnother(t *testing.T) {
+	t.Parallel()
+	// The last has no quorum, and must not wait for one until its lease ends.
+	c := startCluster(t, "--lease", "1h")
+	for _, node := range c.Nodes {
+		c.must(node.Stop(c.ctx))
+	}
+}

@@ -62,9 +62,11 @@ func (e *Executor) holds(question func(*model.Node) bool) (answer bool) {
 
 // resign ends the lease, so that the cluster need not wait to learn that the node is gone.
 func (e *Executor) resign() {
-	e.lease.abandon()
-	ctx, cancel := context.WithTimeout(context.Background(), farewell/4)
+	ctx, cancel := context.WithTimeout(context.Background(), farewell)
 	defer cancel()
+	if !e.lease.abandon(ctx) {
+		return
+	}
 	await(ctx, func() bool {
 		expire := &command.Expire{Node: e.config.Node}
 		if e.holds(func(node *model.Node) bool { expire.Renewals = node.Renewals; return !node.Leased }) {

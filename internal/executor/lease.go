@@ -51,8 +51,16 @@ func (l *lease) announceStop() {
 	signal(l.wanted)
 }
 
-// abandon ends the renewals.
-func (l *lease) abandon() { l.renewing <- struct{}{} }
+// abandon ends the renewals, and reports whether it could before ctx ended. Without a
+// quorum, one renewal waits for half a lease.
+func (l *lease) abandon(ctx context.Context) bool {
+	select {
+	case l.renewing <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
 
 func (l *lease) keep(ctx context.Context) {
 	for {

@@ -36,6 +36,8 @@ func (n *Node) Shutdown() error {
 // stayForOthers keeps the quorum alive for nodes that were stopped at the same time and
 // still have results to commit.
 func (n *Node) stayForOthers(ctx context.Context) {
+	// A busy node that had its signal with this one may not have announced its stop yet.
+	announcements := time.After(lastRequests)
 	for {
 		leader, deposed := n.raft.Leader()
 		changed, needed := n.machine.Changed(), false
@@ -48,7 +50,8 @@ func (n *Node) stayForOthers(ctx context.Context) {
 				}
 			}
 			needed = staying <= len(nodes)/2 && slices.ContainsFunc(nodes, func(node *model.Node) bool {
-				return node.ID != n.config.ID && node.Reachable && node.Profile.Stopping
+				return node.ID != n.config.ID && node.Reachable &&
+					(node.Profile.Stopping || announcements != nil && len(node.Attempts) > 0)
 			})
 		})
 		if !needed {
@@ -61,6 +64,8 @@ func (n *Node) stayForOthers(ctx context.Context) {
 		select {
 		case <-changed:
 		case <-deposed:
+		case <-announcements:
+			announcements = nil
 		case <-leaderless:
 			return
 		case <-ctx.Done():
