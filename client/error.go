@@ -77,13 +77,17 @@ func StatusOf(err error) int {
 
 func readError(resp *http.Response) *Error {
 	var refusal Error
-	if json.NewDecoder(io.LimitReader(resp.Body, limits.FileBytes)).Decode(&refusal) != nil || refusal.Title == "" {
+	data, _ := io.ReadAll(io.LimitReader(resp.Body, limits.FileBytes)) // the status stands without it
+	if json.Unmarshal(data, &refusal) != nil || refusal.Title == "" {
 		// A proxy answered, or a server of another kind.
 		refusal = Error{
 			Title:  http.StatusText(resp.StatusCode),
 			Detail: fmt.Sprintf("%s answered %s", resp.Request.URL.Host, resp.Status),
 			MayBeStored: resp.Request.Method != http.MethodGet &&
 				(resp.StatusCode == http.StatusBadGateway || resp.StatusCode == http.StatusGatewayTimeout),
+		}
+		if strings.HasPrefix(string(data), "Client sent an HTTP request to an HTTPS server") {
+			refusal.Detail += ": it serves TLS, so its URL begins with https://"
 		}
 	}
 	refusal.Status = resp.StatusCode

@@ -24,7 +24,7 @@ func readConfigFile(path string, flags *pflag.FlagSet) error {
 	}
 	settings, err := onlyDocument(text)
 	if fault, ok := errors.AsType[*yaml.LoadError](err); ok {
-		return fmt.Errorf("%s:%d:%d: invalid YAML: %s", path, fault.Mark.Line, fault.Mark.Column, fault.Message)
+		return fmt.Errorf("%s:%d:%d: invalid YAML: %s%s", path, fault.Mark.Line, fault.Mark.Column, fault.Message, pastingHint(text))
 	} else if err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	} else if settings == nil {
@@ -57,6 +57,17 @@ func readConfigFile(path string, flags *pflag.FlagSet) error {
 		seen[name] = true
 	}
 	return errors.Join(failures...)
+}
+
+// pastingHint names what pasting brings in, and the parser's message does not.
+func pastingHint(text []byte) string {
+	switch {
+	case bytes.Contains(text, []byte("```")):
+		return "; remove the Markdown fence"
+	case bytes.ContainsAny(text, "\t\u00a0"):
+		return "; replace tabs and no-break spaces with plain spaces"
+	}
+	return ""
 }
 
 // onlyDocument returns the file's mapping, or nil if the file is empty.

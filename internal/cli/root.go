@@ -7,6 +7,7 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -122,7 +123,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintf(stderr, "Usage: %s\nSee '%s --help' for examples.\n", cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
 	}
-	if errors.Is(err, client.ErrUnreachable) {
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
+		fmt.Fprintln(stderr, "Give the cluster's authority, from 'reprise secret ca', as --ca-file. A node takes more names as --host-name.")
+	} else if errors.Is(err, client.ErrUnreachable) {
 		fmt.Fprintln(stderr, "Start one with 'reprise server', or name yours with --server or REPRISE_SERVER.")
 	}
 	return exitFailure

@@ -54,7 +54,7 @@ func New(smtp SMTP, secretsDir string) (*Sender, error) {
 
 // Send delivers the message, filling in the destination's secrets.
 func (s *Sender) Send(ctx context.Context, to workflow.Destination, message Message) error {
-	values, masker, err := s.secrets.Load(to.Secrets)
+	values, masker, err := s.secrets.Load(message.Workflow, to.Secrets)
 	if err != nil {
 		return err
 	}

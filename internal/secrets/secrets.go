@@ -44,15 +44,27 @@ func (f Folder) Read(name string) (string, error) {
 	return strings.TrimRight(strings.TrimPrefix(string(content), "\ufeff"), "\r\n"), nil
 }
 
-// Load reads the named secrets, and returns them by name with a Masker for them.
-func (f Folder) Load(names []string) (map[string]string, *Masker, error) {
+// source returns the subfolder named after a workflow's folder if the secret is there, and
+// otherwise f, whose own files all workflows share.
+func (f Folder) source(workflowPath, name string) Folder {
+	folder, _, _ := strings.Cut(workflowPath, "/")
+	own := filepath.Join(string(f), folder)
+	if _, err := os.Lstat(filepath.Join(own, name)); f == "" || errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
+		return f
+	}
+	return Folder(own)
+}
+
+// Load reads the named secrets for the workflow at "folder/name", and returns them by name
+// with a Masker for them.
+func (f Folder) Load(workflowPath string, names []string) (map[string]string, *Masker, error) {
 	if len(names) == 0 {
 		return nil, nil, nil
 	}
 	byName := make(map[string]string, len(names))
 	values := make([]string, len(names))
 	for i, name := range names {
-		value, err := f.Read(name)
+		value, err := f.source(workflowPath, name).Read(name)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -60,7 +60,7 @@ func (e *execution) run(ctx context.Context) Result {
 		names = slices.Concat(names, e.Task.Notify.Secrets)
 	}
 	var err error
-	if e.secrets, e.masker, err = secrets.Folder(w.config.SecretsDir).Load(names); err != nil {
+	if e.secrets, e.masker, err = secrets.Folder(w.config.SecretsDir).Load(e.Workflow, names); err != nil {
 		return failed(OtherError, "%v", err)
 	}
 	e.facts = e.describe()
