@@ -45,6 +45,17 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	s.enter(w, child)
 }
 
+// strandChildren follows a run's becoming unrecoverable, as a child is recovered only through its parent.
+func (s *state) strandChildren(r *runRecord) {
+	for i := range r.Tasks {
+		if child := (View{s}).Run(r.Tasks[i].Child); child != nil && child.Recoverable && child.Parent == r.ID {
+			child := s.editRun(child.ID)
+			s.changeRun(child, func() { child.Recoverable = false })
+			s.strandChildren(child)
+		}
+	}
+}
+
 func (s *state) depthOf(r *runRecord) (depth int) {
 	for parent := (View{s}).Run(r.Parent); parent != nil; parent = (View{s}).Run(parent.Parent) {
 		depth++

@@ -92,8 +92,11 @@ func TestAChildTakesParametersGivesVariablesAndTimesOut(t *testing.T) {
 // Once its first parent has left the history, a child is the top of its own family.
 func TestAChildThatIsAliveAgainIsNotTakenOver(t *testing.T) {
 	sim.Play(t, func(s *sim.Scenario) {
-		s.Run(`[{name: w, history: {runs: 1}, tasks: [{name: call, workflow: child}]}, {name: child, tasks: [{name: a, command: flake then 10s}]}]`)
-		s.Apply(`{name: w, history: {runs: 1}, tasks: [{name: gate, wait: 5s}, {name: call, needs: gate, workflow: child}]}`)
+		// The gate fails, so a restart waits at it again.
+		s.Run(`[{name: w, history: {runs: 1}, tasks: [
+				{name: gate, wait: {event: never}, timeout: 5s, allow_failure: true}, {name: call, needs: gate, workflow: child}]},
+			{name: child, tasks: [{name: a, command: flake then 10s}]}]`)
+		s.Wait("5s")
 		restarted := s.Do(sim.Restart(1, "")).Run
 		s.Do(sim.Cancel(restarted))
 		s.Do(sim.Recover(2))
@@ -102,7 +105,16 @@ func TestAChildThatIsAliveAgainIsNotTakenOver(t *testing.T) {
 		s.RunIs(2, "succeeded: succeeded")
 		s.Says(s.Get(restarted).Cause, "child run 2 is alive again")
 		s.Do(sim.Recover(restarted))
-		s.RunIs(restarted, "succeeded: succeeded succeeded")
-		s.BeganAre("a@0s a@0s")
+		s.RunIs(restarted, "succeeded: failed succeeded")
+		s.BeganAre("a@5s a@5s")
+	})
+}
+
+func TestChildrenAreNotRecoverableOnceTheirParentIsNot(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		family(s, "recovery: off, ", "", "1h")
+		s.Do(sim.Abort(1))
+		s.RunIs(1, "aborted: aborted skipped")
+		s.RunIs(3, "aborted: succeeded aborted")
 	})
 }

@@ -132,6 +132,7 @@ func (s *state) strandRecoverable(w *workflowRecord, state model.RunState, why s
 			r.Cause = why + " while it was " + r.State.String() + " (" + r.Cause + ")"
 			r.State, r.Recoverable = state, false
 		})
+		s.strandChildren(r)
 	}
 	return ids
 }

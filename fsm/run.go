@@ -187,6 +187,9 @@ func (s *state) close(r *runRecord, v verdict) {
 		r.State, r.Recoverable, r.Interruption, r.Cause = v.state, v.recoverable, v.interruption, v.cause
 		r.EndedAt, r.RecoverAt, r.DeadlineAt = s.Now, 0, 0
 	})
+	if !v.recoverable && v.state != model.RunSucceeded {
+		s.strandChildren(r)
+	}
 	s.Totals.RunsEnded[r.State]++
 	s.grown = append(s.grown, r.Workflow)
 }

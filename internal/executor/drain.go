@@ -29,6 +29,8 @@ func (e *Executor) Drain(ctx context.Context) {
 	e.stop(func(running) bool { return true })
 	await(context.Background(), e.idle) // the worker ends each within its kill grace
 
+	// Finished work would count as interrupted, so its results are worth a long election.
+	await(ctx, func() bool { return len(e.Unreported()) == 0 || !e.Leased() })
 	if awaitBriefly(func() bool { return e.holds(func(node *model.Node) bool { return len(node.Attempts) == 0 }) }) {
 		e.resign()
 	}

@@ -79,7 +79,7 @@ func Start(config Config) (*Node, error) {
 	n.raft, err = raftnode.Open(raftnode.Config{
 		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
 		Advertise: config.AdvertiseRaft, TLS: n.keys.peer,
-		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries,
+		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries, TrailingLogs: config.SnapshotEntries,
 		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
 	}, replica{n.machine})
 	if err != nil {
