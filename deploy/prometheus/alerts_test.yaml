@@ -1,6 +1,7 @@
 rule_files: [alerts.yaml]
 tests:
   - name: one node of two is down, and then both
+    interval: 1m
     input_series:
       - {series: 'up{job="reprise", instance="a"}', values: 0x10}
       - {series: 'up{job="reprise", instance="b"}', values: 1x4 0x5}
@@ -13,6 +14,7 @@ tests:
           - exp_labels: {job: reprise, severity: critical}
             exp_annotations: {summary: "There is no leader, so nothing fires."}
   - name: a miss alerts and an excluded day does not
+    interval: 1m
     input_series:
       - {series: 'reprise_occurrences_skipped_total{job="reprise", reason="missed"}', values: 0x4 1x5}
       - {series: 'reprise_occurrences_skipped_total{job="reprise", reason="excluded"}', values: 0+1x10}

@@ -8,13 +8,13 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -95,13 +95,14 @@ func (s *Server) forward(ctx context.Context, r *http.Request, leader string, de
 		case <-ctx.Done():
 		}
 	}()
-	result, err := s.relay(ctx, leader, r.Method, *r.URL)
+	var connected atomic.Bool
+	traced := httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }})
+	result, err := s.relay(traced, leader, r.Method, *r.URL)
 	if err == nil {
 		return result
 	}
 	refused := refuse(http.StatusServiceUnavailable, "the leader, %s, did not answer: %v", leader, err)
-	failure, ok := errors.AsType[*net.OpError](err)
-	refused.MayBeStored = !ok || failure.Op != "dial"
+	refused.MayBeStored = connected.Load()
 	return replyOf(refused)
 }
 
