@@ -99,6 +99,9 @@ func (s *state) childEnded(r *runRecord, i int, child *runRecord) {
 		s.setHome(r, child.Home)
 	}
 	message := withReason(fmt.Sprintf("child run %s %s", child.ID, child.State), child.Cause)
+	if child.State != model.RunSucceeded {
+		setOutputs(r, i, variablesOf(&child.Run)) // as a failed command keeps its outputs
+	}
 	switch {
 	case child.State == model.RunSucceeded:
 		s.succeed(r, i, "", variablesOf(&child.Run))

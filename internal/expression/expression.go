@@ -33,6 +33,8 @@ type Task struct {
 	Error              string
 	StartedAt, EndedAt time.Time
 	Outputs            map[string]string
+	// Ran is true once the task has had its turn, even if it failed or is disabled.
+	Ran bool
 }
 
 // Run is what an expression can read of its run.

@@ -46,6 +46,7 @@ var taskFields = map[string]taskField{
 	"failed":     {types.Bool, true, func(t *Task) any { return t.failed() }},
 	"skipped":    {types.Bool, true, func(t *Task) any { return t.State == "skipped" }},
 	"done":       {types.Bool, true, func(t *Task) any { return t.failed() || t.State == "succeeded" || t.State == "skipped" }},
+	"ran":        {types.Bool, true, func(t *Task) any { return t.Ran }},
 	"exit_code":  {types.Int, true, func(t *Task) any { return t.ExitCode }},
 	"error":      {types.String, true, func(t *Task) any { return t.Error }},
 	"attempts":   {types.Int, false, func(t *Task) any { return t.Attempts }},

@@ -37,6 +37,7 @@ func taskFacts(r *model.Run, name string) (expression.Task, bool) {
 	}
 	t := &r.Tasks[i]
 	facts := expression.Task{State: t.State.String(), Attempts: int(t.Tried), Outputs: t.Outputs}
+	facts.Ran = t.Flow == model.FlowPass || t.Flow == model.FlowBlock && t.State != model.TaskSkipped
 	if last := t.Last(); last != nil {
 		facts.ExitCode, facts.StartedAt = int(last.ExitCode), last.StartedAt.Std()
 		if last.EndedAt != 0 {
