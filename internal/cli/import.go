@@ -23,6 +23,7 @@ standard error. Schedules are paused unless --active is given.`,
 		Example: "  reprise import powercenter export.xml > workflows.yaml\n  crontab -l | reprise import crontab - > jobs.yaml",
 	},
 		newImportCrontabCommand(),
+		newImportPowerCenterCommand(),
 	)
 }
 

@@ -173,3 +173,12 @@ const (
 	CrontabJobs     = 10_000
 	CrontabSettings = 200
 )
+
+// PowerCenter exports.
+const (
+	ExportBytes       = 2 << 30
+	ExportKeptBytes   = 256 << 20 // of the parts that describe workflows, in all files
+	ExportTagBytes    = 8 << 20
+	ExportNesting     = 64
+	ExpressionNesting = 100
+)
