@@ -16,10 +16,12 @@ const (
 	firstIdle  = 1_000_000
 	idleWatch  = 15 * time.Second
 	onTimeJobs = 100
+	// baseline is the size with which the others are compared.
+	baseline = 100
 )
 
 func (b *bench) scale(ctx context.Context) error {
-	for _, size := range append([]int{100}, b.sizes...) {
+	for _, size := range append([]int{baseline}, b.sizes...) {
 		if err := b.withReprise(ctx, func(s *repriseSystem) error { return b.atSize(ctx, s, size) }); err != nil {
 			return fmt.Errorf("%d schedules: %w", size, err)
 		}
@@ -58,7 +60,9 @@ func (b *bench) atSize(ctx context.Context, s *repriseSystem, size int) error {
 	if err != nil {
 		return err
 	}
-	report("live heap for each", "%.0f bytes", (full-empty)/float64(size))
+	if size > baseline {
+		report("live heap for each", "%.0f bytes", (full-empty)/float64(size))
+	}
 
 	if err := s.define(ctx, makeJobs(onTimeJobs, job{})); err != nil {
 		return err
@@ -145,12 +149,17 @@ func (b *bench) replaceFollower(ctx context.Context, s *repriseSystem, report fu
 	if err := errors.Join(follower.Stop(ctx), os.RemoveAll(follower.DataDir)); err != nil {
 		return err
 	}
+	// It starts just before the jobs fall due, so that even a quick transfer meets them.
+	from := time.Now().Truncate(time.Second).Add(2 * time.Second)
+	if err := sleep(ctx, time.Until(from)-100*time.Millisecond); err != nil {
+		return err
+	}
 	began := time.Now()
 	if err := errors.Join(follower.Start(), follower.WaitReady(ctx)); err != nil {
 		return err
 	}
 	took := time.Since(began)
-	from, to := began.Truncate(time.Second), time.Now().Truncate(time.Second).Add(2*time.Second)
+	to := time.Now().Truncate(time.Second).Add(2 * time.Second)
 	if err := sleep(ctx, time.Until(to)+time.Second); err != nil {
 		return err
 	}

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/reprise/reprise/internal/limits"
 )
 
@@ -27,6 +29,26 @@ var cronProbe = time.Date(2026, time.January, 1, 0, 0, 0, 0, time.UTC)
 // ParseCron reads five cron fields, six with seconds first, or a shorthand such as
 // @daily. It refuses an expression that can never fire.
 func ParseCron(expr string, zone *time.Location) (Timetable, error) {
+	key := cronKey{expr, zone}
+	if table, found := parsedCrons.Get(key); found {
+		return table, nil
+	}
+	table, err := parseCron(expr, zone)
+	if err == nil {
+		parsedCrons.Add(key, table)
+	}
+	return table, err
+}
+
+type cronKey struct {
+	expr string
+	zone *time.Location
+}
+
+// Many schedules share few expressions, and parsing one costs more than firing it.
+var parsedCrons, _ = lru.New[cronKey, Timetable](limits.CronCache) // it fails only for a size below one
+
+func parseCron(expr string, zone *time.Location) (Timetable, error) {
 	spec, err := readCron(expr)
 	if err != nil {
 		return nil, err

@@ -26,6 +26,7 @@ const (
 	LeastInterval       = 100 * time.Millisecond
 	LongestDuration     = 10 * 366 * 24 * time.Hour
 	AtInThePast         = time.Minute
+	CronCache           = 10_000 // parsed expressions that a node keeps
 	PreviewTimes        = 1_000
 	BackfillOccurrences = 100_000
 )
