@@ -80,9 +80,16 @@ func printImport(out *printer, result *importer.Result) error {
 }
 
 func writeWorkflows(out *printer, workflows []*workflow.Workflow) error {
-	text, err := (&workflow.Bundle{Workflows: workflows}).YAML()
-	if err == nil {
-		_, err = out.w.Write(text)
+	separator := ""
+	for one := range slices.Chunk(workflows, 1) { // so that the whole text is never held
+		text, err := (&workflow.Bundle{Workflows: one}).YAML()
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintf(out.w, "%s%s", separator, text); err != nil {
+			return err
+		}
+		separator = "---\n"
 	}
-	return err
+	return nil
 }

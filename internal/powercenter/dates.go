@@ -55,7 +55,7 @@ func (t *translator) layoutsOf(format string) []string {
 			pieces[len(pieces)-1] += layout
 		case len(piece) > 1 && piece[0] == '"':
 			pieces = append(pieces, piece[1:len(piece)-1], "")
-		case strings.Contains(" -/,.;:_", piece):
+		case strings.ContainsAny(piece, " -/,.;:_") && len(piece) == 1:
 			pieces[len(pieces)-1] += piece
 		default:
 			t.failf("a date format has a part that is not supported")

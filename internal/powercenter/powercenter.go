@@ -74,7 +74,8 @@ type converter struct {
 }
 
 // Convert returns the workflows of all that was read. Each of them is valid: one that
-// cannot be made so is left out, and the report says why.
+// cannot be made so is left out, and the report says why. The repository is emptied as
+// the result grows, so that memory never holds both.
 func (r *Repository) Convert(options Options) *importer.Result {
 	options.Runner, options.Zone = cmp.Or(options.Runner, DefaultRunner), cmp.Or(options.Zone, time.UTC)
 	c := &converter{
@@ -84,8 +85,12 @@ func (r *Repository) Convert(options Options) *importer.Result {
 	for _, name := range slices.Sorted(maps.Keys(options.Defaults)) {
 		c.defaults[defaultKey(name)] = options.Defaults[name]
 	}
-	for _, f := range r.folders {
+	folders := r.folders
+	*r = Repository{}
+	for i, f := range folders {
+		folders[i] = nil
 		c.convertFolder(f)
+		clear(c.worklets)
 	}
 	for _, name := range slices.Sorted(maps.Keys(options.Defaults)) {
 		if !c.defaulted[defaultKey(name)] {

@@ -148,6 +148,8 @@ func (u *unit) build(readBack []string) error {
 	if len(u.source.Instances) > limits.TasksPerWorkflow || len(u.source.Links) > limits.LinksPerWorkflow || len(u.source.Variables) > limits.ValuesPerWorkflow {
 		return fmt.Errorf("it has more than %d tasks, %d links or %d variables", limits.TasksPerWorkflow, limits.LinksPerWorkflow, limits.ValuesPerWorkflow)
 	}
+	// Until its folder is done, only what a parent reads of the unit is worth its memory.
+	defer func() { u.nodes, u.byName, u.taskNames, u.valueNames, u.scope = nil, nil, nil, nil, nil }()
 	if u.source.Valid.no() {
 		u.notef(importer.ToDo, nil, "PowerCenter marks it as invalid")
 	}
@@ -178,7 +180,11 @@ func (u *unit) build(readBack []string) error {
 }
 
 func (u *unit) assemble() {
-	begin := u.beginning()
+	begin, steps := u.beginning(), 1
+	for _, n := range u.nodes {
+		steps += len(n.steps)
+	}
+	u.out.Tasks = make([]workflow.Task, 0, steps)
 	if begin != nil {
 		u.out.Tasks = append(u.out.Tasks, *begin.Task)
 	}
