@@ -16,6 +16,8 @@ type Cluster struct {
 	// SafeMode keeps every schedule but starts nothing.
 	SafeMode bool   `json:"safe_mode,omitempty"`
 	Nodes    []Node `json:"nodes"`
+	// Format is the newest command format that every member reads.
+	Format uint32 `json:"format"`
 	// Terms is the latest changes of leader, newest first.
 	Terms []Term `json:"terms"`
 }
@@ -41,6 +43,10 @@ type Node struct {
 	Slots     int               `json:"slots"`
 	// Running counts the attempts on it.
 	Running int `json:"running"`
+	// SlotsUsed counts those of them that execute, rather than wait for a file.
+	SlotsUsed int `json:"slots_used"`
+	// Format is the newest command format that it reads, or zero if it has not said.
+	Format uint32 `json:"format,omitempty"`
 	// Lag is how many log entries it is behind the leader, or nil if that is not known.
 	Lag *uint64 `json:"lag"`
 }

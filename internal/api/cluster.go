@@ -58,8 +58,13 @@ func (s *Server) leaderView(ctx context.Context, leader string) (cluster client.
 func (s *Server) ownView() client.Cluster {
 	leader, _ := s.cluster.Leader()
 	cluster := client.Cluster{Leader: leader, Node: s.cluster.ID(), Nodes: []client.Node{}, Terms: []client.Term{}}
+	members := s.cluster.Members()
+	ids := make([]string, len(members))
+	for i, member := range members {
+		ids[i] = member.ID
+	}
 	s.machine.Read(func(v fsm.View) {
-		cluster.ID, cluster.SafeMode = v.ClusterID(), v.SafeMode()
+		cluster.ID, cluster.SafeMode, cluster.Format = v.ClusterID(), v.SafeMode(), v.CommonFormat(ids)
 		for _, node := range v.Nodes() {
 			cluster.Nodes = append(cluster.Nodes, nodeOf(node))
 		}
@@ -70,7 +75,7 @@ func (s *Server) ownView() client.Cluster {
 			})
 		}
 	})
-	for _, member := range s.cluster.Members() {
+	for _, member := range members {
 		i, known := slices.BinarySearchFunc(cluster.Nodes, member.ID, func(n client.Node, id string) int { return cmp.Compare(n.ID, id) })
 		if !known {
 			cluster.Nodes = slices.Insert(cluster.Nodes, i, client.Node{ID: member.ID})
@@ -93,6 +98,7 @@ func nodeOf(n *model.Node) client.Node {
 		Reachable: n.Reachable, Drained: n.Drained, Stopping: n.Profile.Stopping,
 		Leased: n.Leased, Lease: workflow.Duration(n.Profile.Lease), RenewedAt: timeOf(n.RenewedAt),
 		Labels: n.Profile.Labels, Runners: n.Profile.Runners, Slots: n.Profile.Slots, Running: len(n.Attempts),
+		SlotsUsed: n.SlotsUsed, Format: n.Profile.Format,
 	}
 }
 

@@ -25,6 +25,7 @@ import (
 
 // Cluster is what the API needs of the node that it runs in.
 type Cluster interface {
+	Membership
 	// ID returns this node's id.
 	ID() string
 	// Leader returns the leader's id, or "", and a channel that is closed when that changes.
@@ -116,6 +117,8 @@ func New(config Config) *Server {
 	s.addLogs()
 	s.addEvents()
 	s.addCluster()
+	s.addMembers()
+	s.addBackup()
 	s.addOverview()
 	return s
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +21,12 @@ func newClusterCommand() *cobra.Command {
 	},
 		newClusterStatusCommand(),
 		newClusterTransferCommand(),
+		newClusterJoinCommand(),
+		newClusterRemoveCommand(),
+		newClusterDrainCommand(),
+		newClusterUndrainCommand(),
+		newClusterSafeModeCommand(),
+		newClusterRebuildCommand(),
 	)
 }
 
@@ -61,6 +68,10 @@ func printCluster(out *printer, cluster *client.Cluster) {
 			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(orNone(strings.Join(pairs(node.Labels), ","))))
 	}
 	out.table(nodes)
+	if slices.ContainsFunc(cluster.Nodes, func(n client.Node) bool { return n.Format > cluster.Format }) {
+		out.line()
+		out.linef("The cluster writes format %d until every member reads a newer one.", cluster.Format)
+	}
 	if cluster.SafeMode {
 		out.line()
 		out.line(cell{"Safe mode: schedules are kept, but nothing is started.", yellow})

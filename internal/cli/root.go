@@ -72,6 +72,8 @@ func commandGroups() []commandGroup {
 		}},
 		{"Administration", []*cobra.Command{
 			newClusterCommand(),
+			newBackupCommand(),
+			newRestoreCommand(),
 			newSecretCommand(),
 			newTokenCommand(),
 			newAuditCommand(),

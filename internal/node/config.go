@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"time"
@@ -25,6 +26,7 @@ type Config struct {
 	HTTPAddr, RaftAddr          string
 	AdvertiseURL, AdvertiseRaft string
 	Peers                       map[string]string
+	Join                        bool
 	Heartbeat                   time.Duration
 	SnapshotEntries             uint64
 
@@ -61,6 +63,8 @@ func (c *Config) Check() error {
 	switch _, listed := c.Peers[c.ID]; {
 	case len(c.Peers) > 0 && !listed:
 		return fmt.Errorf("--peers does not name this node, %s; set --node-id to one of its ids", c.ID)
+	case c.Join && !listed && c.RaftAddr == "":
+		return errors.New("--join needs --raft-addr, at which the cluster will reach this node")
 	case c.Lease < limits.LeastLease:
 		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
 	case c.Slots < 0 || c.Slots > limits.Slots:

@@ -23,6 +23,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 	n.office.Hold(ctx, func() {
 		var duties sync.WaitGroup
 		defer duties.Wait()
+		duties.Go(func() { n.forgetRemoved(ctx) })
 		duties.Go(func() {
 			(&courier.Courier{Machine: n.machine, Log: n.office, Sender: n.worker.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
 		})

@@ -47,6 +47,7 @@ type Node struct {
 
 	// wired is closed once the fields above are set; Raft calls back before that.
 	wired chan struct{}
+	fatal chan error
 	// serving ends when a shutdown begins, and working when its tasks have been reported.
 	serving, working         context.Context
 	stopServing, stopWorking context.CancelFunc
@@ -65,7 +66,7 @@ func Start(config Config) (*Node, error) {
 	}
 	n := &Node{
 		config: config, logger: cmp.Or(config.Logger, slog.Default()), boot: model.Boot(rand.Uint64() | 1),
-		machine: fsm.New(), wired: make(chan struct{}),
+		machine: fsm.New(), wired: make(chan struct{}), fatal: make(chan error, 1),
 	}
 	var err error
 	if n.keys, err = config.readCredentials(n.logger); err != nil {
@@ -80,6 +81,7 @@ func Start(config Config) (*Node, error) {
 		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
 		Advertise: config.AdvertiseRaft, TLS: n.keys.peer,
 		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries, TrailingLogs: config.SnapshotEntries,
+		Join:    config.Join,
 		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
 	}, replica{n.machine})
 	if err != nil {
@@ -93,6 +95,7 @@ func Start(config Config) (*Node, error) {
 	}
 	close(n.wired)
 	n.loops.Go(func() { n.executor.Run(n.working) })
+	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() {
 		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.logger.Error("the API has stopped", "error", err)
@@ -145,6 +148,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	n.office.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
 	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
+	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
 	return listener, nil
 }
 
@@ -181,4 +185,4 @@ func (n *Node) now() time.Time { return time.Now().Add(n.config.ClockOffset) }
 func (n *Node) URL() string { return n.url }
 
 // Fatal delivers the error with which the node has halted. It must then be closed.
-func (n *Node) Fatal() <-chan error { return n.raft.Fatal() }
+func (n *Node) Fatal() <-chan error { return n.fatal }
