@@ -59,8 +59,14 @@ func newStartCommand() *cobra.Command {
 	params := keyValues{}
 	cmd.Flags().VarP(params, "param", "p", "a parameter; repeat the flag for more")
 	completeFlag(cmd, "param", completeFrom(paramNames))
+	paramFile := cmd.Flags().String("param-file", "", "a PowerCenter parameter `file`; --param wins over it")
 	addWaitFlag(cmd)
-	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (_ *client.Run, err error) {
+		if cmd.Flags().Changed("param-file") {
+			if params, err = withParamFile(cmd, api, *paramFile, args[0], params); err != nil {
+				return nil, err
+			}
+		}
 		return api.Start(ctx, args[0], &client.StartOptions{Params: params})
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -69,6 +70,7 @@ func commandGroups() []commandGroup {
 			newApproveCommand(),
 			newRejectCommand(),
 			newRaiseCommand(),
+			newPmcmdCommand(),
 		}},
 		{"Administration", []*cobra.Command{
 			newClusterCommand(),
@@ -89,7 +91,11 @@ func Main(argv []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return Run(ctx, argv[1:], os.Stdin, os.Stdout, os.Stderr)
+	args := argv[1:]
+	if filepath.Base(argv[0]) == pmcmdName {
+		args = append([]string{pmcmdName}, args...)
+	}
+	return Run(ctx, args, os.Stdin, os.Stdout, os.Stderr)
 }
 
 // Run runs one command and returns its exit code.

@@ -183,3 +183,9 @@ const (
 	ExportNesting     = 64
 	ExpressionNesting = 100
 )
+
+// PowerCenter parameter files.
+const (
+	ParamFileBytes  = 4 << 20
+	ParamFileValues = 10_000 // in the sections that concern one workflow
+)

@@ -1,0 +1,137 @@
+package paramfile
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/internal/importer"
+	"github.com/reprise/reprise/workflow"
+)
+
+// TaskNames returns the names that the importer may have given to a PowerCenter task.
+func TaskNames(source string) []string {
+	name := importer.Name(source)
+	return []string{name, "pc_" + name}
+}
+
+// applicable returns the sections that concern the workflow.
+func (r *resolver) applicable() ([]section, error) {
+	var sections []section
+	var nearMiss int
+	first := map[string]int{}
+	for _, s := range r.file.sections {
+		applies, err := r.applies(s)
+		switch {
+		case err != nil:
+			return nil, err
+		case !applies:
+			if nearMiss == 0 && strings.EqualFold(importer.Name(s.workflow), r.Workflow.Name) && !r.namesWorkflow(s.heading) {
+				nearMiss = s.line
+			}
+		case first[s.key()] != 0:
+			r.notef(importer.Dropped, s.line, "the section, whose heading is also on line %d", first[s.key()])
+		default:
+			first[s.key()], sections = s.line, append(sections, s)
+		}
+	}
+	if nearMiss != 0 && !slices.ContainsFunc(sections, func(s section) bool { return s.workflow != "" }) {
+		r.notef(importer.Dropped, nearMiss, "the section, whose folder or letter case is not that of %s", r.Workflow.Path())
+	}
+	return sections, nil
+}
+
+func (r *resolver) inFolder(h heading) bool {
+	return h.folder == "" || importer.Name(h.folder)+"/"+r.Workflow.Name == r.Workflow.Path()
+}
+
+func (r *resolver) namesWorkflow(h heading) bool {
+	return r.inFolder(h) && importer.Name(h.workflow) == r.Workflow.Name
+}
+
+func (r *resolver) applies(s section) (bool, error) {
+	switch {
+	case s.service != "":
+		return r.serviceApplies(s), nil
+	case !r.inFolder(s.heading) || s.workflow != "" && !r.namesWorkflow(s.heading):
+		return false, nil
+	case len(s.worklets) > 0 && r.call(s.worklets[0]) == nil:
+		r.notef(importer.Dropped, s.line, "the section, since %s has no worklet %.128q", r.Workflow.Path(), s.worklets[0])
+		return false, nil
+	case s.session == "":
+		return true, nil
+	}
+	if err := r.gatherTasks(); err != nil {
+		return false, err
+	}
+	// A session of a worklet may be written ST:worklet.session.
+	session := s.session[strings.LastIndex(s.session, ".")+1:]
+	found := slices.ContainsFunc(TaskNames(session), func(name string) bool { return r.tasks[name] })
+	if !found && s.workflow != "" {
+		r.notef(importer.Dropped, s.line, "the section, since %s has no session %.128q", r.Workflow.Path(), s.session)
+	}
+	return found, nil
+}
+
+func (r *resolver) serviceApplies(s section) bool {
+	switch {
+	case r.Service == "":
+		r.notef(importer.Dropped, s.line, "the section, since the file has several services; choose one with pmcmd -service")
+	case !strings.EqualFold(s.service, r.Service):
+	case s.node != "":
+		r.notef(importer.Dropped, s.line, "the section, since a run has the same values on every node")
+	default:
+		return true
+	}
+	return false
+}
+
+// onlyService returns the service that the file names, or "" if there are none or several.
+func (f *File) onlyService() (service string) {
+	for _, s := range f.sections {
+		if service == "" {
+			service = s.service
+		} else if s.service != "" && !strings.EqualFold(s.service, service) {
+			return ""
+		}
+	}
+	return service
+}
+
+// call returns what the workflow's own task for a worklet starts, or nil.
+func (r *resolver) call(worklet string) *workflow.Child {
+	names := TaskNames(worklet)
+	if call := r.calls[names[0]]; call != nil {
+		return call
+	}
+	return r.calls[names[1]]
+}
+
+// gatherTasks finds the tasks of the workflow and of all its worklets, once.
+func (r *resolver) gatherTasks() error {
+	if r.tasks != nil {
+		return nil
+	}
+	r.tasks = map[string]bool{}
+	seen := map[string]bool{r.Workflow.Path(): true}
+	for queue := []*workflow.Workflow{r.Workflow}; len(queue) > 0; queue = queue[1:] {
+		folder, _, _ := strings.Cut(queue[0].Path(), "/")
+		for _, task := range queue[0].Tasks {
+			if r.tasks[task.Name] = true; task.Workflow == nil {
+				continue
+			}
+			path := task.Workflow.Name
+			if !strings.Contains(path, "/") {
+				path = folder + "/" + path
+			}
+			if seen[path] {
+				continue
+			}
+			child, err := r.Definition(path)
+			if err != nil {
+				return err
+			}
+			seen[path], queue = true, append(queue, child)
+		}
+	}
+	return nil
+}

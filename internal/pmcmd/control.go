@@ -1,0 +1,189 @@
+package pmcmd
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"regexp"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/importer"
+	"github.com/reprise/reprise/internal/paramfile"
+	"github.com/reprise/reprise/workflow"
+)
+
+func (s *session) start(ctx context.Context) (err error) {
+	params := map[string]string{}
+	if instance, key := s.flags[flagInstance], s.instanceKey(); instance != "" && key != "" {
+		params[key] = instance
+	} else if instance != "" {
+		s.Warnf("WARNING: %s is not kept, since %s has no parameter %s; tell its runs apart with %s", flagInstance, s.workflow.Path, instanceParam, flagRunID)
+	}
+	if s.has(flagRecovery) {
+		s.Warnf("WARNING: %s starts a new run; recoverworkflow continues an old one", flagRecovery)
+	}
+	if s.has(flagParamFile) || s.has(flagLocalParamFile) {
+		if params, err = s.readParamFile(ctx, params); err != nil {
+			return err
+		}
+	}
+	s.Printf("Starting workflow [%s]", s.workflow.Name)
+	run, err := s.api.Start(ctx, s.workflow.Path, &client.StartOptions{Params: params})
+	if err != nil {
+		return err
+	}
+	return s.started(ctx, run)
+}
+
+var serviceDir = regexp.MustCompile(`^\$PM\w+`)
+
+func (s *session) readParamFile(ctx context.Context, given map[string]string) (map[string]string, error) {
+	definition, err := s.api.Definition(ctx, s.workflow.Path)
+	if err != nil {
+		return nil, err
+	}
+	// Scripts leave $PMRootDir and its kin for the service to fill in.
+	path := serviceDir.ReplaceAllStringFunc(s.flags[flagParamFile]+s.flags[flagLocalParamFile], func(name string) string {
+		param, _ := importer.FindParam(definition, name)
+		return cmp.Or(os.Getenv(name[1:]), definition.Params[param].Default, name)
+	})
+	data, err := s.ReadFile(path)
+	if err != nil {
+		return nil, failf(exitParamFileMissing, "cannot read the parameter file on this host: %w", err)
+	}
+	file, err := paramfile.Parse(path, data)
+	if err != nil {
+		return nil, failure{err, exitParamFileUnusable}
+	}
+	result, err := file.Resolve(paramfile.Target{
+		Workflow: definition, Service: s.flags[flagService], Given: given,
+		Definition: func(path string) (*workflow.Workflow, error) { return s.api.Definition(ctx, path) },
+	})
+	if err != nil {
+		return nil, failure{err, exitFor(err, exitParamFileUnusable)}
+	}
+	for _, note := range result.Report.Notes {
+		s.Warnf("WARNING: %s", note)
+	}
+	return result.Params, nil
+}
+
+func (s *session) recover(ctx context.Context) error {
+	if s.has(flagParamFile) || s.has(flagLocalParamFile) {
+		s.Warnf("WARNING: the parameter file is not read: a recovered run keeps the values that it began with")
+	}
+	run, err := s.latestRun(ctx)
+	if err != nil {
+		return err
+	}
+	if run == nil {
+		return failf(exitRecoveryFailed, "Workflow [%s] has no run to recover.", s.workflow.Name)
+	}
+	s.Printf("Recovering workflow [%s]", s.workflow.Name)
+	if run, err = s.api.Recover(ctx, run.ID); err != nil {
+		return err
+	}
+	return s.started(ctx, run)
+}
+
+func (s *session) started(ctx context.Context, run *client.Run) error {
+	s.Printf("%s started successfully.", s.describe(run))
+	if !s.has(flagWait) {
+		return nil
+	}
+	return s.awaitSuccess(ctx, run.ID)
+}
+
+func (s *session) describe(run *client.Run) string {
+	return fmt.Sprintf("Workflow %s with run instance name [%s] and run id [%s]", s.workflow.Name, run.Params[s.instanceKey()], run.ID)
+}
+
+func (s *session) wait(ctx context.Context) error {
+	run, err := s.liveRun(ctx)
+	if err == nil && run == nil { // it may have ended before the script got here
+		run, err = s.latestRun(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if run == nil {
+		return failf(exitRunFailed, "Workflow [%s] has no run to wait for.", s.workflow.Name)
+	}
+	return s.awaitSuccess(ctx, run.ID)
+}
+
+// awaitEnd waits through a suspension, so that a script goes on once an operator has recovered the run.
+func (s *session) awaitEnd(ctx context.Context, id client.RunID) (*client.Run, error) {
+	run, err := s.api.WaitRun(ctx, id, nil)
+	if err == nil && !run.State.Ended() {
+		s.Warnf("WARNING: run %s is suspended, and the wait goes on until it is recovered or aborted: %s", id, run.Cause)
+		run, err = s.api.WaitRun(ctx, id, &client.WaitOptions{ThroughSuspension: true})
+	}
+	if err != nil {
+		return nil, fmt.Errorf("run %s may still be going on; the wait ended: %w", id, err)
+	}
+	return run, nil
+}
+
+func (s *session) awaitSuccess(ctx context.Context, id client.RunID) error {
+	s.Printf("Waiting for workflow [%s] to complete", s.workflow.Name)
+	run, err := s.awaitEnd(ctx, id)
+	if err != nil {
+		return err
+	}
+	s.Printf("Workflow run status: [%s]", runStatus[run.State])
+	if run.State != client.RunSucceeded {
+		return failf(exitRunFailed, "Workflow [%s]: Execution failed: %s\nsee 'reprise status %s'", s.workflow.Name, run.Cause, id)
+	}
+	s.Printf("%s completed successfully.", s.describe(run))
+	return nil
+}
+
+func (s *session) stop(ctx context.Context) error { return s.halt(ctx, "Stopping", s.api.Cancel) }
+
+func (s *session) abort(ctx context.Context) error { return s.halt(ctx, "Aborting", s.api.Abort) }
+
+func (s *session) halt(ctx context.Context, doing string, request func(context.Context, client.RunID) (*client.Run, error)) error {
+	run, err := s.liveRun(ctx)
+	if err != nil {
+		return err
+	}
+	if run == nil || run.State.Ended() {
+		return failf(exitStopFailed, "Workflow [%s] is not running.", s.workflow.Name)
+	}
+	s.Printf("%s workflow [%s] with run id [%s]", doing, s.workflow.Name, run.ID)
+	if run, err = request(ctx, run.ID); err == nil && s.has(flagWait) {
+		run, err = s.awaitEnd(ctx, run.ID)
+	}
+	if err != nil {
+		return err
+	}
+	s.Printf("Workflow run status: [%s]", runStatus[run.State])
+	return nil
+}
+
+func (s *session) schedule(ctx context.Context) error {
+	if s.workflow.State == client.ScheduleOnDemand {
+		return failf(exitRunFailed, "Workflow [%s] has no schedule: it runs on demand.", s.workflow.Name)
+	}
+	schedule, err := s.api.Resume(ctx, s.workflow.Path)
+	if err != nil {
+		return err
+	}
+	if schedule.State == client.ScheduleFinished {
+		return failf(exitRunFailed, "The schedule of workflow [%s] has no times left; 'reprise reset %s' forgets its count.", s.workflow.Name, s.workflow.Path)
+	}
+	s.Printf("Workflow [%s] scheduled successfully.", s.workflow.Name)
+	return nil
+}
+
+func (s *session) unschedule(ctx context.Context) error {
+	if s.workflow.State != client.ScheduleOnDemand {
+		if _, err := s.api.Pause(ctx, s.workflow.Path); err != nil {
+			return err
+		}
+	}
+	s.Printf("Workflow [%s] unscheduled successfully.", s.workflow.Name)
+	return nil
+}
