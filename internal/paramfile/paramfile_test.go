@@ -58,7 +58,7 @@ var cases = []struct {
 	{"worklet", "[Global]|$$Limit=g|[W.WT:wl]|$$limit=5|$$Source=x", params{"wl__Limit": "5", "Source": "x"}, ""},
 	{"global reaches a worklet", "[Global]|$$Limit=g|$$Unused=1", params{"wl__Limit": "g"}, ""},
 	{"worklet leaves its parent alone", "[W]|$$Region=w|[W.WT:wl]|$$Region=x", params{"Region": "w"}, `p:4: "$$Region", which matches no`},
-	{"types", "[W]|$$BATCH=007 |$$Day=03/01/2027 06:00:00|$$Region= a=b |$$Source=<null>", params{"Batch_start": "7", "Day": "2027-03-01T12:00:00Z", "Region": " a=b ", "Source": ""}, ""},
+	{"types", "[W]|$$BATCH=007 |$$Day=03/01/2027 06:00:00|$$Region= a=b |$$Source=<null>", params{"Batch_start": "7", "Day": "2027-03-01T12:00:00Z", "Region": " a=b ", "Source": ""}, "p:4: the spaces around the value of $$Region are kept"},
 	{"comments", "notes|[W] main|#$$Region=no|======|$$Region=yes", params{"Region": "yes"}, ""},
 	{"misspelt name", "[W]|$$Regoin=x|$$Source=y", params{"Source": "y"}, `did you mean "Region"`},
 	{"space in a name", "[W]|$$Region =x", params{}, "spaces are part of a name"},

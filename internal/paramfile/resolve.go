@@ -172,6 +172,9 @@ func (r *resolver) settle() (err error) {
 		if r.result.Params[param], err = convert(r.Workflow.Params[param].Type, winner.value, zone); err != nil {
 			return fmt.Errorf("%s: %.128s: %w", r.file.at(winner.line), winner.name, err)
 		}
+		if value := r.result.Params[param]; value != strings.TrimSpace(value) {
+			r.notef(importer.ToDo, winner.line, "the spaces around the value of %.128s are kept, as in PowerCenter; remove them unless they are meant", winner.name)
+		}
 	}
 	return nil
 }
