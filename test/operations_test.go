@@ -337,13 +337,17 @@ func TestOperatorUsesSafeModeAndWatchesTheMetrics(t *testing.T) {
 		t.Fatal("safe mode did not hold the schedules")
 	}
 	c.says(0, "", "pause", "excused")
+	pausedUntil := time.Now().Truncate(time.Millisecond)
 	c.says(0, "", "resume", "excused")
 	c.says(0, "is off", "cluster", "safe-mode", "off")
 	c.until("every run has ended", func() bool { return c.metric(node, `reprise_runs_ended_total{state="succeeded"}`) == 6 })
-	for name, want := range map[string]string{"skips": "schedule", "owes": "catch_up", "excused": "schedule"} {
+	for name, want := range map[string]string{"skips": "schedule", "owes": "catch_up"} {
 		if run := c.runs(name)[0]; run.Trigger != want {
 			t.Errorf("the first run of %s came from %s, want %s", name, run.Trigger, want)
 		}
+	}
+	if run := c.runs("excused")[0]; run.ScheduledAt.Before(pausedUntil) {
+		t.Errorf("a workflow that was resumed after %s ran for %s", pausedUntil, run.ScheduledAt)
 	}
 	for _, sample := range []string{
 		`reprise_occurrences_skipped_total{reason="missed"}`, `reprise_occurrences_skipped_total{reason="paused"}`,
