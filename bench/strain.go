@@ -131,18 +131,18 @@ func (b *bench) endurance(ctx context.Context) error {
 		const window = 10 * time.Second
 		began := time.Now().Add(2 * time.Second).Truncate(time.Second)
 		var previous []arrival
-		for n := time.Duration(0); n*window <= b.soak; n++ {
-			if err := sleep(ctx, time.Until(began.Add((n+1)*window))); err != nil {
+		for elapsed := time.Duration(0); elapsed <= b.soak; elapsed += window {
+			if err := sleep(ctx, time.Until(began.Add(elapsed+window))); err != nil {
 				return err
 			}
 			arrivals := b.witness.take()
-			if n > 0 {
-				t := tallyOf(append(previous, arrivals...), rate, began.Add((n-1)*window), began.Add(n*window))
+			if elapsed > 0 {
+				t := tallyOf(append(previous, arrivals...), rate, began.Add(elapsed-window), began.Add(elapsed))
 				total.expected, total.delivered, total.doubled = total.expected+t.expected, total.delivered+t.delivered, total.doubled+t.doubled
 				total.p50, total.p99, total.worst = max(total.p50, t.p50), max(total.p99, t.p99), max(total.worst, t.worst)
 			}
 			previous = arrivals
-			quarter := min(4*n*window/b.soak, 3)
+			quarter := min(4*elapsed/b.soak, 3)
 			for _, node := range s.Nodes {
 				u, err := usageOf(ctx, node)
 				if err != nil {
@@ -150,8 +150,8 @@ func (b *bench) endurance(ctx context.Context) error {
 				}
 				memory[quarter], disk[quarter] = max(memory[quarter], int(u.residentBytes)>>20), max(disk[quarter], folderBytes(node.DataDir)>>20)
 			}
-			if n%6 == 0 {
-				log.Printf("%s: memory %v MiB, disk %v MiB, %s", n*window, memory, disk, total)
+			if elapsed%time.Minute == 0 {
+				log.Printf("%s: memory %v MiB, disk %v MiB, %s", elapsed, memory, disk, total)
 			}
 		}
 		elections, err := s.elections(ctx)

@@ -152,7 +152,7 @@ func TestPlacement(t *testing.T) {
 		return len(nodes)
 	}
 	const three = "tasks: [{name: a, command: 1s}, {name: b, command: 1s}, {name: c, command: 1s}]}"
-	for keys, want := range map[string]string{"": "1", "spread: true, ": "3"} {
+	for keys, want := range map[string]string{"": "1", "spread: true,": "3"} {
 		sim.Play(t, func(s *sim.Scenario) {
 			s.Run("{name: w, " + keys + three)
 			s.Is(nodesUsed(s), want)
