@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"net/http"
 	"os"
 	"os/user"
 	"strings"
@@ -134,7 +135,11 @@ func clientCommand(cmd *cobra.Command, run clientFunc) *cobra.Command {
 			return err
 		}
 		defer api.Close()
-		return run(cmd.Context(), api, newPrinter(cmd), args)
+		err = run(cmd.Context(), api, newPrinter(cmd), args)
+		if client.StatusOf(err) == http.StatusNotFound && len(args) > 0 && takesWorkflow(cmd) {
+			return fmt.Errorf("%w%s", err, workflowHint(cmd.Context(), api, args[0]))
+		}
+		return err
 	}
 	return cmd
 }

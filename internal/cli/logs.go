@@ -184,7 +184,7 @@ func (l *logReader) explainGaps(run *client.Run, copied bool) {
 		case task.Child != "":
 			l.out.notes.linef("Task %s is a child run: reprise logs %s", task.Name, task.Child)
 		case l.task != "" && !copied:
-			l.out.notes.linef("Task %s has no output in this run. It is %s. %s", task.Name, task.State, taskNote(task))
+			l.out.notes.linef("Task %s (%s) has no output in this run.", task.Name, task.State)
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -83,7 +84,11 @@ func commandGroups() []commandGroup {
 	}
 }
 
-func init() { cobra.EnableCommandSorting = false }
+func init() {
+	cobra.EnableCommandSorting = false
+	const values = "[=true|false]"
+	cobra.AddTemplateFunc("plainSwitches", strings.NewReplacer(values, strings.Repeat(" ", len(values))).Replace)
+}
 
 // Main runs the command line of a process, whose name is argv[0], and returns its exit
 // code. The first SIGINT or SIGTERM ends the command's context, and a second the process.
@@ -162,6 +167,8 @@ func newRootCommand() *cobra.Command {
 			root.AddCommand(cmd)
 		}
 	}
+	// pflag shows every switch as --wait[=true|false].
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), "FlagUsages |", "FlagUsages | plainSwitches |"))
 	help := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		hideUnusedGlobalFlags(cmd)

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/workflow"
 )
 
 // How much of a large run is spelt out. The table of tasks is always whole.
@@ -194,7 +195,9 @@ func taskNote(task client.Task) string {
 	if len(task.Chosen) > 0 {
 		add("chose " + someOf(task.Chosen))
 	}
-	add(briefPairs(task.Outputs, " "))
+	if task.Kind != workflow.KindHuman { // its message already tells the decision
+		add(briefPairs(task.Outputs, " "))
+	}
 	return strings.Join(parts, "; ")
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/nearest"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -171,4 +172,31 @@ func deleteCommand(cmd *cobra.Command, kind string, names nameSource, remove fun
 		out.linef("Deleted %s %s.", kind, args[0])
 		return out.failure
 	})
+}
+
+// takesWorkflow reports whether a command's first argument names a workflow.
+func takesWorkflow(cmd *cobra.Command) bool {
+	words := strings.Fields(cmd.Use)
+	return cmd.Parent() == cmd.Root() && len(words) > 1 && strings.Trim(words[1], "[]") == "NAME"
+}
+
+// workflowHint suggests, for the end of a message, the workflow that a misspelt name or
+// one without its folder was meant to be. It looks at one page of them.
+func workflowHint(ctx context.Context, api *client.Client, typed string) string {
+	page, err := api.ListWorkflows(ctx, &client.WorkflowsOptions{PageOptions: largestPage})
+	if err != nil {
+		return ""
+	}
+	folder, name := workflow.SplitPath(typed)
+	paths := map[string]string{}
+	for _, w := range page.Items {
+		if w.Folder == folder || paths[w.Name] == "" {
+			paths[w.Name] = shortName(w.Path)
+		}
+	}
+	meant := paths[nearest.Name(name, maps.Keys(paths))]
+	if meant == "" || meant == shortName(typed) {
+		return ""
+	}
+	return fmt.Sprintf("; did you mean %q?", meant)
 }
