@@ -127,22 +127,34 @@ func (p *planner) oldestToRun(newest model.Time) model.Time {
 
 func (p *planner) runLate(only stretch) {
 	// The run in its way may have ended, or died, while there was no leader to tell.
-	if p.rules.Missed == workflow.MissedAll && len(p.w.Active) > 0 && cmp.Or(p.rules.Overlap, workflow.OverlapSkip) == workflow.OverlapSkip {
+	if p.wantsEachInTurn() && len(p.w.Active) > 0 {
 		p.owe(only, 0)
 		return
 	}
 	p.add(command.Step{Action: command.ActionRunLate, First: only.first}, only.first)
 }
 
+// wantsEachInTurn reports whether an occurrence that only the leader's delay made collide
+// with another should wait rather than be recorded as an overlap.
+func (p *planner) wantsEachInTurn() bool {
+	return p.rules.Missed == workflow.MissedAll && cmp.Or(p.rules.Overlap, workflow.OverlapSkip) == workflow.OverlapSkip
+}
+
 func (p *planner) onTime() {
+	started := false
 	for range onTimePerPlan {
 		at := p.next(p.fire.Cursor)
 		if at == 0 || at > p.now || p.due(at) > p.now {
 			return
 		}
-		if excluded, _ := p.excluded.At(at.Std()); excluded {
-			p.skip(stretch{first: at, last: at, count: 1}, model.SkipExcluded)
-		} else {
+		one := stretch{first: at, last: at, count: 1}
+		switch excluded, _ := p.excluded.At(at.Std()); {
+		case excluded:
+			p.skip(one, model.SkipExcluded)
+		case started && p.wantsEachInTurn():
+			p.owe(one, 0)
+		default:
+			started = true
 			p.add(command.Step{Action: command.ActionRun, First: at}, at)
 		}
 	}

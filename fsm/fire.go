@@ -54,7 +54,7 @@ func (s *state) runOccurrence(w *workflowRecord, step command.Step) {
 		return
 	}
 	if !s.mayEnter(&w.Workflow, model.TriggerSchedule) {
-		if rules.At != "" {
+		if rules.At != "" || rules.Missed == workflow.MissedAll && s.outOfReach(w.Active[0]) {
 			s.owe(w, at, at, 1)
 		} else {
 			s.recordSkip(w, model.Skip{First: at, Last: at, Count: 1, Reason: model.SkipOverlap})
@@ -70,6 +70,22 @@ func (s *state) runOccurrence(w *workflowRecord, step command.Step) {
 		s.term().LateRuns++
 	}
 	s.enter(w, s.newRun(w, model.TriggerSchedule, at))
+}
+
+// outOfReach reports whether a run has an attempt on a node that the leader cannot reach.
+// What such a run blocks is lost to the fault rather than to an overlap.
+func (s *state) outOfReach(run model.RunID) bool {
+	for _, node := range s.nodes.Values() {
+		if node.Reachable {
+			continue
+		}
+		for _, ref := range node.Attempts {
+			if ref.Run == run {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *state) backlogFull() bool {

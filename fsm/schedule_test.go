@@ -223,3 +223,24 @@ func TestAKeyMakesARepeatHarmlessForADay(t *testing.T) {
 		s.Is(s.Do(start).Run, "2")
 	})
 }
+
+func TestUnderMissedAllAFaultIsNoOverlap(t *testing.T) {
+	t.Run("a lost node", func(t *testing.T) {
+		s := sim.New(t)
+		s.Schedule("every: 10s, times: 4, missed: all", "1h then ok")
+		s.Wait("11s")
+		s.Kill(s.Get(1).Home)
+		s.Wait("1m")
+		s.SkipsAre("w", "")
+		s.Is(len(s.Began()), "4")
+	})
+	t.Run("a slow leader", func(t *testing.T) {
+		s := sim.New(t)
+		s.Schedule("every: 300ms, times: 3, missed: all", "10ms")
+		s.Wait("100ms")
+		s.Stall("1s")
+		s.Wait("100ms")
+		s.SkipsAre("w", "")
+		s.Is(len(s.Began()), "3")
+	})
+}
