@@ -1,0 +1,103 @@
+// Shows the page that the address names, and keeps it fresh.
+//
+// A page has a title, load(signal) for its data and view(data), and may have a filter for its
+// events and close(). Every module is loaded at the start, while the serving node is alive.
+
+import { h, render } from './lib/dom.js';
+import { capital } from './lib/format.js';
+import { keepFresh } from './lib/live.js';
+import { identify, session } from './lib/session.js';
+import { pause } from './lib/wait.js';
+import { clusterPage } from './pages/cluster.js';
+import { editorPage } from './pages/editor.js';
+import { overviewPage } from './pages/overview.js';
+import { runPage } from './pages/run.js';
+import { runsPage } from './pages/runs.js';
+import { signInView } from './pages/sign-in.js';
+import { workflowPage } from './pages/workflow.js';
+import { workflowsPage } from './pages/workflows.js';
+import { empty, linkButton } from './ui/parts.js';
+import { shell } from './ui/shell.js';
+
+const trouble = (title, text) => h('section.card', empty('warning', title, text, linkButton('Go to the overview', null, '/')));
+
+const ROUTES = [
+  [/^\/$/, overviewPage],
+  [/^\/workflows$/, workflowsPage],
+  [/^\/workflows\/([\w.-]+)\/([\w.-]+)$/, workflowPage],
+  [/^\/workflows\/([\w.-]+)\/([\w.-]+)\/edit$/, editorPage],
+  [/^\/new$/, editorPage],
+  [/^\/runs$/, runsPage],
+  [/^\/runs\/(\d+)$/, runPage],
+  [/^\/cluster$/, clusterPage],
+  [/^/, () => ({ title: 'Not found', load: () => true, view: () => trouble('No such page', 'Check the address.') })],
+];
+
+// visit is the page that is shown, with its data or the reason why there is none.
+let visit = null;
+
+function content() {
+  const { page, data, error } = visit ?? {};
+  if (error) return trouble({ 403: 'Your token does not allow this', 404: 'Not found' }[error.status] ?? 'This cannot be shown', capital(error.message));
+  return data ? page.view(data) : h('p.blank.loading', 'Loading…');
+}
+
+function draw() {
+  render(document.getElementById('app'), session.signedOut ? signInView(open) : shell(content()));
+}
+
+function leave() {
+  visit?.stop.abort();
+  visit?.page.close?.();
+  visit = null;
+  document.querySelector('dialog')?.close();
+}
+
+function open() {
+  if (!session.me) return;
+  if (visit?.path === location.pathname) {
+    visit.refresh();
+    draw();
+    return;
+  }
+  const moved = Boolean(visit);
+  leave();
+  const [pattern, makePage] = ROUTES.find(([route]) => route.test(location.pathname));
+  const page = makePage(...location.pathname.match(pattern).slice(1));
+  const own = (visit = { page, path: location.pathname, stop: new AbortController() });
+  own.refresh = keepFresh({
+    filter: page.filter,
+    signal: own.stop.signal,
+    async load(signal) {
+      Object.assign(own, { data: await page.load(signal), error: null });
+      draw();
+    },
+    failed(error) {
+      // Through an outage the last data stays, under the shell's warning.
+      if (error.status < 500 || !own.data) own.error = error;
+      draw();
+    },
+  });
+  document.title = `${page.title} · Reprise`;
+  draw();
+  if (moved) {
+    scrollTo(0, 0);
+    document.querySelector('main').focus({ preventScroll: true });
+  }
+}
+
+addEventListener('popstate', open);
+addEventListener('reprise-redraw', draw);
+addEventListener('reprise-refresh', () => visit?.refresh());
+addEventListener('reprise-signed-out', () => {
+  leave();
+  Object.assign(session, { me: null, signedOut: true });
+  document.title = 'Sign in · Reprise';
+  draw();
+});
+// Times such as "3s ago" move on by themselves.
+setInterval(() => document.hidden || draw(), 1000);
+
+draw();
+while (!session.me && !session.signedOut) await identify().catch(() => pause(1000));
+open();

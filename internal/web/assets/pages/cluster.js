@@ -1,0 +1,64 @@
+// The nodes, and what each leader restored when it took over.
+
+import { get, send } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { clock, count, number, words } from '../lib/format.js';
+import { may } from '../lib/session.js';
+import { ask } from '../ui/dialog.js';
+import { icon } from '../ui/icons.js';
+import { ago, button, card, heading, notice, table } from '../ui/parts.js';
+import { badge } from '../ui/state.js';
+
+const health = (node) => (!node.reachable ? 'unreachable' : node.stopping ? 'stopping' : node.drained ? 'drained' : 'reachable');
+
+function leadButton(node) {
+  return may('admin') && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
+    title: `Hand leadership to ${node.id}?`,
+    text: 'Changes wait for a moment while it takes over. Tasks that are running go on.',
+    verb: 'Hand over',
+    action: async () => `${(await send('/cluster/transfer', { to: node.id })).leader} leads`,
+  }), 'quiet');
+}
+
+const load = ({ running, slots }) => h('span.progress',
+  h('span.meter', running > 0 && h('i', { 'data-tone': 'busy', style: { 'flex-grow': running } }), h('i', { style: { 'flex-grow': Math.max(0, slots - running) } })),
+  `${number(running)} of ${number(slots)}`);
+
+const NODE_COLUMNS = [
+  ['Node', (node) => h('span.name', node.id)],
+  ['Role', (node) => (node.role === 'leader' ? h('span.state', { 'data-tone': 'busy' }, icon('leader'), h('span', 'Leader')) : words(node.role))],
+  ['State', (node) => [badge(health(node)), node.reachable && !node.leased && h('span.soft', ' · no lease')]],
+  ['Lag', (node) => (node.lag == null ? h('span.faint', 'Not known') : count(node.lag, 'entry', 'entries'))],
+  ['Running tasks', load],
+  ['Labels', (node) => Object.entries(node.labels ?? {}).map((pair) => pair.join('=')).join(', '), 'fill soft wide'],
+  ['Address', (node) => node.url, 'soft wide'],
+  ['Version', (node) => h('span.version', { title: node.version }, node.version), 'soft wide'],
+  [h('span.unseen', 'Actions'), leadButton, 'end tight'],
+];
+
+const restored = (title, key) => [title, (term) => h(term[key] ? 'strong' : 'span.faint', number(term[key])), 'end'];
+
+const TERM_COLUMNS = [
+  ['Leader', (term) => h('span.name', term.leader)],
+  ['Took over', (term) => ago(term.began)],
+  ['At', (term) => clock(term.began), 'soft wide'],
+  ['How', (term) => (term.cold_start ? 'Cold start' : 'From another leader'), 'fill soft wide'],
+  restored('Late runs made', 'late_runs'),
+  restored('Catch-up runs', 'catch_up_runs'),
+  restored('Misses recorded', 'missed'),
+  restored('Counts kept', 'counts_kept'),
+  restored('Continuous restarted', 'continuous_restarted'),
+];
+
+export const clusterPage = () => ({
+  title: 'Cluster',
+  load: (signal) => get('/cluster', {}, signal),
+  view: ({ leader, node, nodes, terms, safe_mode }) => [
+    heading([h('h1', 'Cluster'),
+      h('span.soft', `${nodes.filter(({ reachable }) => reachable).length} of ${count(nodes.length, 'node')} up · ${leader ? `${leader} leads` : 'no leader'} · answered by ${node}`)]),
+    safe_mode && notice('warn', 'suspended', h('strong', 'Safe mode is on'), h('p', 'Every schedule is kept, and nothing is started.')),
+    card('Nodes', null, table(NODE_COLUMNS, nodes, ({ id }) => id)),
+    card('Changes of leader', h('span.soft', 'What each one restored'),
+      terms.length ? table(TERM_COLUMNS, terms, ({ began }) => began) : h('p.blank', 'No leader yet. Start a majority of the nodes.')),
+  ],
+});

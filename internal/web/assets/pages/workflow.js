@@ -1,0 +1,74 @@
+// One workflow: its schedule, how its runs have gone, and what can be done to it.
+
+import { get, withQuery, workflowRoute } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { capital, clock, count, number, runsMade } from '../lib/format.js';
+import { may } from '../lib/session.js';
+import { ago, card, crumbs, empty, facts, heading, linkButton, nextTimes, notice, runLink, table, values } from '../ui/parts.js';
+import { durationChart, outcomes, runTable } from '../ui/runs.js';
+import { pill } from '../ui/state.js';
+import { backfillButton, pauseButton, resetButton, startButton } from '../ui/workflow-actions.js';
+
+const RUNS_READ = 30;
+const RUNS_LISTED = 10;
+const SKIPS_LISTED = 10;
+const WHY = {
+  missed: 'Missed', overlap: 'An earlier run was still going', excluded: 'Excluded day', paused: 'Paused', catch_up: 'Catch-up', backfill: 'Backfill',
+};
+const NO_TIMES = {
+  on_demand: 'It runs when it is started or triggered. Add a schedule to run it by the clock.',
+  active: 'It has no set times.',
+  paused: 'No run is planned while it is paused. Resume it to go on.',
+  held: 'No run is planned while it is held.',
+  finished: 'The schedule is finished. Reset it to go round again.',
+};
+
+function spans(title, items, zone) {
+  const when = ({ first, last }) => clock(first, zone) + (last === first ? '' : ` to ${clock(last, zone)}`);
+  return items.length > 0 && card(title, null, table([
+    [zone, when, 'wrap'],
+    ['Why', (span) => WHY[span.reason ?? span.kind], 'soft wrap'],
+    ['Runs', (span) => number(span.count), 'end'],
+  ], items, (span) => span.first));
+}
+
+export function workflowPage(folder, name) {
+  const path = `${folder}/${name}`;
+  const base = workflowRoute(path);
+  return {
+    title: path,
+    filter: { workflow: path },
+    load: (signal) => Promise.all([
+      get(`${base}/summary`, {}, signal),
+      get(`${base}/schedule`, {}, signal),
+      get('/runs', { workflow: path, tasks: 'false', limit: RUNS_READ }, signal),
+    ]),
+    view: ([workflow, schedule, { items: runs }]) => [
+      crumbs(['Workflows', '/workflows'], [folder, withQuery('/workflows', { folder })]),
+      heading([h('h1', name), pill(workflow.state)],
+        linkButton(may('admin') ? 'Edit' : 'Definition', 'edit', `${base}/edit`),
+        backfillButton(workflow, schedule), resetButton(workflow), pauseButton(workflow), startButton(workflow, 'primary')),
+      workflow.description && h('p.lede', workflow.description),
+      facts([
+        ['Schedule', capital(schedule.words)],
+        ['Count', workflow.state !== 'on_demand' && runsMade(schedule)],
+        ['Tasks', number(workflow.task_count)],
+        ['Revision', [`${workflow.revision}, applied `, ago(workflow.applied_at)]],
+        ['Now', workflow.active + workflow.queued > 0 && `${workflow.active} under way, ${workflow.queued} queued`],
+        ['Recent runs', outcomes(workflow.recent)],
+      ]),
+      schedule.reason && notice('warn', 'suspended', h('strong', capital(schedule.reason)),
+        h('p', 'Recover or restart ', runLink(schedule.held_by, `run ${schedule.held_by}`), ', or resume the schedule without it.')),
+      schedule.warning && notice('warn', 'warning', capital(schedule.warning)),
+      h('div.halves',
+        card('Next times', null, schedule.upcoming.length ? nextTimes(schedule.upcoming, schedule.timezone) : h('p.blank', NO_TIMES[schedule.state])),
+        card('Duration', runs.length > 0 && h('span.soft', `Last ${count(runs.length, 'run')}`), durationChart(runs))),
+      card('Runs', runs.length > 0 && h('a.link', { href: withQuery('/runs', { workflow: path }) }, 'All runs'),
+        runs.length ? runTable(runs.slice(0, RUNS_LISTED), { named: false }) : empty('play', 'No runs yet', 'Start it now, or wait for its schedule.')),
+      h('div.halves',
+        spans('Still to run', schedule.owed, schedule.timezone),
+        spans('Did not run', schedule.skipped.slice(-SKIPS_LISTED).reverse(), schedule.timezone),
+        workflow.saved && card('Persistent variables', null, values(workflow.saved))),
+    ],
+  };
+}

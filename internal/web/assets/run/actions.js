@@ -1,0 +1,83 @@
+// What an operator can do to a run. The server lists the actions that apply.
+
+import { route, send } from '../lib/api.js';
+import { h } from '../lib/dom.js';
+import { go } from '../lib/router.js';
+import { may } from '../lib/session.js';
+import { ask, atOnce } from '../ui/dialog.js';
+import { choice, field, paramFields, paramValues } from '../ui/fields.js';
+import { button } from '../ui/parts.js';
+
+const offers = (subject, action) => may('operator') && subject.actions?.includes(action);
+
+export function recoverButton(run, kind) {
+  return offers(run, 'recover') && button('Recover', 'recover', atOnce(async () => {
+    await send(route`/runs/${run.id}/recover`);
+    return `Run ${run.id} goes on from where it stopped`;
+  }), kind);
+}
+
+async function restart(run, options) {
+  const { id } = await send(route`/runs/${run.id}/restart`, options);
+  go(route`/runs/${id}`);
+  return `Run ${run.id} restarted as run ${id}`;
+}
+
+export function restartButton(run) {
+  const spent = run.state === 'succeeded' || Boolean(run.restarted_as);
+  return offers(run, 'restart') && button('Restart', 'restart', () => ask({
+    title: `Restart run ${run.id}?`,
+    text: `This makes a new run of ${run.workflow} as it is defined now, with the same parameters. The old run can then no longer be recovered.`,
+    body: [
+      !spent && choice({ type: 'radio', name: 'extent', value: 'rest', checked: true }, 'Keep what succeeded', 'Only the other tasks run.'),
+      choice({ type: 'radio', name: 'extent', value: 'cold', checked: spent }, 'Run every task again', 'Work that was done is repeated.'),
+    ],
+    verb: 'Restart run',
+    action: (form) => restart(run, { cold: form.get('extent') === 'cold' }),
+  }));
+}
+
+export function restartFromButton(run, task) {
+  return offers(run, 'restart') && button('Restart from here', 'restart', () => ask({
+    title: `Restart from ${task.name}?`,
+    text: `A new run repeats ${task.name} and every task after it, and keeps what else succeeded. Run ${run.id} can then no longer be recovered.`,
+    verb: 'Restart run',
+    action: () => restart(run, { from: task.name }),
+  }));
+}
+
+const STOPS = [
+  ['cancel', 'Cancel', 'close', 'Tasks that are running finish, and no others start.'],
+  ['abort', 'Abort', 'stop', 'Tasks that are running are killed, and may leave their work half done.'],
+];
+
+export function stopButtons(run) {
+  return STOPS.map(([verb, label, shape, text]) => offers(run, verb) && button(label, shape, () => ask({
+    title: `${label} run ${run.id} of ${run.workflow}?`,
+    text,
+    verb: `${label} run`,
+    danger: true,
+    async action() {
+      await send(route`/runs/${run.id}/${verb}`);
+      return `Run ${run.id} was told to ${verb}`;
+    },
+  })));
+}
+
+export function answerButtons(run, task) {
+  const answer = (verb, label, params) => () => ask({
+    title: `${label} ${task.name}?`,
+    text: verb === 'approve' ? task.prompt : `The task fails. It asked: ${task.prompt}`,
+    body: [paramFields(params), field('Comment', h('input', { name: 'comment', autocomplete: 'off' }), 'Optional. It is kept with the run.')],
+    verb: `${label} task`,
+    danger: verb === 'reject',
+    async action(form) {
+      await send(route`/runs/${run.id}/tasks/${task.name}/${verb}`, { comment: form.get('comment'), inputs: paramValues(form, params) });
+      return `${task.name} ${verb === 'approve' ? 'approved' : 'rejected'}`;
+    },
+  });
+  return [
+    offers(task, 'reject') && button('Reject', 'close', answer('reject', 'Reject')),
+    offers(task, 'approve') && button('Approve', 'check', answer('approve', 'Approve', task.inputs), 'primary'),
+  ];
+}

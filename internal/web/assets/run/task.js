@@ -1,0 +1,70 @@
+// The panel of the selected task: its attempts, its output and what it handed on.
+
+import { h } from '../lib/dom.js';
+import { capital, took, words } from '../lib/format.js';
+import { here, param } from '../lib/router.js';
+import { ago, facts, runLink, values } from '../ui/parts.js';
+import { look, pill, stateIcon, taskState } from '../ui/state.js';
+import { restartFromButton } from './actions.js';
+import { Log } from './log.js';
+
+const MOST_LINKS = 12;
+
+function taskLinks(names) {
+  return names?.length > 0 && h('span.links',
+    names.slice(0, MOST_LINKS).map((name) => h('a.link', { href: here({ task: name, attempt: '' }) }, name)),
+    names.length > MOST_LINKS && h('span.soft', `and ${names.length - MOST_LINKS} more`));
+}
+
+export class TaskPanel {
+  #log = null;
+  #logOf = '';
+
+  close() {
+    this.#log?.close();
+  }
+
+  view(run, task) {
+    const attempt = task.attempts.find(({ number }) => number === Number(param('attempt'))) ?? task.attempts.at(-1);
+    const log = this.#logFor(run, task, attempt);
+    return h('section.card.panel', { 'aria-label': `Task ${task.name}` },
+      h('header', h('div.title', { 'aria-live': 'polite' }, h('h2', task.name), pill(taskState(task))), h('div.aside', restartFromButton(run, task))),
+      h('div.sides',
+        h('div.output',
+          attempt && h('div.bar',
+            h('nav.tabs', { 'aria-label': 'Attempts' }, task.attempts.map(({ number, state }) =>
+              h('a', { key: number, href: here({ task: task.name, attempt: number }), title: look(state).word, 'aria-current': number === attempt.number && 'true' },
+                stateIcon(state), `Attempt ${number}`))),
+            log && h('a.link', { href: log.address, target: '_blank', rel: 'noreferrer' }, 'Raw output')),
+          log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
+        h('div.details',
+          task.description && h('p.soft', task.description),
+          facts([
+            ['Status', task.reason && capital(task.reason)],
+            ['Result', attempt?.message && capital(attempt.message)],
+            ['Kind', words(task.kind) + (task.allow_failure ? ', may fail' : '')],
+            ['Node', attempt?.node],
+            ['Started', ago(attempt?.started_at)],
+            ['Took', took(attempt)],
+            ['Exit code', attempt?.exit_code],
+            ['Wakes', ago(task.wake_at)],
+            ['Times out', ago(task.timeout_at)],
+            ['Asks', task.prompt],
+            ['Event', task.event],
+            ['Child run', task.child && runLink(task.child)],
+            ['Checkpoint', task.checkpoint],
+            ['Needs', taskLinks(task.needs)],
+            ['Chose', taskLinks(task.chosen)],
+          ], 'dl.pairs'),
+          task.outputs && [h('h3', 'Outputs'), values(task.outputs)])));
+  }
+
+  #logFor(run, task, attempt) {
+    const of = attempt?.node ? `${task.name} ${attempt.number}` : '';
+    if (of !== this.#logOf) {
+      this.close();
+      [this.#logOf, this.#log] = [of, of ? new Log(run.id, task.name, attempt.number) : null];
+    }
+    return this.#log;
+  }
+}

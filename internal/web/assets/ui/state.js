@@ -1,0 +1,56 @@
+// How each state is told: by a colour, a shape and a word.
+
+import { h } from '../lib/dom.js';
+import { words } from '../lib/format.js';
+import { icon } from './icons.js';
+
+const LOOKS = {
+  queued: ['quiet', 'clock'],
+  pending: ['quiet', 'ring'],
+  running: ['busy', 'spinner'],
+  recovering: ['busy', 'restart'],
+  waiting: ['ask', 'clock'],
+  asking: ['ask', 'person', 'Needs approval'],
+  suspending: ['warn', 'paused'],
+  suspended: ['warn', 'suspended'],
+  canceling: ['quiet', 'spinner'],
+  aborting: ['bad', 'spinner'],
+  succeeded: ['good', 'success'],
+  mended: ['good', 'mended', 'Failed, then succeeded'],
+  failed: ['bad', 'failure'],
+  aborted: ['bad', 'aborted'],
+  canceled: ['quiet', 'slash'],
+  unknown: ['warn', 'unknown'],
+  skipped: ['quiet', 'skip'],
+  recoverable: ['warn', 'recover'],
+  missed: ['warn', 'warning'],
+  on_demand: ['quiet', 'play'],
+  active: ['good', 'clock'],
+  paused: ['quiet', 'paused'],
+  held: ['warn', 'suspended'],
+  finished: ['quiet', 'done'],
+  reachable: ['good', 'success', 'Up'],
+  unreachable: ['bad', 'failure'],
+  drained: ['quiet', 'paused'],
+  stopping: ['warn', 'paused'],
+};
+
+export function look(state) {
+  const [tone, shape, word = words(state)] = LOOKS[state] ?? LOOKS.pending;
+  return { tone, shape, word };
+}
+
+export const stateIcon = (state) => h('span.state', { 'data-tone': look(state).tone }, icon(look(state).shape));
+
+export function badge(state, selector = 'span.state') {
+  const { tone, shape, word } = look(state);
+  return h(selector, { 'data-tone': tone, 'data-state': state }, icon(shape), h('span', word));
+}
+
+export const pill = (state) => badge(state, 'span.state.pill');
+
+export function taskState(task) {
+  if (task.actions?.length) return 'asking';
+  const failedBefore = task.attempts.some(({ state }) => ['failed', 'aborted', 'unknown'].includes(state));
+  return task.state === 'succeeded' && failedBefore ? 'mended' : task.state;
+}
