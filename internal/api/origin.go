@@ -39,19 +39,22 @@ func crossOrigin(r *http.Request) bool {
 }
 
 // fromOwnNode reports whether the request comes from a page that a node of this cluster served.
-func (s *Server) fromOwnNode(r *http.Request) (own bool) {
+func (s *Server) fromOwnNode(r *http.Request) bool {
 	origin := r.Header.Get("Origin")
-	if origin == "" {
-		return false
-	}
+	return origin != "" && slices.Contains(s.NodeURLs(), origin)
+}
+
+// NodeURLs returns the URLs that the cluster's nodes advertise.
+func (s *Server) NodeURLs() (urls []string) {
 	members := s.cluster.Members()
 	s.machine.Read(func(v fsm.View) {
-		own = slices.ContainsFunc(members, func(m Member) bool {
-			node := v.Node(m.ID)
-			return node != nil && node.Profile.URL == origin
-		})
+		for _, member := range members {
+			if node := v.Node(member.ID); node != nil {
+				urls = append(urls, node.Profile.URL)
+			}
+		}
 	})
-	return own
+	return urls
 }
 
 // allowOrigin lets the page read the answer, and reports whether that was all that it asked.

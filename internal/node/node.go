@@ -25,6 +25,7 @@ import (
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/internal/office"
 	"github.com/reprise/reprise/internal/version"
+	"github.com/reprise/reprise/internal/web"
 	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/raftnode"
 )
@@ -139,6 +140,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 		Metrics: measures,
 		Machine: n.machine, Admin: admin.New(n.machine, n.office, n.now), Cluster: cluster{n},
 		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
+		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
 	})
 	n.http = &http.Server{
