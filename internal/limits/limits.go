@@ -189,3 +189,6 @@ const (
 	ParamFileBytes  = 4 << 20
 	ParamFileValues = 10_000 // in the sections that concern one workflow
 )
+
+// MailRecipients bounds the addresses of one email, after lists in values are expanded.
+const MailRecipients = 1000

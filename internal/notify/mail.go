@@ -73,15 +73,21 @@ func (s *Sender) mail(ctx context.Context, recipients []string, message Message,
 	if err := letter.From(s.smtp.from()); err != nil {
 		return err
 	}
+	var to []*netmail.Address
 	for _, recipient := range recipients {
-		address, err := template.Expand(recipient, lookup, nil)
-		if err == nil {
-			err = letter.AddTo(address)
-		}
+		text, err := template.Expand(recipient, lookup, nil)
 		if err != nil {
 			return fmt.Errorf("%w: %w", ErrDestination, err)
 		}
+		addresses, err := addressList(text)
+		if err != nil {
+			return fmt.Errorf("%w: %w", ErrDestination, err)
+		}
+		if to = append(to, addresses...); len(to) > limits.MailRecipients {
+			return fmt.Errorf("%w: more than %d recipients", ErrDestination, limits.MailRecipients)
+		}
 	}
+	letter.ToMailAddress(to...)
 	if message.ID != "" {
 		letter.SetMessageIDWithValue(headerToken(message.ID) + "@reprise")
 	}
@@ -98,6 +104,30 @@ func (s *Sender) mail(ctx context.Context, recipients []string, message Message,
 		}
 	}
 	return nil
+}
+
+// addressList reads addresses as a header lists them, or else bare ones that commas,
+// semicolons or spaces separate.
+func addressList(text string) ([]*netmail.Address, error) {
+	if strings.ContainsAny(text, "\r\n") {
+		return nil, errors.New("the email addresses have a line break")
+	}
+	if addresses, err := netmail.ParseAddressList(text); err == nil && len(addresses) > 0 {
+		return addresses, nil
+	}
+	var addresses []*netmail.Address
+	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+		address, err := netmail.ParseAddress(field)
+		if err != nil {
+			// Not quoted, since a part of a secret would not be masked.
+			return nil, fmt.Errorf("entry %d is not an email address", len(addresses)+1)
+		}
+		addresses = append(addresses, address)
+	}
+	if len(addresses) == 0 {
+		return nil, errors.New("no email address is given")
+	}
+	return addresses, nil
 }
 
 func (c SMTP) deliver(ctx context.Context, letter *mail.Msg) error {

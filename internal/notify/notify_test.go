@@ -21,6 +21,7 @@ import (
 	"github.com/emersion/go-sasl"
 	"github.com/emersion/go-smtp"
 
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -113,6 +114,40 @@ func TestMailArrivesUnderEachPolicy(t *testing.T) {
 		}
 		if body, _ := io.ReadAll(letter.Body); strings.TrimSpace(string(body)) != message.Text {
 			t.Errorf("body %q", body)
+		}
+	}
+}
+
+func TestAValueMayListRecipients(t *testing.T) {
+	config, box := startMailServer(t, TLSNone)
+	sender, err := New(config, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	sendTo := func(list string) error {
+		return sender.SendWith(t.Context(), workflow.Destination{Email: []string{"${TO}"}}, message, func(string) (string, bool) { return list, true })
+	}
+	const both = "<one@example.test>, <two@example.test>"
+	for list, want := range map[string]string{
+		"one@example.test,two@example.test":                 both,
+		"one@example.test; two@example.test;":               both,
+		" one@example.test \ttwo@example.test":              both,
+		`"Ops; night" <one@example.test>, two@example.test`: `"Ops; night" ` + both,
+	} {
+		if err := sendTo(list); err != nil {
+			t.Fatalf("%q: %v", list, err)
+		}
+		letter, err := mail.ReadMessage(bytes.NewReader(<-box.letters))
+		if err != nil || letter.Header.Get("To") != want {
+			t.Errorf("%q: got %v, %v", list, letter, err)
+		}
+	}
+	for _, list := range []string{
+		"", " ; ", "nobody:;", "one@example.test two", "one@example.test\r\ntwo@example.test", "one@example.test Bcc: two@example.test",
+		strings.Repeat("one@example.test ", limits.MailRecipients+1),
+	} {
+		if err := sendTo(list); !errors.Is(err, ErrDestination) {
+			t.Fatalf("%.60q: got %v", list, err)
 		}
 	}
 }
