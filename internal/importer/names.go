@@ -17,8 +17,9 @@ import (
 )
 
 var (
-	notInName  = regexp.MustCompile(`[^\w.-]+`)
-	notInValue = regexp.MustCompile(`\W`)
+	notInName    = regexp.MustCompile(`[^\w.-]+`)
+	notInValue   = regexp.MustCompile(`\W`)
+	reservedTask = regexp.MustCompile(`^(LD|DYLD|REPRISE)([_.-]|$)`)
 	// claimed matches what a user's variable must not be called: the names that Reprise
 	// reserves, those that a shell relies on, and those of $PM and $Param values.
 	claimed = regexp.MustCompile(`(?i)^((PATH|HOME|USER|LOGNAME|SHELL|IFS|PWD|OLDPWD|PPID|UID|LANG|TZ|TMPDIR|ENV|CDPATH|OPTIND)$|(LD|DYLD|LC|REPRISE|PC)_|PM|PARAM|\d|$)`)
@@ -42,6 +43,16 @@ func Name(text string) string {
 	name := strings.TrimLeft(strings.Trim(notInName.ReplaceAllString(plain, "_"), "_"), ".-")
 	if lossy || name == "" || len(name) > limits.NameBytes {
 		return withHash(name, norm.NFC.String(text))
+	}
+	return name
+}
+
+// TaskName is Name for a PowerCenter task. One whose outputs would have reserved names
+// gets a prefix: LD_Sales is pc_LD_Sales.
+func TaskName(source string) string {
+	name := Name(source)
+	if reservedTask.MatchString(name) {
+		return Name("pc_" + name)
 	}
 	return name
 }
@@ -72,6 +83,10 @@ func StartName(variable string) string { return shortened(variable + "_start") }
 func WorkletName(worklet, param string) string {
 	return shortened(ValueName("$$"+worklet) + "__" + param)
 }
+
+// SessionName names the parameter that holds one session's value of a parameter that
+// others use too: s_Load__InputFile.
+func SessionName(task, param string) string { return WorkletName(task, param) }
 
 func shortened(name string) string {
 	if len(name) > limits.NameBytes {

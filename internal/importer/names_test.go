@@ -30,3 +30,11 @@ func TestFindParamTakesPowerCenterNames(t *testing.T) {
 		}
 	}
 }
+
+func TestTaskName(t *testing.T) {
+	for source, want := range map[string]string{"LD_Sales": "pc_LD_Sales", "REPRISE": "pc_REPRISE", "DYLD.pre": "pc_DYLD.pre", "LDAP sync": "LDAP_sync", "ld_x": "ld_x"} {
+		if got := TaskName(source); got != want {
+			t.Errorf("TaskName(%q) = %q, want %q", source, got, want)
+		}
+	}
+}

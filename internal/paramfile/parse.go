@@ -151,7 +151,7 @@ func (h heading) narrowness() int {
 	const pastWorklets = limits.ChildNesting + 10
 	switch {
 	case h.session != "" && h.workflow != "":
-		return pastWorklets + 2
+		return pastWorklets + 2 + len(h.worklets) + strings.Count(h.session, ".")
 	case h.session != "" && h.folder != "":
 		return pastWorklets + 1
 	case h.session != "":

@@ -20,8 +20,7 @@ import (
 // Target is the run that is about to start.
 type Target struct {
 	Workflow *workflow.Workflow
-	// Definition returns the workflow at "folder/name". It is asked only for worklets, and
-	// only if a heading names a session.
+	// Definition returns the workflow at "folder/name". It is asked only for worklets.
 	Definition func(path string) (*workflow.Workflow, error)
 	// Service chooses among the [Service:NAME] sections. The default is the only one named.
 	Service string
@@ -53,15 +52,26 @@ type resolver struct {
 	tasks map[string]bool
 	// inWorklets holds the parameters that stand for variables of worklets, by the lower-case name that they have there.
 	inWorklets map[string][]string
+	// inSessions holds the parameters of single sessions in the same way.
+	inSessions map[string][]sessionParam
+	worklets   map[string]*workflow.Workflow
 	settings   map[string][]setting
 }
 
-// Resolve returns the parameters for a run. The narrowest heading wins. A run has one value
-// for each parameter, so it is an error if two sessions or worklets ask for different ones.
+// Resolve returns the parameters for a run. The narrowest heading wins. It is an error if
+// two sessions or worklets ask for different values of a parameter that they share.
 func (f *File) Resolve(target Target) (*Result, error) {
 	target.Service = cmp.Or(target.Service, f.onlyService())
 	r := &resolver{Target: target, file: f, settings: map[string][]setting{}}
+	r.inSessions, r.worklets = map[string][]sessionParam{}, map[string]*workflow.Workflow{}
 	r.indexWorklets()
+	declared := map[string]string{}
+	for name := range r.Workflow.Params {
+		declared[name] = name
+	}
+	if err := r.indexSessions(r.Workflow, nil, declared); err != nil {
+		return nil, err
+	}
 	if f.firstStray != 0 {
 		r.notef(importer.Dropped, f.firstStray, "the values above the first heading; put them under [Global]")
 	}
@@ -117,13 +127,18 @@ func (r *resolver) collect(s *section) {
 			continue
 		}
 		first[key] = e
+		own := r.sessionParams(s.heading, e.name)
 		params, widened := r.reach(s.heading, e.name)
+		if s.session != "" && len(own) > 0 {
+			params = nil
+		}
+		params = append(params, own...)
 		switch {
 		case len(params) > 0 && strings.ContainsFunc(e.name, unicode.IsSpace):
 			r.notef(importer.Dropped, e.line, "%.128q, since spaces are part of a name; remove them", e.name)
 		case len(params) > 0:
 			for _, param := range params {
-				r.settings[param] = append(r.settings[param], setting{e, s, widened})
+				r.settings[param] = append(r.settings[param], setting{e, s, widened && !slices.Contains(own, param)})
 			}
 		case s.workflow != "" || s.session != "": // the wider sections serve other workflows too
 			hint := nearest.Hint(importer.ValueName(e.name), maps.Keys(r.Workflow.Params))

@@ -8,12 +8,6 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// TaskNames returns the names that the importer may have given to a PowerCenter task.
-func TaskNames(source string) []string {
-	name := importer.Name(source)
-	return []string{name, "pc_" + name}
-}
-
 // applicable returns the sections that concern the workflow.
 func (r *resolver) applicable() ([]section, error) {
 	var sections []section
@@ -65,7 +59,7 @@ func (r *resolver) applies(s section) (bool, error) {
 	}
 	// A session of a worklet may be written ST:worklet.session.
 	session := s.session[strings.LastIndex(s.session, ".")+1:]
-	found := slices.ContainsFunc(TaskNames(session), func(name string) bool { return r.tasks[name] })
+	found := r.tasks[importer.TaskName(session)]
 	if !found && s.workflow != "" {
 		r.notef(importer.Dropped, s.line, "the section, since %s has no session %.128q", r.Workflow.Path(), s.session)
 	}
@@ -99,11 +93,7 @@ func (f *File) onlyService() (service string) {
 
 // call returns what the workflow's own task for a worklet starts, or nil.
 func (r *resolver) call(worklet string) *workflow.Child {
-	names := TaskNames(worklet)
-	if call := r.calls[names[0]]; call != nil {
-		return call
-	}
-	return r.calls[names[1]]
+	return r.calls[importer.TaskName(worklet)]
 }
 
 // gatherTasks finds the tasks of the workflow and of all its worklets, once.
@@ -114,23 +104,17 @@ func (r *resolver) gatherTasks() error {
 	r.tasks = map[string]bool{}
 	seen := map[string]bool{r.Workflow.Path(): true}
 	for queue := []*workflow.Workflow{r.Workflow}; len(queue) > 0; queue = queue[1:] {
-		folder, _, _ := strings.Cut(queue[0].Path(), "/")
 		for _, task := range queue[0].Tasks {
 			if r.tasks[task.Name] = true; task.Workflow == nil {
 				continue
 			}
-			path := task.Workflow.Name
-			if !strings.Contains(path, "/") {
-				path = folder + "/" + path
-			}
-			if seen[path] {
-				continue
-			}
-			child, err := r.Definition(path)
+			child, err := r.worklet(queue[0], task.Workflow)
 			if err != nil {
 				return err
 			}
-			seen[path], queue = true, append(queue, child)
+			if !seen[child.Path()] {
+				seen[child.Path()], queue = true, append(queue, child)
+			}
 		}
 	}
 	return nil

@@ -9,7 +9,6 @@ import (
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/importer"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/paramfile"
 )
 
 // instanceParam holds a run's instance name, in a workflow that has such a parameter.
@@ -130,7 +129,8 @@ func (s *session) findTask(ctx context.Context, id client.RunID, path string) (*
 
 func taskNamed(run *client.Run, source string) *client.Task {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
-		for _, name := range paramfile.TaskNames(source) {
+		// Whether a task has a prefix depends on the letter case in which it was exported.
+		for _, name := range []string{importer.TaskName(source), importer.TaskName(strings.ToUpper(source))} {
 			if i := slices.IndexFunc(run.Tasks, func(task client.Task) bool { return same(task.Name, name) }); i >= 0 {
 				return &run.Tasks[i]
 			}

@@ -45,6 +45,8 @@ func (t *translator) parseDefaultDate(text formula) formula {
 	return whole(asTime, `date(%[1]s, len(%[1]s) > 10 ? "1/2/2006 15:04:05" : "1/2/2006", %q)`, text, t.u.options.Zone)
 }
 
+const dateSeparators = " -/,.;:_"
+
 // layoutsOf returns Go's layouts for a format, with its quoted texts between them.
 func (t *translator) layoutsOf(format string) []string {
 	pieces := []string{""}
@@ -55,7 +57,7 @@ func (t *translator) layoutsOf(format string) []string {
 			pieces[len(pieces)-1] += layout
 		case len(piece) > 1 && piece[0] == '"':
 			pieces = append(pieces, piece[1:len(piece)-1], "")
-		case strings.ContainsAny(piece, " -/,.;:_") && len(piece) == 1:
+		case len(piece) == 1 && strings.IndexByte(dateSeparators, piece[0]) >= 0:
 			pieces[len(pieces)-1] += piece
 		default:
 			t.failf("a date format has a part that is not supported")

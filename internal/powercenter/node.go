@@ -33,6 +33,8 @@ type node struct {
 	outcome *value
 	// aliases maps a session's mapping variables to the workflow's that are assigned to them.
 	aliases map[string]string
+	// own holds the parameters that are this session's alone.
+	own []*value
 }
 
 // A step is a task of the result.

@@ -107,6 +107,18 @@ func TestForms(t *testing.T) {
 	}
 }
 
+func TestSessionsShareAParameterPastTheLimit(t *testing.T) {
+	var body strings.Builder
+	body.WriteString(`<SESSION NAME="s"><ATTRIBUTE NAME="Source filename" VALUE="$InputFile"/></SESSION>`)
+	for i := range sessionParams + 1 {
+		fmt.Fprintf(&body, `<TASKINSTANCE NAME="s%d" TASKNAME="s" TASKTYPE="Session"/><WORKFLOWLINK FROMTASK="Start" TOTASK="s%[1]d"/>`, i)
+	}
+	file, report, err := convert(t, inWorkflow(body.String()))
+	if err != nil || strings.Count(file, "InputFile=${") != sessionParams || !strings.Contains(file, " InputFile:") || !strings.Contains(report, "one value for the whole run") {
+		t.Errorf("%v\n%s\n%.500s", err, report, file)
+	}
+}
+
 func FuzzExport(f *testing.F) {
 	f.Add(stock(f))
 	f.Add(inWorkflow(""))

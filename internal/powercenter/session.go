@@ -74,6 +74,10 @@ func (u *unit) session(n *node) {
 			n.aliases[fold(pair.Name)] = source
 		}
 	}
+	for _, v := range n.own {
+		u.result.Report.Addf(importer.ToDo, "", `a session's own parameters reach the runner as NAME=value arguments; env "$@" COMMAND puts them in its environment`)
+		mapping.Args = append(mapping.Args, importer.ValueName(v.standsFor)+"=${"+v.name+"}")
+	}
 	if commands, settings := u.hookTask(n, preCommand, kindCommand); len(commands) > 0 {
 		u.commands(n, u.then(n, "pre"), commands, settings.yes(attrStrictCommands) && u.stopsOnPreError(n), true)
 	}
@@ -157,19 +161,6 @@ func (u *unit) handedBack(n *node, pairs valuePairs) (set workflow.Assignments) 
 		set = append(set, workflow.Assignment{Variable: v.name, Expression: n.main.output(key) + " ?? " + v.read().code})
 	}
 	return set
-}
-
-// describeSession declares what a parameter file may set for the session's mapping.
-func (u *unit) describeSession(n *node) {
-	parameters := slices.Concat(n.definition.Parameters, n.Parameters)
-	if mapping, _ := u.scope.find(kindMapping, n.definition.Mapping, true); mapping != nil {
-		parameters = append(parameters, mapping.Parameters...)
-	}
-	for _, p := range parameters {
-		if u.values[fold(p.Name)] == nil && !n.mentions(p.Name) && len(u.out.Params) < spareParams {
-			u.undeclared(p.Name).forRunner = true
-		}
-	}
 }
 
 // sessionFacts replaces the variables that are fixed for one session.

@@ -190,7 +190,7 @@ func (u *unit) email(n *node, s *step, settings attributes) {
 	})
 	for i, address := range addresses {
 		if addresses[i] = u.template(address, n); addresses[i] != address {
-			u.notef(importer.ToDo, n, "%.80s must give exactly one email address, or the run fails", address)
+			u.notef(importer.ToDo, n, "%.80s must give one or more email addresses, or the run fails", address)
 		}
 	}
 	if len(addresses) == 0 {

@@ -160,6 +160,7 @@ func (u *unit) build(readBack []string) error {
 		return err
 	}
 	u.declare(readBack)
+	u.separateSessions()
 	steps := 0
 	for _, n := range u.nodes {
 		u.layOut(n)
@@ -278,9 +279,5 @@ var toUnderscores = strings.NewReplacer("-", "_", ".", "_")
 
 // taskName returns a free name, judged by the prefix that the task's outputs would have.
 func (u *unit) taskName(wanted string) string {
-	name := importer.Name(wanted)
-	if first, _, _ := strings.Cut(toUnderscores.Replace(name), "_"); first == "LD" || first == "DYLD" || first == "REPRISE" {
-		name = "pc_" + name
-	}
-	return unique(name, u.taskNames, toUnderscores.Replace)
+	return unique(importer.TaskName(wanted), u.taskNames, toUnderscores.Replace)
 }

@@ -26,6 +26,8 @@ type value struct {
 	essential bool
 	// forRunner marks a parameter that a mapping or its session may read.
 	forRunner bool
+	// standsFor is the PowerCenter name of a parameter that is one session's alone.
+	standsFor string
 	// code is the formula for a fact that needs neither a parameter nor a variable.
 	code string
 }
@@ -178,15 +180,29 @@ func isServiceName(name string) bool {
 // value returns what a PowerCenter name stands for, and declares it if need be.
 func (u *unit) value(name string, at *node) *value {
 	name = cmp.Or(at.aliases[fold(name)], name)
+	if own := at.ownValue(name); own != nil {
+		return u.require(own, name)
+	}
 	v := u.values[fold(name)]
 	if v == nil {
-		v = u.undeclared(name)
-		if v.param != "" && u.depth == 0 && u.out.Params[v.param].Default == "" && fold(name) != "$pmworkflowruninstancename" {
-			u.notef(importer.ToDo, nil, "%s has no value in the export: give the parameter %s one", name, v.param)
-		}
+		return u.require(u.undeclared(name), name)
 	}
 	v.used = true
 	return v
+}
+
+// require marks a value as used, and asks for one that the export does not give.
+func (u *unit) require(v *value, name string) *value {
+	if v.param != "" && !v.declared && u.depth == 0 && u.out.Params[v.param].Default == "" && fold(name) != "$pmworkflowruninstancename" {
+		u.notef(importer.ToDo, nil, "%s has no value in the export: give the parameter %s one", name, v.param)
+	}
+	v.used = true
+	return v
+}
+
+func isEssential(name string) bool {
+	key := defaultKey(name)
+	return !strings.HasPrefix(name, "$$") && (!strings.HasPrefix(key, "pm") || strings.HasSuffix(key, "dir"))
 }
 
 const (
@@ -215,7 +231,7 @@ func (u *unit) undeclared(name string) *value {
 		return u.register(&value{source: name, name: "REPRISE_RUN_ID", kind: asText, code: "run.id"})
 	}
 	v := u.register(&value{source: name, name: u.valueName(importer.ValueName(name)), kind: asText})
-	v.param, v.essential = v.name, !strings.HasPrefix(name, "$$") && (!strings.HasPrefix(key, "pm") || strings.HasSuffix(key, "dir"))
+	v.param, v.essential = v.name, isEssential(name)
 	initial, given := u.defaults[key]
 	u.defaulted[key] = true
 	below, isDir := serviceDirs[key]

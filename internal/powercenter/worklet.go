@@ -112,6 +112,8 @@ func (u *unit) arguments(n *node, child *unit, in valuePairs) map[string]string 
 	for _, v := range child.ordered {
 		switch {
 		case v.param == "" || params[v.param] != "" || v.declared && !v.used:
+		case v.standsFor != "":
+			params[v.param] = "${" + u.sessionArgument(n, v).name + "}"
 		case (v.declared || v.forRunner && !v.used) && len(u.out.Params) >= spareParams:
 			u.notef(importer.Changed, nil, "it has too many parameters for a parameter file to reach all those of its worklets")
 		case v.declared:
