@@ -98,8 +98,8 @@ $InputFile=c
 		files string
 	}{
 		{"none", client.RunSucceeded, "after_inner after_outer"},
-		{"stop_parent", client.RunSucceeded, "after_inner after_outer"},
-		{"abort_parent", client.RunSucceeded, "after_inner after_outer"},
+		{"stop_parent", client.RunSucceeded, "after_inner after_outer inner_failed"},
+		{"abort_parent", client.RunSucceeded, "after_inner after_outer inner_failed"},
 		{"stop_top", client.RunAborted, ""},
 		{"abort_top", client.RunAborted, ""},
 	} {

@@ -18,6 +18,9 @@ func (u *unit) readLinks(n *node) {
 	for i, in := range n.inputs {
 		var err error
 		if n.inputs[i].condition, err = u.condition(in.text, n, in.from); err == nil {
+			for _, also := range in.from.goesOn {
+				n.inputs[i].condition = and(n.inputs[i].condition, also)
+			}
 			continue
 		}
 		first, guard := n.steps[0], u.add(n, "link")

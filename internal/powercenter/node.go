@@ -26,6 +26,8 @@ type node struct {
 	successTail, failureTail *step
 	// These say that the node has ended in that way, or in any.
 	succeeded, failed, ran formula
+	// goesOn holds what its links ask beyond their own conditions: that it has not ended the top workflow.
+	goesOn []formula
 	// fills complete the steps once every node has its own.
 	fills []func()
 

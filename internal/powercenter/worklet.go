@@ -89,7 +89,11 @@ func (u *unit) worklet(n *node) {
 	}
 	for _, demand := range slices.Sorted(maps.Keys(child.demands)) {
 		s := u.add(n, string(demand))
-		s.await(and(call.fact("done"), compare(whole("", "%s", call.output(child.demands[demand].name)), "==", always)), call)
+		demanded := whole("", "%s", call.output(child.demands[demand].name))
+		s.await(and(call.fact("done"), compare(demanded, "==", always)), call)
+		if demand != actionFail { // or the next tasks would start before the run is ended
+			n.goesOn = append(n.goesOn, compare(demanded, "!=", always))
+		}
 		u.actOnTop(n, s, demand)
 	}
 }
@@ -156,6 +160,9 @@ func (u *unit) control(n *node) {
 		u.act(n, u.then(n, ""), what)
 	case strings.HasPrefix(object, "top"):
 		u.actOnTop(n, u.then(n, ""), what)
+		if u.depth > 0 && what != actionFail && !n.Enabled.no() {
+			n.goesOn = append(n.goesOn, never)
+		}
 	}
 	switch {
 	case n.main == nil:

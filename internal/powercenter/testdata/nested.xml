@@ -43,12 +43,16 @@
    <TASK NAME="abort_top" TYPE="Control"><ATTRIBUTE NAME="Control Option" VALUE="Abort top-level workflow"/></TASK>
    <TASKINSTANCE NAME="abort_top" TASKNAME="abort_top" TASKTYPE="Control"/>
    <WORKFLOWLINK FROMTASK="Start" TOTASK="abort_top" CONDITION="$ParamControl = 'abort_top'"/>
+   <TASKINSTANCE NAME="after_abort" TASKNAME="Mark" TASKTYPE="Command" REUSABLE="YES"/>
+   <WORKFLOWLINK FROMTASK="abort_top" TOTASK="after_abort"/>
   </WORKLET>
   <TASKINSTANCE NAME="Start" TASKTYPE="Start"/>
   <TASKINSTANCE NAME="inner" TASKNAME="inner" TASKTYPE="Worklet"/>
   <WORKFLOWLINK FROMTASK="Start" TOTASK="inner"/>
   <TASKINSTANCE NAME="after_inner" TASKNAME="Mark" TASKTYPE="Command" REUSABLE="YES"/>
   <WORKFLOWLINK FROMTASK="inner" TOTASK="after_inner"/>
+  <TASKINSTANCE NAME="inner_failed" TASKNAME="Mark" TASKTYPE="Command" REUSABLE="YES"/>
+  <WORKFLOWLINK FROMTASK="inner" TOTASK="inner_failed" CONDITION="$inner.Status != SUCCEEDED"/>
  </WORKLET>
  <TASKINSTANCE NAME="Start" TASKTYPE="Start"/>
  <TASKINSTANCE NAME="outer" TASKNAME="outer" TASKTYPE="Worklet"/>
