@@ -54,7 +54,7 @@ func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 	})
 	switch spec.Kind() {
 	case workflow.KindSet:
-		r.Assigned = merged(r.Assigned, c.Values)
+		r.Assigned, r.Tasks[i].Set = merged(r.Assigned, c.Values), &model.Assignment{Order: s.LastEvent, Values: c.Values}
 		s.succeed(r, i, "", nil)
 	case workflow.KindDecision:
 		r.Tasks[i].PassedOver = slices.Sorted(slices.Values(c.PassedOver))

@@ -83,6 +83,9 @@ func estimateBytes(r *model.Run) int {
 	for i := range r.Tasks {
 		t := &r.Tasks[i]
 		bytes += perTask + len(t.Checkpoint) + len(t.Subject) + valueBytes(t.Outputs)
+		if t.Set != nil {
+			bytes += valueBytes(t.Set.Values)
+		}
 		for j := range t.Attempts {
 			bytes += perAttempt + len(t.Attempts[j].Message) + len(t.Attempts[j].Tail)
 		}

@@ -225,3 +225,13 @@ func TestACheckpointReachesTheNextAttemptOnAnotherNode(t *testing.T) {
 		s.Is([]any{b[1].Checkpoint, b[1].Node != b[0].Node, b[2].Checkpoint == ""}, "[500 true true]")
 	})
 }
+
+func TestARestartUndoesTheSetTasksThatItRunsAgain(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Run(`{name: w, variables: {n: 0}, tasks: [{name: double, needs: first, set: {n: vars.n * 2}}, {name: first, set: {n: 3}},
+			{name: more, needs: double, set: {n: vars.n + 1}}, {name: load, needs: more, command: fail}]}`)
+		for _, from := range []string{"", "more", "double"} {
+			s.Is(s.Get(s.Do(sim.Restart(1, from)).Run).Variable("n"), "7")
+		}
+	})
+}

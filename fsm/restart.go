@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/reprise/reprise/internal/command"
@@ -73,7 +74,7 @@ func carryOver(old, r *runRecord, from int) {
 		afresh = descendants(r.Revision, []int{from}, func(int) bool { return true })
 		afresh[from] = true
 	}
-	r.Source, r.Home, r.Inherited, r.Assigned = old.ID, old.Home, old.Inherited, old.Assigned
+	r.Source, r.Home, r.Inherited = old.ID, old.Home, old.Inherited
 	for event, data := range old.Events {
 		remember(r, event, data)
 	}
@@ -88,9 +89,31 @@ func carryOver(old, r *runRecord, from int) {
 			t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
 			t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried
 			t.Note = cmp.Or(was.Note, "kept from run "+old.ID.String())
+			t.Set = was.Set
 			setOutputs(r, i, was.Outputs)
 		}
 	}
+	r.Assigned = assignedBy(r.Tasks)
+}
+
+// assignedBy replays the set tasks that were kept. A watermark that is to be set again
+// must not be seen, already advanced, by the tasks before it.
+func assignedBy(tasks []model.Task) map[string]string {
+	var kept []*model.Assignment
+	for i := range tasks {
+		if tasks[i].Set != nil {
+			kept = append(kept, tasks[i].Set)
+		}
+	}
+	if len(kept) == 0 {
+		return nil
+	}
+	slices.SortStableFunc(kept, func(a, b *model.Assignment) int { return cmp.Compare(a.Order, b.Order) })
+	values := map[string]string{}
+	for _, assignment := range kept {
+		maps.Copy(values, assignment.Values)
+	}
+	return values
 }
 
 // supersede makes sure that old never goes on beside the run that restarts it.

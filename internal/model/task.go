@@ -44,6 +44,15 @@ type Task struct {
 	Subject string `cbor:"18,keyasint,omitempty"`
 	// Note says in plain words why the task was skipped, kept or passed.
 	Note string `cbor:"19,keyasint,omitempty"`
+	// Set is what a set task did, so that a restart can leave it out.
+	Set *Assignment `cbor:"20,keyasint,omitempty"`
+}
+
+// Assignment is the values that one set task gave. It never changes.
+type Assignment struct {
+	// Order is greater for a later one.
+	Order  uint64            `cbor:"1,keyasint"`
+	Values map[string]string `cbor:"2,keyasint"`
 }
 
 // Last returns the newest attempt, or nil.
