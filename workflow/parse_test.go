@@ -103,6 +103,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		head + "    command: x\n    needs: [a1, a]\n":      `f.yaml:5:13: task "a": needs[0]: unknown task "a1"; did you mean "a"?`,
 		head + "    command: x\n    command: y\n":          `f.yaml:5:5: tasks[0]: the key "command" is given twice, first on line 4`,
 		head + "    command: echo a: b\n":                  `f.yaml:4:20: invalid YAML`,
+		"name: w\nschedule:\n  cron: */5 * * * *\n":        "in quotes",
 		head + "\tcommand: x\n":                            `not tabs`,
 		head + "    command: ! grep x\n":                   `f.yaml:4:14: tasks[0].command: YAML reads a leading "!"`,
 		head + "    when: !params.dry\n":                   `f.yaml:4:11: tasks[0].when: YAML reads a leading "!"`,

@@ -133,6 +133,8 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 		message += "; indent with spaces, not tabs"
 	case bytes.HasPrefix(rest, []byte("```")):
 		message += "; remove the Markdown fence"
+	case strings.Contains(fault.ContextMsg, "scanning an alias"):
+		message += `; put text that begins with "*", such as a cron expression, in quotes`
 	case strings.HasPrefix(fault.Message, "mapping values are not allowed"):
 		message += `; check the indentation, and put text that holds ": " in quotes`
 	}

@@ -180,6 +180,9 @@ func (v *validator) checkHuman(at place, t *Task, names templateNames) {
 	for _, name := range sortedKeys(t.Human.Inputs) {
 		input := at.key("inputs").key(name)
 		v.checkIdentifier(input, name)
+		if name == "decision" || name == "decided_by" || name == "comment" {
+			v.failf(input, "%q is an output that every human task has; give the input another name", name)
+		}
 		v.checkUnused(input, envPrefix(t.Name)+name)
 		v.checkParam(input, t.Human.Inputs[name])
 	}

@@ -81,6 +81,7 @@ func TestTasksAreChecked(t *testing.T) {
 		`{name: b, wait: {until: teatime}}`:                         "wait.until",
 		`{name: b, wait: {event: e, delete: true}}`:                 "no `file`",
 		`{name: b, workflow: default/w}`:                            "cannot run itself",
+		`{name: b, human: {prompt: ok, inputs: {comment: x}}}`:      "every human task has",
 		`{name: b, human: ""}`:                                      "prompt is empty",
 		`{name: b, http: {url: "http://h", headers: {"a b": c}}}`:   "not the name of a header",
 		`{name: b, http: {url: "http://h", headers: {a: "b\nc"}}}`:  "line break",
