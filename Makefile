@@ -29,3 +29,8 @@ dist:
 # This needs root, Docker with Compose, debootstrap, promtool and systemd-analyze.
 test-deploy:
 	go test -tags docker -count=1 -timeout 15m ./deploy
+
+# This needs Chromium.
+.PHONY: test-browser
+test-browser:
+	go test -tags browser -count=1 ./test/browser

@@ -4,7 +4,9 @@ import { pause } from './wait.js';
 
 const ANSWER_WAIT = 15_000;
 const PROBE_WAIT = 3_000;
-const WRITE_ROUNDS = 3;
+// A change is tried again for this long, which outlasts an election.
+const WRITE_WAIT = 30_000;
+const UNAVAILABLE = [502, 503, 504];
 
 const others = document.querySelector('meta[name=reprise-nodes]').content.split(' ').filter(Boolean);
 const origins = [...new Set([location.origin, ...others])];
@@ -39,7 +41,8 @@ async function ask(origin, path, { method = 'GET', query, body, headers, signal 
   const bearer = connection.token && origin !== location.origin && { Authorization: `Bearer ${connection.token}` };
   try {
     return await fetch(origin + withQuery(path, query), {
-      method, body, headers: { ...headers, ...bearer }, signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
+      method, body, credentials: 'include', headers: { ...headers, ...bearer },
+      signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
     });
   } finally {
     clearTimeout(timer);
@@ -60,7 +63,7 @@ async function tryEachNode(path, options) {
     const { origin } = connection;
     try {
       const response = await ask(origin, path, options);
-      if (![502, 503, 504].includes(response.status)) return response;
+      if (!UNAVAILABLE.includes(response.status)) return response;
       unavailable = response;
     } catch {
       options.signal?.throwIfAborted();
@@ -95,15 +98,24 @@ export async function seekLeader(signal) {
   }
 }
 
+// endSessions clears the cookie of every node that answers, since a browser keeps one for each host.
+export async function endSessions() {
+  const options = { method: 'DELETE', headers: { 'Reprise-CSRF': '1' } };
+  const answers = await Promise.all(origins.map((origin) => ask(origin, '/v1/session', options).catch(() => null)));
+  if (!answers.some((response) => response?.ok)) throw new Error('No node answers, so you are still signed in.');
+  connection.token = '';
+}
+
 // send makes a change. Every try carries the same key, so it takes effect once.
-export async function send(path, body, { method = 'POST', query } = {}) {
+export async function send(path, body, { query } = {}) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
   const options = {
-    method, query, body: typeof body === 'object' ? JSON.stringify(body) : body,
+    method: 'POST', query, body: typeof body === 'object' ? JSON.stringify(body) : body,
     headers: { 'Reprise-CSRF': '1', 'Idempotency-Key': key },
   };
+  const until = performance.now() + WRITE_WAIT;
   let response = await tryEachNode(`/v1${path}`, options);
-  for (let round = 1; !response && round < WRITE_ROUNDS; round++) {
+  while ((!response || UNAVAILABLE.includes(response.status)) && performance.now() < until) {
     await pause(1000);
     response = await tryEachNode(`/v1${path}`, options);
   }

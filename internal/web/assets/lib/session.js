@@ -1,6 +1,6 @@
 // Who is signed in, and what they may do. The server decides; this only hides what it would refuse.
 
-import { connection, get, send } from './api.js';
+import { connection, endSessions, get, send } from './api.js';
 
 const ROLES = ['viewer', 'operator', 'admin'];
 
@@ -25,9 +25,7 @@ export async function signIn(token) {
 }
 
 export async function signOut() {
-  connection.origin = location.origin; // the cookie is this node's
-  await send('/session', undefined, { method: 'DELETE' });
-  connection.token = '';
+  await endSessions();
   sessionStorage.clear();
   dispatchEvent(new Event('reprise-signed-out'));
 }

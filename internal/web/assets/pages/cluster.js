@@ -3,7 +3,7 @@
 import { get, send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clock, count, number, words } from '../lib/format.js';
-import { may } from '../lib/session.js';
+import { may, session } from '../lib/session.js';
 import { ask } from '../ui/dialog.js';
 import { icon } from '../ui/icons.js';
 import { ago, button, card, heading, notice, table } from '../ui/parts.js';
@@ -12,7 +12,7 @@ import { badge } from '../ui/state.js';
 const health = (node) => (!node.reachable ? 'unreachable' : node.stopping ? 'stopping' : node.drained ? 'drained' : 'reachable');
 
 function leadButton(node) {
-  return may('admin') && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
+  return may('admin') && !session.me.folders.length && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
     title: `Hand leadership to ${node.id}?`,
     text: 'Changes wait for a moment while it takes over. Tasks that are running go on.',
     verb: 'Hand over',
@@ -42,7 +42,7 @@ const TERM_COLUMNS = [
   ['Leader', (term) => h('span.name', term.leader)],
   ['Took over', (term) => ago(term.began)],
   ['At', (term) => clock(term.began), 'soft wide'],
-  ['How', (term) => (term.cold_start ? 'Cold start' : 'From another leader'), 'fill soft wide'],
+  ['How', (term) => (term.cold_start ? 'After every node was down' : 'Election'), 'fill soft wide'],
   restored('Late runs made', 'late_runs'),
   restored('Catch-up runs', 'catch_up_runs'),
   restored('Misses recorded', 'missed'),
@@ -50,13 +50,26 @@ const TERM_COLUMNS = [
   restored('Continuous restarted', 'continuous_restarted'),
 ];
 
+const safeModeNotice = () => notice('warn', 'suspended', h('strong', 'Safe mode is on'), h('p', 'Every schedule is kept, and nothing is started.'));
+
+// clusterNotices tells another page what is wrong with the cluster itself.
+export function clusterNotices({ leader, nodes, safe_mode }) {
+  // Only a leader knows which nodes answer.
+  const down = leader ? nodes.filter(({ reachable }) => !reachable).map(({ id }) => id) : [];
+  return [
+    safe_mode && safeModeNotice(),
+    down.length > 0 && notice('warn', 'warning', h('strong', `${down.join(', ')} ${down.length === 1 ? 'does' : 'do'} not answer`),
+      h('p', 'Schedules go on while a majority of the nodes is up. ', h('a.link', { href: '/cluster' }, 'See the cluster'))),
+  ];
+}
+
 export const clusterPage = () => ({
   title: 'Cluster',
   load: (signal) => get('/cluster', {}, signal),
   view: ({ leader, node, nodes, terms, safe_mode }) => [
     heading([h('h1', 'Cluster'),
       h('span.soft', `${nodes.filter(({ reachable }) => reachable).length} of ${count(nodes.length, 'node')} up · ${leader ? `${leader} leads` : 'no leader'} · answered by ${node}`)]),
-    safe_mode && notice('warn', 'suspended', h('strong', 'Safe mode is on'), h('p', 'Every schedule is kept, and nothing is started.')),
+    safe_mode && safeModeNotice(),
     card('Nodes', null, table(NODE_COLUMNS, nodes, ({ id }) => id)),
     card('Changes of leader', h('span.soft', 'What each one restored'),
       terms.length ? table(TERM_COLUMNS, terms, ({ began }) => began) : h('p.blank', 'No leader yet. Start a majority of the nodes.')),

@@ -8,6 +8,7 @@ import { ago, card, empty, heading, linkButton, workflowName } from '../ui/parts
 import { progress } from '../ui/runs.js';
 import { badge, stateIcon } from '../ui/state.js';
 import { pauseButton } from '../ui/workflow-actions.js';
+import { clusterNotices } from './cluster.js';
 import { noWorkflows } from './workflows.js';
 
 // The server sends at most LISTED of each kind, and SHOWN keeps one kind from burying the others.
@@ -63,14 +64,15 @@ const coming = (w) => h('li', { key: w.path }, workflowTitle(w), h('span.why', {
 
 export const overviewPage = () => ({
   title: 'Overview',
-  load: (signal) => get('/overview', {}, signal),
-  view(o) {
+  load: (signal) => Promise.all([get('/overview', {}, signal), get('/cluster', {}, signal)]),
+  view([o, cluster]) {
     const workflows = Object.values(o.workflows).reduce((a, b) => a + b, 0);
-    if (!workflows) return [heading(h('h1', 'Overview')), h('section.card', noWorkflows())];
+    if (!workflows) return [heading(h('h1', 'Overview')), clusterNotices(cluster), h('section.card', noWorkflows())];
     const all = kinds(o);
     const active = RUNNING.split(',').reduce((sum, state) => sum + (o.runs[state] ?? 0), 0);
     return [
       heading([h('h1', 'Overview'), h('span.soft', `${count(workflows, 'workflow')} · ${number(active)} running · ${number(o.runs.queued ?? 0)} queued`)]),
+      clusterNotices(cluster),
       h('div.tiles', all.map(tile)),
       card('Needs attention', null, all.some(({ items }) => items.length)
         ? h('ul.rows', all.map(troubles))

@@ -96,7 +96,7 @@ function summary(run) {
     ['Trigger', words(run.trigger) + (run.by ? ` by ${run.by}` : '')],
     ['Scheduled for', clock(run.scheduled_at)],
     ['Started', ago(run.started_at)],
-    ['Took', took(run)],
+    [run.ended_at ? 'Took' : 'So far', took(run)],
     ['Deadline', run.overrun ? 'Overrun' : !run.ended_at && ago(run.deadline_at)],
     ['Node', run.node],
     ['Revision', run.revision],

@@ -14,6 +14,8 @@ export class Camera {
   #fitted = true;
   #pointers = new Map();
   size = { width: 1, height: 1 };
+  // A drawing that is too large to read whole opens on this box.
+  subject = null;
 
   constructor(frame, scene) {
     Object.assign(this, { frame, scene });
@@ -21,7 +23,13 @@ export class Camera {
     frame.onpointerdown = (event) => event.button || this.#pointers.set(event.pointerId, this.#place(event));
     frame.onpointermove = (event) => this.#drag(event);
     frame.onpointerup = frame.onpointercancel = frame.onpointerleave = (event) => this.#pointers.delete(event.pointerId);
-    new ResizeObserver(() => this.#fitted && this.fit()).observe(frame);
+    new ResizeObserver(() => this.#fitted && frame.clientWidth && this.#open()).observe(frame);
+  }
+
+  #open() {
+    this.fit();
+    if (this.subject && this.#scale < FAR_SCALE) this.reveal(this.subject);
+    this.subject = null;
   }
 
   get #wholeScale() {

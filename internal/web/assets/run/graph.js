@@ -30,7 +30,7 @@ export class Graph {
   #shown = [];
 
   constructor(tasks, select) {
-    const room = { width: Math.min(innerWidth, 1600) - 100, height: Math.max(300, innerHeight * 0.52) };
+    const room = { width: Math.min(innerWidth, 1600) - 100, height: Math.max(300, innerHeight * 0.46) };
     this.select = select;
     this.layout = layOut(tasks, measurer(), room);
     this.edges = h('path.edges', { d: this.layout.paths.map(({ d }) => d).join('') });
@@ -40,7 +40,8 @@ export class Graph {
       onclick: ({ target }) => target.closest('.task') && select(target.closest('.task').dataset.task),
     }, h('svg', { 'aria-hidden': true }, h('defs', halves('mended-tint'), halves('mended-solid')), h('g.scene'))));
     const { width, height } = this.layout;
-    frame.style.height = `${Math.max(170, Math.min(room.height, height * Math.min(1, room.width / width) + 110) + 20)}px`;
+    const shrink = Math.min(1, room.width / width);
+    frame.style.height = `${Math.min(room.height, Math.max(shrink < 0.5 ? 300 : 170, height * shrink + 60))}px`;
     this.scene = frame.querySelector('.scene');
     this.camera = new Camera(frame, this.scene);
     this.camera.size = this.layout;
@@ -53,6 +54,7 @@ export class Graph {
   // show draws the tasks, marks the selected one, and dims those whose names lack the sought text.
   show(tasks, selected, sought) {
     if ([tasks, selected, sought].some((value, i) => value !== this.#shown[i])) {
+      if (!this.#shown.length) this.camera.subject = this.layout.boxes.get(selected);
       this.#shown = [tasks, selected, sought];
       const near = this.layout.paths.filter(({ from, to }) => from === selected || to === selected);
       render(this.scene, this.edges, h('path.edges.near', { d: near.map(({ d }) => d).join('') }),

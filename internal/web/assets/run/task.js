@@ -45,7 +45,7 @@ export class TaskPanel {
             ['Kind', words(task.kind) + (task.allow_failure ? ', may fail' : '')],
             ['Node', attempt?.node],
             ['Started', ago(attempt?.started_at)],
-            ['Took', took(attempt)],
+            [attempt?.ended_at ? 'Took' : 'So far', took(attempt)],
             ['Exit code', attempt?.exit_code],
             ['Wakes', ago(task.wake_at)],
             ['Times out', ago(task.timeout_at)],
