@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/drill/links"
 	"github.com/reprise/reprise/internal/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
@@ -14,6 +15,8 @@ const (
 	// Twenty schedules of 100ms, staggered, give the witness an arrival every 5ms.
 	pulses     = 20
 	pulseEvery = 100 * time.Millisecond
+	// backgroundJobs fire every second beside the pulses.
+	backgroundJobs = 100
 	// Each of Dkron's rounds takes some twenty seconds.
 	dkronKills = 5
 )
@@ -28,6 +31,16 @@ func kill(_ context.Context, _ *repriseSystem, leader *localcluster.Node) (func(
 
 func freeze(_ context.Context, _ *repriseSystem, leader *localcluster.Node) (func() error, error) {
 	return leader.Thaw, leader.Freeze()
+}
+
+func cutOff(network *links.Network) fault {
+	return func(_ context.Context, s *repriseSystem, leader *localcluster.Node) (func() error, error) {
+		for _, other := range s.Nodes {
+			network.Cut(leader.ID, other.ID)
+			network.Cut(other.ID, leader.ID)
+		}
+		return func() error { network.Heal(); return nil }, nil
+	}
 }
 
 func handOver(ctx context.Context, s *repriseSystem, _ *localcluster.Node) (func() error, error) {
@@ -79,27 +92,31 @@ func describeGaps(gaps []time.Duration) string {
 const killedGap = "Leader killed: longest gap in firing, median"
 
 func (b *bench) failover(ctx context.Context) error {
-	err := b.withReprise(ctx, func(s *repriseSystem) error {
-		if err := s.definePulses(ctx); err != nil {
-			return err
-		}
-		for _, c := range []struct {
-			what   string
-			inject fault
-			watch  time.Duration
-		}{
-			{killedGap, kill, 1200 * time.Millisecond},
-			{"Leader frozen: the same", freeze, 2500 * time.Millisecond},
-			{"Handover: the same", handOver, 500 * time.Millisecond},
-		} {
-			gaps, err := b.gaps(ctx, s, c.inject, b.faults, c.watch)
-			if err != nil {
+	network := links.New()
+	defer network.Close()
+	var err error
+	for _, c := range []struct {
+		what   string
+		inject fault
+		watch  time.Duration
+		config localcluster.Config
+	}{
+		{what: killedGap, inject: kill, watch: 1200 * time.Millisecond},
+		{what: "Leader frozen: the same", inject: freeze, watch: 2500 * time.Millisecond},
+		{what: "Leader cut off: the same", inject: cutOff(network), watch: 2500 * time.Millisecond, config: localcluster.Config{Route: network.Route}},
+		{what: "Handover: the same", inject: handOver, watch: 500 * time.Millisecond},
+	} {
+		err = errors.Join(err, b.withConfig(ctx, c.config, func(s *repriseSystem) error {
+			if err := errors.Join(s.definePulses(ctx), s.define(ctx, makeJobs(backgroundJobs, job{id: pulses}))); err != nil {
 				return err
 			}
-			b.report(reprise, c.what, "%s", describeGaps(gaps))
-		}
-		return nil
-	})
+			gaps, err := b.gaps(ctx, s, c.inject, b.faults, c.watch)
+			if err == nil {
+				b.report(reprise, c.what, "%s", describeGaps(gaps))
+			}
+			return err
+		}))
+	}
 	if err != nil || b.dkronBinary == "" {
 		return err
 	}

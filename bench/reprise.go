@@ -29,19 +29,22 @@ type repriseSystem struct {
 }
 
 func (b *bench) withReprise(ctx context.Context, measure func(*repriseSystem) error) error {
-	binary, err := filepath.Abs(b.binary)
-	if err != nil {
+	return b.withConfig(ctx, localcluster.Config{}, measure)
+}
+
+func (b *bench) withConfig(ctx context.Context, config localcluster.Config, measure func(*repriseSystem) error) (err error) {
+	if config.Binary, err = filepath.Abs(b.binary); err != nil {
 		return err
 	}
 	s := &repriseSystem{witness: b.witness, debug: map[string]*localcluster.Port{}}
 	var reserving error
-	s.Cluster, err = localcluster.Start(ctx, localcluster.Config{Binary: binary, Prepare: func(node *localcluster.Node) {
+	config.Prepare = func(node *localcluster.Node) {
 		port, err := localcluster.ReservePort(0)
 		if reserving = errors.Join(reserving, err); err == nil {
 			s.debug[node.ID], node.Flags = port, append(node.Flags, "--pprof-addr", port.Address())
 		}
-	}})
-	if err != nil {
+	}
+	if s.Cluster, err = localcluster.Start(ctx, config); err != nil {
 		return err
 	}
 	if b.witness.take(); reserving != nil {
