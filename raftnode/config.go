@@ -76,7 +76,7 @@ type Term struct {
 // Timing holds the one duration from which all of a node's timeouts follow.
 type Timing struct {
 	// Heartbeat is the silence after which a leader counts as lost: 400ms by default, and at least 20ms.
-	// A frozen leader is replaced in about twice this. It must exceed the slowest usual disk sync.
+	// A frozen leader is replaced after a quarter more. It must exceed the slowest usual disk sync.
 	Heartbeat time.Duration
 }
 
@@ -86,6 +86,7 @@ const (
 )
 
 func (t Timing) tick() time.Duration      { return t.Heartbeat / 3 }
+func (t Timing) suspect() time.Duration   { return t.Heartbeat * 5 / 4 }
 func (t Timing) quickRPC() time.Duration  { return 3 * t.Heartbeat }
 func (t Timing) bulkRPC() time.Duration   { return max(25*t.Heartbeat, 10*time.Second) }
 func (t Timing) diskSlow() time.Duration  { return 5 * t.Heartbeat }
@@ -139,8 +140,9 @@ func (c Config) withDefaults() (Config, error) {
 func (c Config) raftConfig(log *throttledLog) *raft.Config {
 	rc := raft.DefaultConfig()
 	rc.LocalID = raft.ServerID(c.ID)
-	rc.HeartbeatTimeout = c.Timing.Heartbeat
-	rc.ElectionTimeout = c.Timing.Heartbeat
+	// No sooner than replaceDeadLeaders, because Raft ignores a call to stand once it is a candidate.
+	rc.HeartbeatTimeout = c.Timing.suspect()
+	rc.ElectionTimeout = c.Timing.suspect()
 	rc.LeaderLeaseTimeout = c.Timing.Heartbeat
 	rc.CommitTimeout = c.Timing.Heartbeat // only a safety net: links announce commits at once
 	rc.MaxAppendEntries = limits.ProposalsInFlight

@@ -19,14 +19,38 @@ func hungUp(err error) bool {
 		func(sign error) bool { return errors.Is(err, sign) })
 }
 
-// replaceDeadLeaders starts an election without waiting for a timeout when the leader's process is provably gone.
-func (n *Node) replaceDeadLeaders() {
-	for {
+// silence returns how long this node has heard nothing from a leader, or zero if it never has.
+func (n *Node) silence() time.Duration {
+	if last := n.raft.LastContact(); !last.IsZero() {
+		return time.Since(last)
+	}
+	return 0
+}
+
+// awaitSuspicion returns when a connection of the leader's has ended, or the leader has been silent for too long.
+func (n *Node) awaitSuspicion() (stillOpen bool) {
+	for patience := n.cfg.Timing.suspect(); ; {
+		wait := patience - n.silence()
+		if wait <= 0 { // this silence has been looked into
+			wait = patience
+		}
 		select {
 		case <-n.ctx.Done():
-			return
+			return false
 		case <-n.suspicion:
+			return true
+		case <-time.After(wait):
+			if n.silence() >= patience {
+				return true
+			}
 		}
+	}
+}
+
+// replaceDeadLeaders starts an election as soon as a majority finds the leader gone. Raft would
+// wait until the last of that majority had reached a timeout of its own, drawn at random.
+func (n *Node) replaceDeadLeaders() {
+	for n.awaitSuspicion() {
 		term := n.raft.CurrentTerm()
 		leader, changed := n.Leader()
 		if leader == "" || leader == n.cfg.ID {
@@ -82,9 +106,12 @@ func (n *Node) confirmDeath(leader string) bool {
 	return dead
 }
 
-// foundDead reports whether the leader turns connections away and its own connections to this node have ended.
-// Its last entries are then in the log, so that logs can be compared.
+// foundDead reports whether the leader has been silent for longer than it keeps its office unheard, or else turns
+// connections away and its own to this node have ended. Its last entries are then in the log, so that logs can be compared.
 func (n *Node) foundDead(leader string) bool {
+	if n.silence() >= n.cfg.Timing.Heartbeat {
+		return true
+	}
 	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.Timing.Heartbeat/2)
 	defer cancel()
 	if _, err := n.ask(ctx, leader, ""); !hungUp(err) {

@@ -59,6 +59,22 @@ func TestFalseAlarmDoesNotDeposeTheLeader(t *testing.T) {
 	}
 }
 
+func TestSilenceThatOneFollowerHearsDoesNotDeposeTheLeader(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = 3 * time.Second })
+	leader := c.leader()
+	term, deaf := leader.Stats().Term, c.up[c.except(leader.ID())[0]]
+	c.proxies[[2]string{leader.ID(), deaf.ID()}].set(swallowing)
+	eventually(t, "the silence to count", func() bool { return deaf.foundDead(leader.ID()) })
+	deaf.considerStanding(leader.ID(), term)
+	c.write(3, leader.ID())
+	for id, m := range c.up {
+		if got := m.Stats().Term; got != term {
+			t.Errorf("%s went from term %d to %d", id, term, got)
+		}
+	}
+}
+
 func TestSilentLeaderIsReplacedAndReadsWaitForThat(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, nil)
