@@ -19,7 +19,7 @@ const (
 	reseedMargin = time.Minute
 
 	// mostRuns leaves room for the task in a taskKey, and mostTokens is exact in JSON.
-	mostRuns   = 1 << 47
+	mostRuns   = 1 << (63 - taskBits)
 	mostTokens = 1 << 53
 )
 

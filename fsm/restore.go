@@ -55,9 +55,6 @@ func readSnapshot(r io.Reader) (*state, error) {
 	}
 }
 
-// mostIDs leaves room to count on before a run's id outgrows a taskKey.
-const mostIDs = 1 << (63 - taskBits)
-
 type revisionKey struct {
 	workflow model.WorkflowID
 	number   uint32
@@ -75,7 +72,7 @@ func (l *loader) load(r *record) error {
 	case r.Header != nil:
 		l.header = *r.Header
 		l.recent.base = l.LastEvent
-		if max(uint64(l.LastRun), uint64(l.LastWorkflow), uint64(l.LastToken)) > mostIDs {
+		if max(uint64(l.LastRun), uint64(l.LastWorkflow)) > mostRuns || l.LastToken > mostTokens {
 			return errors.New("a counter is out of range")
 		}
 	case r.Node != nil:
