@@ -171,7 +171,7 @@ type Attempt struct {
 // StartOptions are the choices for a manual run.
 type StartOptions struct {
 	// Params overrides the defaults of the workflow's parameters.
-	Params map[string]string `json:"params,omitempty"`
+	Params Values `json:"params,omitempty"`
 }
 
 // RestartOptions choose what a restart runs again. By default it keeps what succeeded.
@@ -186,7 +186,7 @@ type RestartOptions struct {
 type AnswerOptions struct {
 	Comment string `json:"comment,omitempty"`
 	// Inputs become the task's outputs.
-	Inputs map[string]string `json:"inputs,omitempty"`
+	Inputs Values `json:"inputs,omitempty"`
 }
 
 // RaiseRequest is an event for wait tasks.
@@ -197,7 +197,7 @@ type RaiseRequest struct {
 	// Run sends the event to one run instead, which remembers it for later waits.
 	Run RunID `json:"run,omitempty"`
 	// Data becomes the outputs of the tasks that it wakes.
-	Data map[string]string `json:"data,omitempty"`
+	Data Values `json:"data,omitempty"`
 }
 
 // RaiseResult is what an event did.

@@ -54,6 +54,8 @@ func TestBadRequestsAreRefusedWithTheirCause(t *testing.T) {
 		{startJob, "{", 400, "JSON"},
 		{startJob, `{"parms": {}}`, 422, "body.parms"},
 		{startJob, `{"params": {"n": "x"}}`, 422, `\"x\"`},
+		{startJob, `{"params": {"n": [1]}}`, 422, "body.params.n"},
+		{startJob, `{"params": {"n": null}}`, 422, "params"},
 		{startJob, strings.Repeat(" ", limits.RequestBytes+1), 413, "1 MiB"},
 		{"POST /v1/runs/1/restart", `{"cold": true, "from": "a"}`, 422, "not both"},
 		{"POST /v1/workflows/default/job/backfill", "", 400, "required"},
@@ -77,6 +79,7 @@ func TestBodiesAreReadAsPeopleSendThem(t *testing.T) {
 	for _, body := range []string{"", "\n", "{}", "\ufeff{}\r\n"} {
 		m.curl(startJob, body).expect(t, 201, `"params":{"n":"1"}`, `"attempts":[]`)
 	}
+	m.curl(startJob, `{"params": {"n": 9007199254740993}}`).expect(t, 201, `"params":{"n":"9007199254740993"}`)
 }
 
 func TestOpenAPIGivesEveryOperationARole(t *testing.T) {

@@ -101,7 +101,7 @@ func New(config Config) *Server {
 		OpenAPI: &huma.OpenAPI{Info: &huma.Info{
 			Title: "Reprise", Version: cmp.Or(config.Version, "dev"),
 			Description: "A highly available workflow scheduler. Any node answers any request.",
-		}},
+		}, Components: &huma.Components{Schemas: newSchemas()}},
 		Formats: huma.DefaultFormats,
 	})
 	s.api.UseMiddleware(s.dispatch)

@@ -67,7 +67,7 @@ func newStartCommand() *cobra.Command {
 				return nil, err
 			}
 		}
-		return api.Start(ctx, args[0], &client.StartOptions{Params: params})
+		return api.Start(ctx, args[0], &client.StartOptions{Params: client.Values(params)})
 	})
 }
 
@@ -159,7 +159,7 @@ func answerCommand(cmd *cobra.Command, done string, answer answerMethod) *cobra.
 	cmd.Flags().Var(inputs, "input", "a value that the task asks for; repeat the flag for more")
 	addWaitFlag(cmd)
 	return runCommand(cmd, done, func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
-		return answer(api, ctx, client.RunID(args[0]), args[1], &client.AnswerOptions{Comment: *comment, Inputs: inputs})
+		return answer(api, ctx, client.RunID(args[0]), args[1], &client.AnswerOptions{Comment: *comment, Inputs: client.Values(inputs)})
 	})
 }
 

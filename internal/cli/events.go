@@ -28,7 +28,7 @@ With --run it goes to that run alone, which remembers it for a wait that begins 
 	cmd.Flags().Var(data, "data", "an output for the tasks that wake; repeat the flag for more")
 	cmd.MarkFlagsMutuallyExclusive("folder", "run")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
-		result, err := api.Raise(ctx, client.RaiseRequest{Event: args[0], Folder: *folder, Run: client.RunID(*run), Data: data})
+		result, err := api.Raise(ctx, client.RaiseRequest{Event: args[0], Folder: *folder, Run: client.RunID(*run), Data: client.Values(data)})
 		if err != nil {
 			return err
 		}
