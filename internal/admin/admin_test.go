@@ -72,6 +72,13 @@ func TestACopiedFolderStartsAfresh(t *testing.T) {
 		s.RunsAre("copy/child", "parent@35s parent@45s")
 		s.RunsAre("copy/once", "")
 		s.Says(s.Ask(copyFolder), "already exists")
+		for range 2 {
+			s.Must(s.Ask(func(ctx context.Context, service *admin.Service) error {
+				report, err := service.CopyFolder(ctx, admin.Caller{Key: "k"}, "default", "repeated")
+				s.Is(len(report.Changes), "3")
+				return err
+			}))
+		}
 	})
 }
 

@@ -47,6 +47,15 @@ func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string
 		report.Changes = a.changes
 		return c, err
 	})
+	if err == nil && len(report.Changes) == 0 { // a repeat under the same key: the copies are in place
+		s.machine.Read(func(view fsm.View) {
+			var copies workflow.Bundle
+			for w := range view.Workflows(from, "") {
+				copies.Workflows = append(copies.Workflows, copyInto(to, w.Definition()))
+			}
+			report.Changes = newApplication(view, &copies, 0).standing()
+		})
+	}
 	return report, err
 }
 
