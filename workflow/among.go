@@ -78,7 +78,7 @@ func (f *family) checkTriggers() {
 		}
 		seen[path] = true
 		if w = f.lookup(path); w == nil && len(chain) == 2 {
-			f.failf(at, "workflow %q does not exist; apply it first, or with this one", path)
+			f.failf(at, "%q does not exist; apply it first, or with this one", path)
 		}
 	}
 }
@@ -92,7 +92,7 @@ func (f *family) checkChildren() {
 		at, path := taskPlace(i).key("workflow"), f.root.Resolve(call.Name)
 		child := f.lookup(path)
 		if child == nil {
-			f.failf(at, "workflow %q does not exist; apply it first, or with this one", path)
+			f.failf(at, "%q does not exist; apply it first, or with this one", path)
 			continue
 		}
 		f.checkParams(at.key("params"), call.Params, child)

@@ -82,7 +82,9 @@ func (s *Server) ownView() client.Cluster {
 		}
 		node := &cluster.Nodes[i]
 		node.Address, node.Role = member.Address, roleOf(member, leader)
-		if leader == cluster.Node {
+		if member.ID == cluster.Node {
+			node.Reachable = true
+		} else if leader == cluster.Node {
 			node.Reachable = member.Contact
 		}
 		if member.Contact {

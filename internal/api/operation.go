@@ -230,7 +230,7 @@ func (s *Server) awaitPresent(op operation, r *http.Request) *refusal {
 		}
 	}
 	if s.catchUp(r.Context()) != nil {
-		return s.noQuorum("add ?stale=true to read this node's copy")
+		return s.noQuorum("start more nodes, or read this one's copy in the monitor or with ?stale=true")
 	}
 	return nil
 }

@@ -192,9 +192,6 @@ func taskNote(task client.Task) string {
 	if task.Child != "" && !strings.Contains(strings.Join(parts, ""), "run "+string(task.Child)) {
 		add("child run " + string(task.Child))
 	}
-	if len(task.Chosen) > 0 {
-		add("chose " + someOf(task.Chosen))
-	}
 	if task.Kind != workflow.KindHuman { // its message already tells the decision
 		add(briefPairs(task.Outputs, " "))
 	}

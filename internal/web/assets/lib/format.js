@@ -47,5 +47,5 @@ export function clock(time, zone = viewerZone) {
 }
 
 export function runsMade({ runs_made, remaining }) {
-  return remaining == null ? `${count(runs_made, 'run')} made` : `${number(runs_made)} of ${count(runs_made + remaining, 'run')} made`;
+  return remaining == null ? `${count(runs_made, 'scheduled run')} made` : `${number(runs_made)} of ${count(runs_made + remaining, 'run')} made`;
 }
