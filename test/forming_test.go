@@ -107,6 +107,9 @@ func TestWriteWithoutQuorumFailsAndSaysSo(t *testing.T) {
 	if printed, code := c.reprise("apply", "-f", file); code != 1 || !strings.Contains(printed, "quorum") {
 		t.Errorf("exit %d: %s", code, printed)
 	}
+	if printed := c.says(1, "last knew", "cluster", "status"); strings.Count(printed, "unknown") != 2 {
+		t.Errorf("the dead nodes must not pass for ready:\n%s", printed)
+	}
 	c.startAll()
 	if _, err := c.api.Workflow(c.ctx, "hello"); client.StatusOf(err) != http.StatusNotFound {
 		t.Errorf("reading the refused workflow: %v, want 404", err)

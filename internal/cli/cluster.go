@@ -64,7 +64,7 @@ func printCluster(out *printer, cluster *client.Cluster) {
 		if node.Lag != nil {
 			lag = strconv.FormatUint(*node.Lag, 10)
 		}
-		nodes.add(plain(node.ID), plain(node.Role), nodeState(node), plain(fmt.Sprintf("%d/%d", node.Running, node.Slots)),
+		nodes.add(plain(node.ID), plain(node.Role), nodeState(cluster, node), plain(fmt.Sprintf("%d/%d", node.Running, node.Slots)),
 			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(orNone(strings.Join(pairs(node.Labels), ","))))
 	}
 	out.table(nodes)
@@ -88,8 +88,10 @@ func printCluster(out *printer, cluster *client.Cluster) {
 	out.table(terms)
 }
 
-func nodeState(node client.Node) cell {
+func nodeState(cluster *client.Cluster, node client.Node) cell {
 	switch {
+	case cluster.Leader == "" && node.ID != cluster.Node: // only a leader keeps in touch with the others
+		return cell{"unknown", yellow}
 	case !node.Reachable:
 		return cell{"unreachable", red}
 	case node.Stopping:

@@ -9,7 +9,7 @@ import { icon } from '../ui/icons.js';
 import { ago, button, card, heading, notice, table } from '../ui/parts.js';
 import { badge } from '../ui/state.js';
 
-const health = (node) => (!node.reachable ? 'unreachable' : node.stopping ? 'stopping' : node.drained ? 'drained' : 'reachable');
+const health = (node) => (node.unheard ? 'unknown' : !node.reachable ? 'unreachable' : node.stopping ? 'stopping' : node.drained ? 'drained' : 'reachable');
 
 function leadButton(node) {
   return may('admin') && !session.me.folders.length && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
@@ -65,7 +65,12 @@ export function clusterNotices({ leader, nodes, safe_mode }) {
 
 export const clusterPage = () => ({
   title: 'Cluster',
-  load: (signal) => get('/cluster', {}, signal),
+  async load(signal) {
+    const cluster = await get('/cluster', {}, signal);
+    // Only a leader keeps in touch with the others.
+    const judge = (node) => (cluster.leader || node.id === cluster.node ? node : { ...node, unheard: true, reachable: false });
+    return { ...cluster, nodes: cluster.nodes.map(judge) };
+  },
   view: ({ leader, node, nodes, terms, safe_mode }) => [
     heading([h('h1', 'Cluster'),
       h('span.soft', `${nodes.filter(({ reachable }) => reachable).length} of ${count(nodes.length, 'node')} up · ${leader ? `${leader} leads` : 'no leader'} · answered by ${node}`)]),
