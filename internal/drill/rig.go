@@ -21,7 +21,8 @@ const (
 	// overlapWatch is how long a task that should be dead is given to betray itself.
 	overlapWatch = 400 * time.Millisecond
 	// placementTries bounds the long tasks that are started in the hope of one on the victim.
-	placementTries = 6
+	// It must outnumber those that the last fault has left there, which send new ones elsewhere.
+	placementTries = 30
 )
 
 // Rig is the cluster as a scenario sees it.
