@@ -126,6 +126,8 @@ func (n *Node) foundDead(leader string) bool {
 		case <-dropped:
 		case <-patience:
 			return false
+		case <-n.ctx.Done():
+			return false
 		}
 	}
 }
