@@ -4,11 +4,9 @@ package test
 
 import (
 	"flag"
-	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"testing"
+
+	"github.com/reprise/reprise/test/internal/built"
 )
 
 // binary is the path of the reprise executable that TestMain built.
@@ -20,22 +18,5 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	flag.Parse()
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "reprise-test-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "reprise")
-	if output, err := exec.Command("go", "build", "-o", binary, "../cmd/reprise").CombinedOutput(); err != nil {
-		return fmt.Errorf("build reprise: %w\n%s", err, output)
-	}
-	m.Run() // its result becomes the exit code when TestMain returns
-	return nil
+	built.Main(m, &binary)
 }

@@ -7,9 +7,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -18,6 +15,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/test/internal/built"
 )
 
 const (
@@ -30,24 +28,7 @@ const (
 var binary string
 
 func TestMain(m *testing.M) {
-	if err := buildAndRun(m); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-}
-
-func buildAndRun(m *testing.M) error {
-	dir, err := os.MkdirTemp("", "reprise-browser-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "reprise")
-	if output, err := exec.Command("go", "build", "-o", binary, "../../cmd/reprise").CombinedOutput(); err != nil {
-		return fmt.Errorf("build reprise: %w\n%s", err, output)
-	}
-	m.Run() // its result becomes the exit code when TestMain returns
-	return nil
+	built.Main(m, &binary)
 }
 
 // monitor is a cluster and a browser to look at it. The test fails if a page throws or
