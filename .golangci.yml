@@ -1,7 +1,7 @@
 version: "2"
 run:
   timeout: 10m
-  build-tags: [browser, docker]
+  build-tags: [browser, docker, drills]
 linters:
   default: standard
   enable:

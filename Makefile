@@ -6,6 +6,12 @@ build:
 test:
 	go test ./...
 
+# The slow tests of real processes: those in the files of ./test that have the build tag "drills".
+.PHONY: test-drills
+test-drills:
+	go test -tags drills -count=1 -timeout 30m ./test -run "^($$(awk -F '[ (]' \
+		'FNR == 1 { tagged = /^\/\/go:build.*drills/ } tagged && /^func Test/ { print $$2 }' test/*_test.go | paste -sd '|' -))$$"
+
 demo: build
 	@exec bin/reprise demo
 
