@@ -46,6 +46,8 @@ type Config struct {
 	Peers map[string]string
 	// Join makes a node with an empty folder wait for [Node.AddMember] rather than form a cluster.
 	Join bool
+	// Format is the newest format of the state that this build reads. Zero means 1. See [Node.RequireFormat].
+	Format uint32
 	// Timing sets how soon silence counts as failure.
 	Timing Timing
 	// TLS secures both ends of every connection, so it must suit a client and a server. Nil means plain TCP.
@@ -105,6 +107,7 @@ func (c Config) withDefaults() (Config, error) {
 		return c, err
 	}
 	c.Peers = maps.Clone(c.Peers)
+	c.Format = max(c.Format, firstFormat)
 	if c.Timing.Heartbeat == 0 {
 		c.Timing.Heartbeat = defaultHeartbeat
 	}

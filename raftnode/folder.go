@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
 	"github.com/gofrs/flock"
@@ -19,7 +20,6 @@ import (
 )
 
 const (
-	folderFormat = 1
 	identityFile = "node.json"
 	lockFile     = "lock"
 	logFile      = "raft.db"
@@ -27,7 +27,8 @@ const (
 
 // identity is what a data folder knows of its node, apart from Raft's own state.
 type identity struct {
-	Format int    `json:"format"`
+	// Format is the least that a build must read to use the folder.
+	Format uint32 `json:"format"`
 	Node   string `json:"node"`
 	// Folder is random, which tells a wiped folder from the one that helped to found the cluster.
 	Folder string `json:"folder"`
@@ -65,9 +66,13 @@ type folder struct {
 	current    atomic.Pointer[identity]
 	endAtOpen  uint64
 	endKnown   bool
+
+	saveMu sync.Mutex
+	closed bool
 }
 
-func openFolder(dir, id string, disk diskOptions, log *throttledLog) (*folder, error) {
+func openFolder(cfg Config, log *throttledLog) (*folder, error) {
+	dir := cfg.Dir
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the data folder: %w", err)
 	}
@@ -79,18 +84,18 @@ func openFolder(dir, id string, disk diskOptions, log *throttledLog) (*folder, e
 	if !locked {
 		return nil, fmt.Errorf("data folder %s is in use by another process", dir)
 	}
-	if err := f.load(id, disk, log); err != nil {
+	if err := f.load(cfg, log); err != nil {
 		return nil, errors.Join(err, f.close())
 	}
 	return f, nil
 }
 
-func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
-	stored, existed, err := f.readIdentity(id)
+func (f *folder) load(cfg Config, log *throttledLog) error {
+	stored, existed, err := f.readIdentity(cfg.ID, cfg.Format)
 	if err != nil {
 		return err
 	}
-	if err := f.checkFreeSpace(disk.reserveBytes); err != nil {
+	if err := f.checkFreeSpace(cfg.disk.reserveBytes); err != nil {
 		return err
 	}
 	if f.snapshots, err = openSnapshots(f.dir, log); err != nil {
@@ -103,7 +108,7 @@ func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
 			return f.damaged(err)
 		}
 	}
-	if f.logs, err = openLog(path, disk); err != nil {
+	if f.logs, err = openLog(path, cfg.disk); err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
 	if f.cachedLogs, err = raft.NewLogCache(limits.ProposalsInFlight, f.logs); err != nil {
@@ -125,7 +130,7 @@ func (f *folder) load(id string, disk diskOptions, log *throttledLog) error {
 	if f.endAtOpen > 0 {
 		return f.damaged(fmt.Errorf("%s is missing", identityFile))
 	}
-	return f.save(identity{Format: folderFormat, Node: id, Folder: rand.Text()})
+	return f.save(identity{Format: firstFormat, Node: cfg.ID, Folder: rand.Text()})
 }
 
 // dropSuperseded removes what lies under a snapshot that came from another log. Raft would keep those
@@ -139,7 +144,7 @@ func (f *folder) dropSuperseded() error {
 	return f.cachedLogs.DeleteRange(0, snapshot.Index)
 }
 
-func (f *folder) readIdentity(id string) (stored identity, existed bool, err error) {
+func (f *folder) readIdentity(id string, newestFormat uint32) (stored identity, existed bool, err error) {
 	data, err := os.ReadFile(filepath.Join(f.dir, identityFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return stored, false, nil
@@ -149,12 +154,12 @@ func (f *folder) readIdentity(id string) (stored identity, existed bool, err err
 	}
 	err = json.Unmarshal(data, &stored)
 	switch {
-	case stored.Format > folderFormat:
+	case stored.Format > newestFormat:
 		err = fmt.Errorf("data folder %s has format %d, but this build knows only format %d: run a newer build",
-			f.dir, stored.Format, folderFormat)
+			f.dir, stored.Format, newestFormat)
 	case err != nil:
 		err = f.damaged(fmt.Errorf("%s: %w", identityFile, err))
-	case stored.Format < 1 || stored.Node == "" || stored.Folder == "":
+	case stored.Format < firstFormat || stored.Node == "" || stored.Folder == "":
 		err = f.damaged(fmt.Errorf("%s is incomplete", identityFile))
 	case stored.Node != id:
 		err = fmt.Errorf("data folder %s belongs to node %q, not %q", f.dir, stored.Node, id)
@@ -169,7 +174,31 @@ func (f *folder) damaged(cause error) error {
 
 func (f *folder) identity() *identity { return f.current.Load() }
 
+// save replaces the identity but for its format, which may have risen since next was copied.
 func (f *folder) save(next identity) error {
+	f.saveMu.Lock()
+	defer f.saveMu.Unlock()
+	if current := f.identity(); current != nil {
+		next.Format = current.Format
+	}
+	return f.saveLocked(next)
+}
+
+func (f *folder) raiseFormat(format uint32) error {
+	f.saveMu.Lock()
+	defer f.saveMu.Unlock()
+	next := *f.identity()
+	if format <= next.Format {
+		return nil
+	}
+	next.Format = format
+	return f.saveLocked(next)
+}
+
+func (f *folder) saveLocked(next identity) error {
+	if f.closed {
+		return ErrClosed
+	}
 	data, err := json.MarshalIndent(next, "", "  ")
 	if err != nil {
 		return err
@@ -202,6 +231,9 @@ func (f *folder) checkFreeSpace(reserve uint64) error {
 }
 
 func (f *folder) close() error {
+	f.saveMu.Lock()
+	defer f.saveMu.Unlock()
+	f.closed = true
 	var err error
 	if f.logs != nil {
 		err = f.logs.Close()

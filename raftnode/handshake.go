@@ -14,8 +14,6 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-const protocolVersion = 1
-
 var handshakeMagic = [4]byte{'R', 'P', 'R', 'S'}
 
 // purpose says what follows the handshake.
@@ -29,7 +27,8 @@ const (
 
 // greeting opens every connection.
 type greeting struct {
-	Version int     `json:"version"`
+	// Version is a format that both ends must read: the one that the sender requires, or that a reply asked for.
+	Version uint32  `json:"version"`
 	Purpose purpose `json:"purpose"`
 	Cluster string  `json:"cluster,omitempty"`
 	From    string  `json:"from"`
@@ -42,8 +41,10 @@ type greeting struct {
 
 // reply answers a greeting.
 type reply struct {
-	Refusal string  `json:"refusal,omitempty"`
-	Status  *status `json:"status,omitempty"`
+	Refusal string `json:"refusal,omitempty"`
+	// Needs comes with the refusal of a version below the format that the node requires.
+	Needs  uint32  `json:"needs,omitempty"`
+	Status *status `json:"status,omitempty"`
 }
 
 // status is what a node tells others of itself.
@@ -109,7 +110,8 @@ func readFrame[T greeting | reply](r io.Reader) (message T, err error) {
 }
 
 func (n *Node) greeting(to string, why purpose) greeting {
-	g := greeting{Version: protocolVersion, Purpose: why, Cluster: n.folder.identity().Cluster, From: n.cfg.ID, To: to}
+	self := n.folder.identity()
+	g := greeting{Version: self.Format, Purpose: why, Cluster: self.Cluster, From: n.cfg.ID, To: to}
 	if why == forRaft {
 		g.Seats = n.seats()
 	}
@@ -117,11 +119,12 @@ func (n *Node) greeting(to string, why purpose) greeting {
 }
 
 func (n *Node) answer(g greeting) reply {
-	cluster := n.folder.identity().Cluster
+	self := n.folder.identity()
+	cluster := self.Cluster
 	var fault string
 	switch {
-	case g.Version != protocolVersion:
-		fault = fmt.Sprintf("node %s speaks protocol %d, not %d", n.cfg.ID, protocolVersion, g.Version)
+	case g.Version > n.cfg.Format:
+		fault = fmt.Sprintf("node %s %s %d, not %d", n.cfg.ID, tooNew, n.cfg.Format, g.Version)
 	case g.To != n.cfg.ID:
 		fault = fmt.Sprintf("this address belongs to node %s, not %.64q", n.cfg.ID, g.To)
 	case g.Cluster != "" && cluster != "" && g.Cluster != cluster:
@@ -132,6 +135,9 @@ func (n *Node) answer(g greeting) reply {
 	if fault != "" {
 		n.throttled.warn("refused a connection", "from", fmt.Sprintf("%.64s", g.From), "reason", fault)
 		return reply{Refusal: fault}
+	}
+	if g.Version < self.Format { // not logged: a build that reads the format greets again
+		return reply{Refusal: outdatedError{g.From, self.Format}.Error(), Needs: self.Format}
 	}
 	if cluster == "" && g.Cluster != "" {
 		if g.Purpose == forRaft {

@@ -109,10 +109,12 @@ func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) er
 		return ErrNotLeader
 	}
 	current, seated := n.seatOf(id)
-	if !seated || current.Address != address {
-		if err := n.checkNewcomer(ctx, id, address, seated); err != nil {
-			return err
-		}
+	moves := !seated || current.Address != address
+	// A member that stays where it is may be down, as when it is made a worker.
+	if err := n.checkNewcomer(ctx, id, address, seated); err != nil && (moves || errors.As(err, new(outdatedError))) {
+		return err
+	}
+	if moves {
 		if err := n.storeOwnAddress(ctx); err != nil {
 			return err
 		}
@@ -156,6 +158,9 @@ func (n *Node) checkNewcomer(ctx context.Context, id, address string, seated boo
 		return fmt.Errorf("node %s is the leader, at %s: a new node needs an id of its own", id, n.cfg.Advertise)
 	}
 	conn, _, err := n.port.connect(ctx, cmp.Or(n.cfg.Peers[id], address), n.greeting(id, forStatus), "")
+	if errors.As(err, new(outdatedError)) {
+		return err
+	}
 	if err != nil {
 		return fmt.Errorf("node %s at %s is %w: %w", id, address, ErrUnreachable, err)
 	}

@@ -86,7 +86,7 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 	}
 	n.localBarriers.call = n.commitBarrier
 	n.readIndexes.call = n.fetchReadIndex
-	if n.folder, err = openFolder(cfg.Dir, cfg.ID, cfg.disk, n.throttled); err != nil {
+	if n.folder, err = openFolder(cfg, n.throttled); err != nil {
 		return nil, err
 	}
 	n.ctx, n.stop = context.WithCancel(context.Background())

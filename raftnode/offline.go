@@ -19,7 +19,7 @@ import (
 // Seed one node only, and start the other peers with empty folders and the same Peers: they form a new cluster
 // and copy the state. With no peers the node is a cluster of its own.
 func Seed(dir, id string, peers map[string]string, after Position, state io.Reader) error {
-	return offline(dir, id, peers, func(f *folder, _ Config, voters raft.Configuration) error {
+	return Config{ID: id, Dir: dir, Peers: peers}.offline(func(f *folder, _ Config, voters raft.Configuration) error {
 		if f.endAtOpen > 0 || f.identity().Cluster != "" {
 			return fmt.Errorf("data folder %s is not empty", dir)
 		}
@@ -45,12 +45,17 @@ func Seed(dir, id string, peers map[string]string, after Position, state io.Read
 // Everything in the survivor's log counts as committed, and whatever it lacks is lost, so choose the one
 // with the longest log. The state machine must be new, and is of no use afterwards.
 func ForceMembers(dir, id string, members map[string]string, state StateMachine) error {
-	if _, err := os.Stat(filepath.Join(dir, identityFile)); err != nil {
-		return fmt.Errorf("%s is not a data folder: %w", dir, err)
+	return Config{ID: id, Dir: dir, Peers: members}.ForceMembers(state)
+}
+
+// ForceMembers is the function [ForceMembers] for a folder of any format up to c.Format. The members are c.Peers.
+func (c Config) ForceMembers(state StateMachine) error {
+	if _, err := os.Stat(filepath.Join(c.Dir, identityFile)); err != nil {
+		return fmt.Errorf("%s is not a data folder: %w", c.Dir, err)
 	}
-	return offline(dir, id, members, func(f *folder, cfg Config, voters raft.Configuration) error {
+	return c.offline(func(f *folder, cfg Config, voters raft.Configuration) error {
 		if f.endAtOpen == 0 {
-			return fmt.Errorf("data folder %s holds no state", dir)
+			return fmt.Errorf("data folder %s holds no state", c.Dir)
 		}
 		m := newMachine(context.Background(), state, f, 0)
 		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger)), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
@@ -61,18 +66,19 @@ func ForceMembers(dir, id string, members map[string]string, state StateMachine)
 	})
 }
 
-func offline(dir, id string, peers map[string]string, change func(*folder, Config, raft.Configuration) error) error {
-	cfg, err := Config{ID: id, Dir: dir, Peers: peers}.withDefaults()
+func (c Config) offline(change func(*folder, Config, raft.Configuration) error) error {
+	cfg, err := c.withDefaults()
 	if err != nil {
 		return err
 	}
+	id, peers := cfg.ID, cfg.Peers
 	if len(peers) == 0 {
 		peers = map[string]string{id: cfg.Bind} // AddMember stores the real address when it is first needed
 	}
 	if peers[id] == "" {
 		return fmt.Errorf("node %s must be one of the members", id)
 	}
-	f, err := openFolder(dir, id, cfg.disk, newThrottledLog(cfg.Logger))
+	f, err := openFolder(cfg, newThrottledLog(cfg.Logger))
 	if err != nil {
 		return err
 	}
@@ -80,5 +86,5 @@ func offline(dir, id string, peers map[string]string, change func(*folder, Confi
 }
 
 func (f *folder) markSeeded() error {
-	return f.save(identity{Format: folderFormat, Node: f.identity().Node, Folder: rand.Text(), Seeded: true})
+	return f.save(identity{Node: f.identity().Node, Folder: rand.Text(), Seeded: true})
 }

@@ -115,7 +115,17 @@ func (p *port) dial(ctx context.Context, g greeting, via lane) (net.Conn, reply,
 	return conn, answer, nil
 }
 
+// connect greets a second time if the other node requires a format that this one reads but has not reached yet.
 func (p *port) connect(ctx context.Context, address string, g greeting, via lane) (net.Conn, reply, error) {
+	conn, answer, err := p.greet(ctx, address, g, via)
+	if g.Version < answer.Needs && answer.Needs <= p.node.cfg.Format {
+		g.Version = answer.Needs
+		return p.greet(ctx, address, g, via)
+	}
+	return conn, answer, err
+}
+
+func (p *port) greet(ctx context.Context, address string, g greeting, via lane) (net.Conn, reply, error) {
 	if p.node.ctx.Err() != nil {
 		return nil, reply{}, ErrClosed
 	}
@@ -139,12 +149,12 @@ func (p *port) connect(ctx context.Context, address string, g greeting, via lane
 	switch {
 	case !keep():
 		err = ctx.Err()
-	case err == nil && answer.Refusal != "":
-		err = refusedError(answer.Refusal)
+	case err == nil:
+		err = refusalOf(g, answer)
 	}
 	if err != nil {
 		_ = raw.Close()
-		return nil, reply{}, err
+		return nil, answer, err
 	}
 	return conn, answer, nil
 }

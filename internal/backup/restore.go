@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/raftnode"
 )
 
@@ -67,7 +68,7 @@ func reseed(machine *fsm.Machine, now time.Time) (Summary, *bytes.Buffer, error)
 // good, into the founder's.
 func Rebuild(founder Founder, now time.Time) (Summary, error) {
 	s := &survivor{Machine: fsm.New(), now: now}
-	err := raftnode.ForceMembers(founder.DataDir, founder.ID, founder.Peers, s)
+	err := raftnode.Config{ID: founder.ID, Dir: founder.DataDir, Peers: founder.Peers, Format: command.Format}.ForceMembers(s)
 	return s.summary, err
 }
 
