@@ -16,7 +16,7 @@ type Cluster struct {
 	// SafeMode keeps every schedule but starts nothing.
 	SafeMode bool   `json:"safe_mode,omitempty"`
 	Nodes    []Node `json:"nodes"`
-	// Format is the newest command format that every member reads.
+	// Format is the format in which the cluster stores its data. It rises once every member reports a newer one.
 	Format uint32 `json:"format"`
 	// Terms is the latest changes of leader, newest first.
 	Terms []Term `json:"terms"`
@@ -45,7 +45,7 @@ type Node struct {
 	Running int `json:"running"`
 	// SlotsUsed counts those of them that execute, rather than wait for a file.
 	SlotsUsed int `json:"slots_used"`
-	// Format is the newest command format that it reads, or zero if it has not said.
+	// Format is the newest format that it reads, or 1 under --hold-format, or zero if it has not said.
 	Format uint32 `json:"format,omitempty"`
 	// Lag is how many log entries it is behind the leader, or nil if that is not known.
 	Lag *uint64 `json:"lag"`

@@ -76,7 +76,7 @@ func exercise(t *testing.T, m *fsm.Machine) {
 				t.Fatal(err)
 			}
 		}
-		entry, err := command.Join(model.TimeOf(now.Add(elapsed)), encoded)
+		entry, err := command.Join(command.Format, model.TimeOf(now.Add(elapsed)), encoded)
 		if err == nil {
 			_, err = m.Apply(uint64(1000+round), entry)
 		}

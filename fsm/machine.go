@@ -72,6 +72,7 @@ func (m *Machine) announce() {
 var errEmptyCommand = errors.New("log entry holds a command of no known kind")
 
 func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, error) {
+	s.startInFormat(entry.Format)
 	s.index, s.previousNow, s.Now = index, s.Now, entry.Now
 	s.makeRoom()
 	outcomes := make([]command.Outcome, len(entry.Commands))
@@ -158,6 +159,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.forget(c.Forget), true
 	case c.SafeMode != nil:
 		return s.setSafeMode(c.SafeMode), true
+	case c.RaiseFormat != nil:
+		return s.raiseFormat(c.RaiseFormat), true
 	}
 	return command.Outcome{}, false
 }

@@ -68,18 +68,3 @@ func (m *Machine) Reseed(now time.Time) (interrupted int, err error) {
 
 // LastEntryAt returns the leader's clock at the last entry.
 func (v View) LastEntryAt() time.Time { return v.s.Now.Std() }
-
-// CommonFormat returns the newest command format that a leader may write: the oldest among
-// those that the members have reported. A member that has reported none counts as the first.
-func (v View) CommonFormat(members []string) (format uint32) {
-	for i, id := range members {
-		reads := uint32(1)
-		if node := v.Node(id); node != nil {
-			reads = max(node.Profile.Format, 1)
-		}
-		if i == 0 || reads < format {
-			format = reads
-		}
-	}
-	return max(format, 1)
-}

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/codec"
+	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 )
@@ -30,10 +31,12 @@ func readSnapshot(r io.Reader) (*state, error) {
 	if _, err := io.ReadFull(r, opening); err != nil || string(opening[:len(snapshotMagic)]) != snapshotMagic {
 		return nil, errors.Join(errors.New("it is not a snapshot of Reprise"), err)
 	}
-	if format := opening[len(snapshotMagic)]; format > snapshotFormat {
-		return nil, fmt.Errorf("it has format %d, and this build reads up to %d: upgrade this node", format, snapshotFormat)
+	format := uint32(opening[len(snapshotMagic)])
+	if format > command.Format {
+		return nil, fmt.Errorf("it has format %d, and this build reads up to %d: upgrade this node", format, command.Format)
 	}
 	l := loader{state: newState(), superseded: map[revisionKey]*model.Revision{}}
+	l.Format = format
 	for decoder, n := codec.NewDecoder(r), 1; ; n++ {
 		var next record
 		err := decoder.Decode(&next)
@@ -70,6 +73,7 @@ type loader struct {
 func (l *loader) load(r *record) error {
 	switch {
 	case r.Header != nil:
+		r.Header.Format = l.Format
 		l.header = *r.Header
 		l.recent.base = l.LastEvent
 		if max(uint64(l.LastRun), uint64(l.LastWorkflow)) > mostRuns || l.LastToken > mostTokens {

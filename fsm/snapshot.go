@@ -13,10 +13,7 @@ import (
 
 // A snapshot is the magic, one byte of format, and a sequence of CBOR records that ends
 // with an End record. Equal states give equal bytes.
-const (
-	snapshotMagic  = "reprise-state\n"
-	snapshotFormat = 1
-)
+const snapshotMagic = "reprise-state\n"
 
 // record has one field set, except that a Run comes with its Revision the first time
 // that a superseded one is used.
@@ -71,7 +68,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 func (snap *snapshot) WriteTo(w io.Writer) (int64, error) {
 	counted := &countingWriter{w: w}
 	buffered := bufio.NewWriterSize(counted, 256<<10)
-	_, err := buffered.Write(append([]byte(snapshotMagic), snapshotFormat))
+	_, err := buffered.Write(append([]byte(snapshotMagic), byte(max(snap.header.Format, command.FirstFormat))))
 	encoder := codec.NewEncoder(buffered)
 	snap.each(func(r record) bool {
 		if err == nil {

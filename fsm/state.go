@@ -55,6 +55,8 @@ type header struct {
 	// Cold lasts from a cold start to the first renewal, so that an election in between
 	// is not taken for a second one.
 	Cold bool `cbor:"12,keyasint,omitempty"`
+	// Format is zero for the first. A snapshot has it in its opening.
+	Format uint32 `cbor:"-"`
 }
 
 type workflowRecord struct {

@@ -20,6 +20,9 @@ import (
 
 var writeFixtures = flag.Bool("write-fixtures", false, "replace the stored data folder and backup of the present format")
 
+// releasedFormat is the newest format that a release has written, and so the newest with fixtures.
+const releasedFormat = 1
+
 // fixture names a file of what a build of that format stored.
 func fixture(format int, name string) string {
 	return filepath.Join("testdata", fmt.Sprintf("format-%d", format), name)
@@ -104,7 +107,7 @@ func (c *cluster) unpack(path, dir string) {
 
 func TestFixturesOfEveryFormatOpen(t *testing.T) {
 	t.Parallel()
-	for format := 1; format <= command.Format; format++ {
+	for format := 1; format <= releasedFormat; format++ {
 		for _, name := range []string{"data.tar.gz", "backup"} {
 			t.Run(fmt.Sprintf("format %d %s", format, name), func(t *testing.T) {
 				t.Parallel()

@@ -59,12 +59,8 @@ func (s *Server) ownView() client.Cluster {
 	leader, _ := s.cluster.Leader()
 	cluster := client.Cluster{Leader: leader, Node: s.cluster.ID(), Nodes: []client.Node{}, Terms: []client.Term{}}
 	members := s.cluster.Members()
-	ids := make([]string, len(members))
-	for i, member := range members {
-		ids[i] = member.ID
-	}
 	s.machine.Read(func(v fsm.View) {
-		cluster.ID, cluster.SafeMode, cluster.Format = v.ClusterID(), v.SafeMode(), v.CommonFormat(ids)
+		cluster.ID, cluster.SafeMode, cluster.Format = v.ClusterID(), v.SafeMode(), v.Format()
 		for _, node := range v.Nodes() {
 			cluster.Nodes = append(cluster.Nodes, nodeOf(node))
 		}

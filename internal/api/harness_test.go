@@ -123,7 +123,7 @@ func (m *member) Propose(ctx context.Context, commands ...command.Command) (outc
 	for i := range commands {
 		encoded[i] = must(commands[i].Encode())
 	}
-	entry := must(command.Join(model.TimeOf(time.Now()), encoded))
+	entry := must(command.Join(command.Format, model.TimeOf(time.Now()), encoded))
 	m.mu.Lock()
 	if m.leader != m.id {
 		m.mu.Unlock()

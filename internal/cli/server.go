@@ -79,6 +79,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` to listen on for other nodes (default: its entry in --peers)")
 	f.Var(&pairsFlag{pairs: &c.Peers, separator: ","}, "peers", "every voter, as `id=host:port,...`")
 	f.BoolVar(&c.Join, "join", false, "with an empty folder, wait for 'reprise cluster join' instead of forming a cluster")
+	f.BoolVar(&c.HoldFormat, "hold-format", false, "keep the cluster at its present data format, so that a node can go back to the older build")
 	f.DurationVar(&c.Heartbeat, "heartbeat", 0, "silence after which a leader counts as lost; raise it for a slow network (default 400ms)")
 	f.DurationVar(&c.Lease, "lease", c.Lease, "how long a silent node keeps its tasks; at least 3s")
 	f.IntVar(&c.Slots, "slots", c.Slots, "tasks that may execute here at once")

@@ -12,11 +12,9 @@ import (
 	"github.com/reprise/reprise/internal/model"
 )
 
-// Format is the version of the entries that this build writes, and the newest it reads.
-const Format = 1
-
 // Entry is one entry of the log. Its commands are judged one by one, in order.
 type Entry struct {
+	Format uint32 `cbor:"-"`
 	// Now is the leader's clock, the only one that the state machine sees.
 	Now      model.Time `cbor:"1,keyasint"`
 	Commands []Command  `cbor:"2,keyasint"`
@@ -68,6 +66,8 @@ type Command struct {
 	Drain    *Drain    `cbor:"27,keyasint,omitempty"`
 	Forget   *Forget   `cbor:"28,keyasint,omitempty"`
 	SafeMode *SafeMode `cbor:"29,keyasint,omitempty"`
+
+	RaiseFormat *RaiseFormat `cbor:"30,keyasint,omitempty"`
 }
 
 // Encoded is a command in its stored form, so that a batch can be measured and
@@ -78,12 +78,12 @@ type Encoded = codec.Raw
 func (c *Command) Encode() (Encoded, error) { return codec.Marshal(c) }
 
 // Join makes an entry: the format in one byte, then the commands.
-func Join(now model.Time, commands []Encoded) ([]byte, error) {
+func Join(format uint32, now model.Time, commands []Encoded) ([]byte, error) {
 	body, err := codec.Marshal(struct {
 		Now      model.Time `cbor:"1,keyasint"`
 		Commands []Encoded  `cbor:"2,keyasint"`
 	}{now, commands})
-	return append([]byte{Format}, body...), err
+	return append([]byte{byte(format)}, body...), err
 }
 
 // Decode reads an entry. Anything unknown in it is an error: a node that passed over
@@ -96,6 +96,7 @@ func Decode(data []byte) (Entry, error) {
 	if data[0] == 0 || data[0] > Format {
 		return entry, fmt.Errorf("log entry has format %d, and this build reads up to %d: upgrade this node", data[0], Format)
 	}
+	entry.Format = uint32(data[0])
 	if err := codec.Unmarshal(data[1:], &entry); err != nil {
 		return entry, fmt.Errorf("log entry is damaged or from a newer build: %w", err)
 	}

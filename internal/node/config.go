@@ -26,7 +26,7 @@ type Config struct {
 	HTTPAddr, RaftAddr          string
 	AdvertiseURL, AdvertiseRaft string
 	Peers                       map[string]string
-	Join                        bool
+	Join, HoldFormat            bool
 	Heartbeat                   time.Duration
 	SnapshotEntries             uint64
 

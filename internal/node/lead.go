@@ -24,6 +24,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		var duties sync.WaitGroup
 		defer duties.Wait()
 		duties.Go(func() { n.forgetRemoved(ctx) })
+		duties.Go(func() { n.raiseFormat(ctx) })
 		duties.Go(func() {
 			(&courier.Courier{Machine: n.machine, Log: n.office, Sender: n.worker.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
 		})

@@ -120,7 +120,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	n.office = office.New(office.Config{
-		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: n.now, Logger: n.logger,
+		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: n.now, Logger: n.logger, NewClusterFormat: c.reportedFormat(),
 		Unreported: func() []command.Command { return n.executor.Unreported() },
 	})
 	var unseen uint64
@@ -133,7 +133,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 		Node:       c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
-			Format: command.Format, Version: version.String(), URL: n.url,
+			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
 		},
 	})
 	n.api = api.New(api.Config{

@@ -24,6 +24,8 @@ type Config struct {
 	Boot    model.Boot
 	Clock   func() time.Time
 	Logger  *slog.Logger
+	// NewClusterFormat is the format of the first entry, if this node comes to write it.
+	NewClusterFormat uint32
 	// Unreported returns this node's results that the log does not hold yet.
 	Unreported func() []command.Command
 }
@@ -152,7 +154,7 @@ func (o *Office) gather(first *proposal) []*proposal {
 }
 
 func (o *Office) write(ctx context.Context, commands []command.Encoded) (receipt, error) {
-	entry, err := command.Join(model.TimeOf(o.Clock()), commands)
+	entry, err := command.Join(o.Machine.NextFormat(o.NewClusterFormat), model.TimeOf(o.Clock()), commands)
 	if err != nil {
 		return receipt{}, err
 	}

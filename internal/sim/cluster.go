@@ -80,7 +80,7 @@ func (c *cluster) commit(commands ...command.Command) []command.Outcome {
 			c.fail("encoding a command: %v", err)
 		}
 	}
-	entry, err := command.Join(c.now(), encoded)
+	entry, err := command.Join(c.leader.machine.NextFormat(c.nodes[0].profile.Format), c.now(), encoded)
 	if err != nil {
 		c.fail("encoding an entry: %v", err)
 	}
