@@ -1,6 +1,7 @@
 package test
 
 import (
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -8,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/emersion/go-smtp"
 
@@ -101,5 +103,56 @@ tasks: [{name: t, command: exit 3}]
 	}
 	if first, last := box.refused["/hook"][0], box.accepted["/hook"][0]; first != last || len(box.accepted) != 3 {
 		t.Errorf("the first try was %s, and these arrived: %v", first, box.accepted)
+	}
+}
+
+func TestAWebhookThatHangsOrAsksForAPauseHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
+	const pause = 2 * time.Second // longer than the first retry's own delay
+	var mu sync.Mutex
+	calls := map[string][]time.Time{}
+	release := make(chan struct{})
+	hooks := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		mu.Lock()
+		first := len(calls[r.URL.Path]) == 0
+		calls[r.URL.Path] = append(calls[r.URL.Path], time.Now())
+		mu.Unlock()
+		if r.URL.Path == "/hangs" {
+			<-release
+		} else if first {
+			w.Header().Set("Retry-After", fmt.Sprint(pause.Seconds()))
+			w.WriteHeader(http.StatusTooManyRequests)
+		}
+	}))
+	defer hooks.Close()
+	defer close(release)
+
+	c := startCluster(t)
+	c.apply(`
+name: stuck
+notifications: [%s]
+tasks: [{name: t, command: "true"}]
+---
+name: eager
+notifications: [{on: success, webhook: %s/outbox}]
+tasks: [{name: t, notify: {webhook: %[2]s/task, message: hello}, retries: 1, retry_delay: 10ms}]
+`, strings.Repeat("{on: success, webhook: "+hooks.URL+"/hangs}, ", 16), hooks.URL)
+	c.settles(c.start("stuck"), client.RunSucceeded)
+	c.settles(c.start("eager"), client.RunSucceeded)
+	c.until("the notification is tried again", func() bool {
+		mu.Lock()
+		defer mu.Unlock()
+		return len(calls["/outbox"]) == 2
+	})
+
+	mu.Lock()
+	defer mu.Unlock()
+	for _, path := range []string{"/outbox", "/task"} {
+		if waited := calls[path][1].Sub(calls[path][0]); waited < pause-10*time.Millisecond {
+			t.Errorf("%s was tried again after %s", path, waited)
+		}
+	}
+	if held := len(calls["/hangs"]); held != 4 {
+		t.Errorf("the server that hangs has got %d requests", held)
 	}
 }

@@ -96,6 +96,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.SMTP.User, "smtp-user", "", "user name for the mail server")
 	f.StringVar(&c.SMTP.Password, "smtp-password", "", "its password; best given in the environment")
 	f.StringVar((*string)(&c.SMTP.TLS), "smtp-tls", "", "`policy`: opportunistic, required, implicit or none (default: implicit on port 465, else opportunistic)")
+	f.StringVar(&c.SMTP.CAFile, "smtp-ca-file", "", "certificate `file` of the authority that signs the mail server's certificate (default: the system's)")
 	f.Uint64Var(&c.SnapshotEntries, "snapshot-entries", 0, "take a snapshot after this many log entries (default: by count and size)")
 	f.DurationVar(&c.ClockOffset, "drill-clock-offset", 0, "set this node's clock wrong, for drills")
 	_ = f.MarkHidden("drill-clock-offset") // the flag exists

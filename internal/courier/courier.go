@@ -4,9 +4,12 @@
 package courier
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
+	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +23,7 @@ import (
 
 const (
 	atOnce      = 16
+	atOneServer = 4 // so that a server that hangs leaves room for the others
 	sendTimeout = 30 * time.Second
 	recheck     = time.Second
 	retryReport = 100 * time.Millisecond
@@ -34,15 +38,39 @@ type Courier struct {
 	Logger  *slog.Logger
 }
 
+// A server is where deliveries go: a webhook, or with no URL the mail server.
+type server struct {
+	// folder matters because each may have its own secrets for the URL.
+	folder, url string
+}
+
+func serverOf(d model.Delivery) server {
+	to := server{url: cmp.Or(d.Destination.Webhook, d.Destination.Slack)}
+	if to.url != "" && len(d.Destination.Secrets) > 0 {
+		to.folder, _, _ = strings.Cut(d.Workflow, "/")
+	}
+	return to
+}
+
+// A try is a delivery that has been reported.
+type try struct {
+	id uint64
+	to server
+	// pause is how long the server has asked to be left alone.
+	pause time.Duration
+}
+
 // Run delivers until ctx ends.
 func (c *Courier) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
-	underWay, finished := map[uint64]bool{}, make(chan uint64, atOnce)
+	underWay, finished := map[uint64]bool{}, make(chan try, atOnce)
+	busy, pausedUntil := map[server]int{}, map[server]model.Time{}
 	timer := time.NewTimer(recheck)
 	defer timer.Stop()
 	for {
 		changed, now, sleep := c.Machine.Changed(), model.TimeOf(c.Clock()), recheck
+		maps.DeleteFunc(pausedUntil, func(_ server, until model.Time) bool { return until <= now })
 		c.Machine.Read(func(view fsm.View) {
 			for d := range view.Outbox() {
 				if d.DueAt > now {
@@ -51,19 +79,34 @@ func (c *Courier) Run(ctx context.Context) {
 				if d.DueAt > now || len(underWay) == atOnce || view.SafeMode() {
 					return
 				}
-				if !underWay[d.ID] {
-					underWay[d.ID] = true
-					message := messageFor(view.ClusterID(), d)
-					senders.Go(func() { c.deliver(ctx, d, message); finished <- d.ID })
+				to := serverOf(d)
+				if underWay[d.ID] {
+					continue
 				}
+				if busy[to] == atOneServer || pausedUntil[to] > now {
+					// Passing over a backlog at every change of the state would cost too much.
+					changed = nil
+					continue
+				}
+				underWay[d.ID] = true
+				busy[to]++
+				message := messageFor(view.ClusterID(), d)
+				senders.Go(func() {
+					c.deliver(ctx, d, message)
+					finished <- try{d.ID, to, c.Sender.RetryAfter(message.ID)}
+				})
 			}
 		})
 		timer.Reset(sleep)
 		select {
 		case <-ctx.Done():
 			return
-		case id := <-finished:
-			delete(underWay, id)
+		case t := <-finished:
+			delete(underWay, t.id)
+			if busy[t.to]--; busy[t.to] == 0 {
+				delete(busy, t.to)
+			}
+			pausedUntil[t.to] = max(pausedUntil[t.to], model.TimeOf(c.Clock().Add(t.pause)))
 		case <-changed:
 		case <-timer.C:
 		}

@@ -190,5 +190,9 @@ const (
 	ParamFileValues = 10_000 // in the sections that concern one workflow
 )
 
-// MailRecipients bounds the addresses of one email, after lists in values are expanded.
-const MailRecipients = 1000
+// Mail and webhooks.
+const (
+	MailRecipients     = 1000      // of one email, after lists in values are expanded
+	MailSubjectLetters = 2000      // a longer subject is cut, since servers refuse a large header
+	RetryAfter         = time.Hour // the longest pause that a webhook can ask for
+)

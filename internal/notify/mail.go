@@ -1,19 +1,15 @@
 package notify
 
 import (
-	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
+	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	netmail "net/mail"
-	"net/textproto"
-	"strconv"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/wneessen/go-mail"
 
@@ -21,169 +17,152 @@ import (
 	"github.com/reprise/reprise/internal/template"
 )
 
-// SMTP says how to reach a mail server. The zero value means that there is none.
-type SMTP struct {
-	// Addr is host:port.
-	Addr string
-	// From is the sender's address. The default is reprise@localhost.
-	From string
-	// User and Password are optional. The password goes in clear only to localhost.
-	User, Password string
-	TLS            TLSPolicy
-	// RootCAs replaces the system's certificate authorities.
-	RootCAs *x509.CertPool
-}
-
-// TLSPolicy says how the connection to the mail server is protected.
-type TLSPolicy string
-
-// The policies. The default is TLSImplicit on port 465, and TLSOpportunistic elsewhere.
 const (
-	TLSOpportunistic TLSPolicy = "opportunistic" // STARTTLS if the server offers it
-	TLSRequired      TLSPolicy = "required"      // STARTTLS, or no mail
-	TLSImplicit      TLSPolicy = "implicit"      // TLS from the first byte
-	TLSNone          TLSPolicy = "none"
+	// longestWord fits a header's line, which may have 998 bytes and breaks only at a space.
+	longestWord = 900
+	// longestPath is RFC 5321's bound on an address in its angle brackets.
+	longestPath = 256
+	// refusalsNamed keeps an error readable when a whole list is refused.
+	refusalsNamed = 5
 )
 
-func (c SMTP) from() string { return cmp.Or(c.From, "reprise@localhost") }
-
-func (c SMTP) check() error {
-	if c.Addr == "" {
-		return nil
-	}
-	host, port, err := net.SplitHostPort(c.Addr)
-	if number, _ := strconv.ParseUint(port, 10, 16); err != nil || host == "" || number == 0 {
-		return fmt.Errorf("--smtp-addr %q is not host:port", c.Addr)
-	}
-	if _, err := netmail.ParseAddress(c.from()); err != nil {
-		return fmt.Errorf("--smtp-from %q is not an address: %w", c.From, err)
-	}
-	switch c.TLS {
-	case "", TLSOpportunistic, TLSRequired, TLSImplicit, TLSNone:
-		return nil
-	}
-	return fmt.Errorf("--smtp-tls %q is not opportunistic, required, implicit or none", c.TLS)
-}
-
+// mail sends to every recipient that can be reached and that no earlier try has reached.
+// Its error says who was not.
 func (s *Sender) mail(ctx context.Context, recipients []string, message Message, lookup func(string) (string, bool)) error {
-	if s.smtp.Addr == "" {
+	if s.relay == nil {
 		return errors.New("this node has no mail server to send through: set --smtp-addr")
 	}
-	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
-	if err := letter.From(s.smtp.from()); err != nil {
-		return err
+	addresses, malformed := expandRecipients(recipients, lookup)
+	if len(addresses) == 0 {
+		return malformed
 	}
-	var to []*netmail.Address
+	earlier, _ := s.unfinished.Get(message.ID)
+	var to []string
+	for _, address := range addresses {
+		if path := envelope(address); !slices.Contains(to, path) && !slices.Contains(earlier.reached, path) {
+			to = append(to, path)
+		}
+	}
+	reached, refused, err := s.relay.deliver(ctx, s.relay.compose(addresses, message), to)
+	reached = slices.Concat(earlier.reached, reached)
+
+	var faults []string
+	temporary := false
+	if err != nil {
+		faults, temporary = []string{err.Error()}, ctx.Err() != nil || s.relay.temporary(err)
+	}
+	for i, r := range refused {
+		temporary = temporary || s.relay.temporary(r.reply)
+		if i < refusalsNamed {
+			faults = append(faults, fmt.Sprintf("%s was refused: %d %.200s", r.address, r.reply.Code, oneLine(r.reply.Msg)))
+		}
+	}
+	if more := len(refused) - refusalsNamed; more > 0 {
+		faults = append(faults, fmt.Sprintf("so were %d more", more))
+	}
+	if malformed != nil {
+		faults = append(faults, malformed.Error())
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	if len(reached) > 0 {
+		s.unfinished.Add(message.ID, progress{reached: reached})
+		faults = append(faults, fmt.Sprintf("the mail went to %d of the addresses", len(reached)))
+	}
+	return &failure{
+		text:      fmt.Sprintf("mail server %s: %s", s.relay.Addr, strings.Join(faults, "; ")),
+		temporary: temporary,
+	}
+}
+
+// expandRecipients returns the addresses that are sound, with the first fault among the others.
+func expandRecipients(recipients []string, lookup func(string) (string, bool)) (all []*netmail.Address, fault error) {
 	for _, recipient := range recipients {
+		var addresses []*netmail.Address
 		text, err := template.Expand(recipient, lookup, nil)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrDestination, err)
+		if err == nil {
+			addresses, err = addressList(text)
 		}
-		addresses, err := addressList(text)
-		if err != nil {
-			return fmt.Errorf("%w: %w", ErrDestination, err)
+		if err != nil && fault == nil {
+			fault = fmt.Errorf("%w: %w", ErrDestination, err)
 		}
-		if to = append(to, addresses...); len(to) > limits.MailRecipients {
-			return fmt.Errorf("%w: more than %d recipients", ErrDestination, limits.MailRecipients)
+		if all = append(all, addresses...); len(all) > limits.MailRecipients {
+			return nil, fmt.Errorf("%w: more than %d recipients", ErrDestination, limits.MailRecipients)
+		}
+	}
+	return all, fault
+}
+
+// addressList reads addresses as a header lists them, or else bare ones that commas,
+// semicolons or spaces separate. It returns the sound ones even with an error.
+func addressList(text string) (sound []*netmail.Address, fault error) {
+	if strings.ContainsAny(text, "\r\n") {
+		return nil, errors.New("the email addresses have a line break")
+	}
+	entries, err := netmail.ParseAddressList(text)
+	if err != nil {
+		entries, err = netmail.ParseAddressList(strings.ReplaceAll(text, ";", ","))
+	}
+	if err != nil {
+		for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
+			address, _ := netmail.ParseAddress(field) // nil is reported below
+			entries = append(entries, address)
+		}
+	}
+	if len(entries) == 0 {
+		return nil, errors.New("no email address is given")
+	}
+	for i, address := range entries {
+		if address != nil && len(envelope(address)) <= longestPath {
+			sound = append(sound, address)
+		} else if fault == nil {
+			// Not quoted, since a part of a secret would not be masked.
+			fault = fmt.Errorf("entry %d is not an email address", i+1)
+		}
+	}
+	return sound, fault
+}
+
+func (r *relay) compose(to []*netmail.Address, message Message) *mail.Msg {
+	letter := mail.NewMsg(mail.WithNoDefaultUserAgent())
+	letter.FromMailAddress(r.from)
+	for _, address := range to {
+		if hasLongWord(address.String()) {
+			address.Name = ""
 		}
 	}
 	letter.ToMailAddress(to...)
 	if message.ID != "" {
 		letter.SetMessageIDWithValue(headerToken(message.ID) + "@reprise")
 	}
-	letter.Subject(oneLine(message.Subject))
+	letter.Subject(subjectHeader(message.Subject))
 	letter.SetDateWithValue(message.Time)
 	letter.SetGenHeader("Auto-Submitted", "auto-generated")
 	letter.SetBodyString(mail.TypeTextPlain, message.Text)
-
-	// Once the server has taken the letter, a failure to say goodbye must not send it again.
-	if err := s.smtp.deliver(ctx, letter); err != nil && !letter.IsDelivered() {
-		return &failure{
-			text:      fmt.Sprintf("mail server %s: %v", s.smtp.Addr, err),
-			temporary: ctx.Err() != nil || temporaryMailError(err),
-		}
-	}
-	return nil
+	return letter
 }
 
-// addressList reads addresses as a header lists them, or else bare ones that commas,
-// semicolons or spaces separate.
-func addressList(text string) ([]*netmail.Address, error) {
-	if strings.ContainsAny(text, "\r\n") {
-		return nil, errors.New("the email addresses have a line break")
-	}
-	if addresses, err := netmail.ParseAddressList(text); err == nil && len(addresses) > 0 {
-		return addresses, nil
-	}
-	var addresses []*netmail.Address
-	for field := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) }) {
-		address, err := netmail.ParseAddress(field)
-		if err != nil {
-			// Not quoted, since a part of a secret would not be masked.
-			return nil, fmt.Errorf("entry %d is not an email address", len(addresses)+1)
-		}
-		addresses = append(addresses, address)
-	}
-	if len(addresses) == 0 {
-		return nil, errors.New("no email address is given")
-	}
-	return addresses, nil
+func hasLongWord(text string) bool {
+	return slices.ContainsFunc(strings.Fields(text), func(word string) bool { return len(word) > longestWord })
 }
 
-func (c SMTP) deliver(ctx context.Context, letter *mail.Msg) error {
-	host, port, _ := net.SplitHostPort(c.Addr) // checked by New
-	policy := c.TLS
-	if policy == "" && port == "465" {
-		policy = TLSImplicit
+// subjectHeader covers two cases in which package mime leaves ASCII text as it is: a word
+// too long for a line, and text that a reader would take for an encoded word (RFC 2047).
+func subjectHeader(subject string) string {
+	subject = oneLine(subject)
+	if utf8.RuneCountInString(subject) > limits.MailSubjectLetters {
+		subject = fmt.Sprintf("%.*s...", limits.MailSubjectLetters, subject)
 	}
-	tlsConfig := &tls.Config{ServerName: host, RootCAs: c.RootCAs, MinVersion: tls.VersionTLS12}
-	dial := func(dialing context.Context, network, _ string) (net.Conn, error) {
-		conn, err := new(net.Dialer).DialContext(dialing, network, c.Addr)
-		if err != nil {
-			return nil, err
-		}
-		// The library heeds a context only while it dials, and leaves the connection
-		// open after a failed login. The caller always ends ctx.
-		context.AfterFunc(ctx, func() { conn.Close() })
-		if policy == TLSImplicit {
-			return tls.Client(conn, tlsConfig), nil
-		}
-		return conn, nil
+	if !hasLongWord(subject) && !strings.Contains(subject, "=?") {
+		return subject
 	}
-	startTLS := mail.TLSOpportunistic
-	switch policy {
-	case TLSRequired:
-		startTLS = mail.TLSMandatory
-	case TLSImplicit, TLSNone:
-		startTLS = mail.NoTLS
+	const lettersInWord = 11 // at four bytes each, they fill the 75 characters that a word may have
+	var words []string
+	for letters := range slices.Chunk([]rune(subject), lettersInWord) {
+		words = append(words, "=?UTF-8?b?"+base64.StdEncoding.EncodeToString([]byte(string(letters)))+"?=")
 	}
-	options := []mail.Option{
-		mail.WithDialContextFunc(dial),
-		mail.WithTLSConfig(tlsConfig),
-		mail.WithTLSPolicy(startTLS),
-		mail.WithTimeout(limits.DeliveryTime),
-	}
-	if c.User != "" {
-		options = append(options, mail.WithUsername(c.User), mail.WithPassword(c.Password),
-			mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin))
-	}
-	client, err := mail.NewClient(host, options...)
-	if err != nil {
-		return err
-	}
-	return client.DialAndSendWithContext(ctx, letter)
-}
-
-// temporaryMailError is true of a 4xx reply and of a connection that failed.
-func temporaryMailError(err error) bool {
-	if refusal, ok := errors.AsType[*mail.SendError](err); ok {
-		return refusal.ErrorCode() < 500
-	}
-	if reply, ok := errors.AsType[*textproto.Error](err); ok {
-		return reply.Code < 500
-	}
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	return strings.Join(words, " ")
 }
 
 // oneLine keeps text from starting a header of its own.

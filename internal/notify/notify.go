@@ -1,9 +1,10 @@
 // Package notify delivers one message by mail, to a webhook, or to Slack.
 //
 // It tries once, for at most limits.DeliveryTime; the caller retries when Temporary
-// says so. A retry can repeat a message whose first delivery was not confirmed, so
-// every copy carries the same Idempotency-Key or Message-ID. Redirects are not
-// followed, and errors name only the host, because a webhook's URL is its password.
+// says so, and no sooner than RetryAfter. A retry leaves out the recipients that
+// this Sender has reached. It can repeat a delivery that was not confirmed, so every
+// copy carries the same Idempotency-Key or Message-ID. Redirects are not followed,
+// and errors name only the host, because a webhook's URL is its password.
 package notify
 
 import (
@@ -12,6 +13,8 @@ import (
 	"fmt"
 	"net/http"
 	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/secrets"
@@ -34,22 +37,45 @@ type Message struct {
 
 // Sender delivers messages. It is safe for concurrent use.
 type Sender struct {
-	smtp      SMTP
+	relay     *relay // nil if there is no mail server
 	secrets   secrets.Folder
 	transport *http.Transport
+	// unfinished holds, by message ID, what a failed try has left for the next one.
+	unfinished *lru.Cache[string, progress]
+}
+
+type progress struct {
+	// reached lists the recipients who have the mail.
+	reached []string
+	// notBefore is when the webhook will take the message.
+	notBefore time.Time
 }
 
 // New checks the mail settings, which may be empty, and returns a Sender.
 func New(smtp SMTP, secretsDir string) (*Sender, error) {
-	if err := smtp.check(); err != nil {
+	unfinished, err := lru.New[string, progress](limits.Outbox)
+	if err != nil {
 		return nil, err
 	}
-	return &Sender{
-		smtp:    smtp,
+	s := &Sender{
 		secrets: secrets.Folder(secretsDir),
 		// Messages are rare, and net/http never repeats a request on a new connection.
-		transport: &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
-	}, nil
+		transport:  &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true},
+		unfinished: unfinished,
+	}
+	if smtp.Addr == "" {
+		return s, nil
+	}
+	if s.relay, err = newRelay(smtp); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// RetryAfter returns how much longer the message's webhook has asked to be left alone.
+func (s *Sender) RetryAfter(id string) time.Duration {
+	earlier, _ := s.unfinished.Get(id)
+	return max(time.Until(earlier.notBefore), 0)
 }
 
 // Send delivers the message, filling in the destination's secrets.
@@ -73,6 +99,14 @@ var ErrDestination = errors.New("bad destination")
 
 // SendWith is Send for a caller that has its own values for ${NAME}, and masks errors itself.
 func (s *Sender) SendWith(ctx context.Context, to workflow.Destination, message Message, lookup func(string) (string, bool)) error {
+	err := s.try(ctx, to, message, lookup)
+	if err == nil {
+		s.unfinished.Remove(message.ID)
+	}
+	return err
+}
+
+func (s *Sender) try(ctx context.Context, to workflow.Destination, message Message, lookup func(string) (string, bool)) error {
 	ctx, cancel := context.WithTimeout(ctx, limits.DeliveryTime)
 	defer cancel()
 	if message.Time.IsZero() {

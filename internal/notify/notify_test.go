@@ -3,14 +3,15 @@ package notify
 import (
 	"bytes"
 	"crypto/tls"
-	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/mail"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -40,14 +41,24 @@ func send(t *testing.T, config SMTP, secretsDir string, to workflow.Destination)
 }
 
 // mailbox is a session that refuses recipients named after a reply code.
-type mailbox struct{ letters chan []byte }
+type mailbox struct {
+	letters chan letter
+	conn    *smtp.Conn
+	to      []string
+}
 
-func (mailbox) Reset()                               {}
-func (mailbox) Logout() error                        { return nil }
-func (mailbox) Mail(string, *smtp.MailOptions) error { return nil }
-func (mailbox) AuthMechanisms() []string             { return []string{sasl.Plain} }
+type letter struct {
+	text      []byte
+	to        []string
+	encrypted bool
+}
 
-func (mailbox) Auth(string) (sasl.Server, error) {
+func (m *mailbox) Reset()                             { m.to = nil }
+func (*mailbox) Logout() error                        { return nil }
+func (*mailbox) Mail(string, *smtp.MailOptions) error { return nil }
+func (*mailbox) AuthMechanisms() []string             { return []string{sasl.Plain} }
+
+func (*mailbox) Auth(string) (sasl.Server, error) {
 	return sasl.NewPlainServer(func(_, user, password string) error {
 		if user != "ops" || password != "right" {
 			return smtp.ErrAuthFailed
@@ -56,25 +67,27 @@ func (mailbox) Auth(string) (sasl.Server, error) {
 	}), nil
 }
 
-func (mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
+func (m *mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
 	if code, _ := strconv.Atoi(to[:3]); code != 0 {
 		return &smtp.SMTPError{Code: code, Message: "refused"}
 	}
+	m.to = append(m.to, to)
 	return nil
 }
 
-func (m mailbox) Data(r io.Reader) error {
-	letter, err := io.ReadAll(r)
-	m.letters <- letter
+func (m *mailbox) Data(r io.Reader) error {
+	text, err := io.ReadAll(r)
+	_, encrypted := m.conn.TLSConnectionState()
+	m.letters <- letter{text, m.to, encrypted}
 	return err
 }
 
-func startMailServer(t *testing.T, policy TLSPolicy) (SMTP, mailbox) {
+func startMailServer(t *testing.T, policy TLSPolicy, adjust ...func(*smtp.Server)) (SMTP, mailbox) {
 	t.Helper()
 	certified := httptest.NewTLSServer(nil) // for its certificate
 	certified.Close()
-	box := mailbox{make(chan []byte, 1)}
-	server := smtp.NewServer(smtp.BackendFunc(func(*smtp.Conn) (smtp.Session, error) { return box, nil }))
+	box := mailbox{letters: make(chan letter, 10)}
+	server := smtp.NewServer(smtp.BackendFunc(func(c *smtp.Conn) (smtp.Session, error) { return &mailbox{letters: box.letters, conn: c}, nil }))
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -88,11 +101,16 @@ func startMailServer(t *testing.T, policy TLSPolicy) (SMTP, mailbox) {
 	default:
 		server.TLSConfig = secured
 	}
+	for _, f := range adjust {
+		f(server)
+	}
 	go func() { _ = server.Serve(listener) }()
 	t.Cleanup(func() { listener.Close() })
-	roots := x509.NewCertPool()
-	roots.AddCert(certified.Certificate())
-	return SMTP{Addr: listener.Addr().String(), User: "ops", Password: "right", TLS: policy, RootCAs: roots}, box
+	authority := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(authority, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certified.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return SMTP{Addr: listener.Addr().String(), User: "ops", Password: "right", TLS: policy, CAFile: authority}, box
 }
 
 func TestMailArrivesUnderEachPolicy(t *testing.T) {
@@ -101,7 +119,7 @@ func TestMailArrivesUnderEachPolicy(t *testing.T) {
 		if err := send(t, config, "", workflow.Destination{Email: []string{"team@example.test"}}); err != nil {
 			t.Fatalf("policy %q: %v", policy, err)
 		}
-		letter, err := mail.ReadMessage(bytes.NewReader(<-box.letters))
+		letter, err := mail.ReadMessage(bytes.NewReader((<-box.letters).text))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -129,6 +147,7 @@ func TestAValueMayListRecipients(t *testing.T) {
 	}
 	const both = "<one@example.test>, <two@example.test>"
 	for list, want := range map[string]string{
+		"Ops Team <one@example.test>; two@example.test":     `"Ops Team" ` + both,
 		"one@example.test,two@example.test":                 both,
 		"one@example.test; two@example.test;":               both,
 		" one@example.test \ttwo@example.test":              both,
@@ -137,13 +156,13 @@ func TestAValueMayListRecipients(t *testing.T) {
 		if err := sendTo(list); err != nil {
 			t.Fatalf("%q: %v", list, err)
 		}
-		letter, err := mail.ReadMessage(bytes.NewReader(<-box.letters))
+		letter, err := mail.ReadMessage(bytes.NewReader((<-box.letters).text))
 		if err != nil || letter.Header.Get("To") != want {
 			t.Errorf("%q: got %v, %v", list, letter, err)
 		}
 	}
 	for _, list := range []string{
-		"", " ; ", "nobody:;", "one@example.test two", "one@example.test\r\ntwo@example.test", "one@example.test Bcc: two@example.test",
+		"", " ; ", "nobody:;", "one two", "one@example.test\r\ntwo@example.test",
 		strings.Repeat("one@example.test ", limits.MailRecipients+1),
 	} {
 		if err := sendTo(list); !errors.Is(err, ErrDestination) {
@@ -157,7 +176,9 @@ func TestMailErrors(t *testing.T) {
 	wrongPassword, needsTLS, down := working, working, working
 	wrongPassword.Password, needsTLS.TLS = "wrong", TLSRequired
 	untrusted, _ := startMailServer(t, TLSRequired)
-	untrusted.RootCAs = x509.NewCertPool()
+	untrusted.CAFile, untrusted.User = "", ""
+	impostor := untrusted
+	impostor.TLS, impostor.User = "", "ops"
 	closed := httptest.NewServer(nil)
 	closed.Close()
 	down.Addr = closed.Listener.Addr().String()
@@ -172,7 +193,8 @@ func TestMailErrors(t *testing.T) {
 		{working, "team@example.test\r\nBcc: x@example.test", "bad destination", false},
 		{wrongPassword, "team@example.test", "535", false},
 		{needsTLS, "team@example.test", "STARTTLS", false},
-		{untrusted, "team@example.test", "certificate", false},
+		{untrusted, "team@example.test", "--smtp-ca-file", false},
+		{impostor, "team@example.test", "--smtp-ca-file", false},
 		{down, "team@example.test", "refused", true},
 	} {
 		err := send(t, c.config, "", workflow.Destination{Email: []string{c.to}})
@@ -184,9 +206,10 @@ func TestMailErrors(t *testing.T) {
 
 func TestBadMailSettingsAreRefusedAtOnce(t *testing.T) {
 	for flag, config := range map[string]SMTP{
-		"--smtp-addr": {Addr: "localhost"},
-		"--smtp-from": {Addr: "localhost:25", From: "nobody"},
-		"--smtp-tls":  {Addr: "localhost:25", TLS: "yes"},
+		"--smtp-addr":    {Addr: "localhost"},
+		"--smtp-from":    {Addr: "localhost:25", From: "nobody"},
+		"--smtp-ca-file": {Addr: "localhost:25", CAFile: os.DevNull},
+		"--smtp-tls":     {Addr: "localhost:25", TLS: "yes"},
 	} {
 		if _, err := New(config, ""); err == nil || !strings.Contains(err.Error(), flag) {
 			t.Errorf("got %v, want %s named", err, flag)
@@ -241,5 +264,27 @@ func TestWebhookErrorsHideTheURL(t *testing.T) {
 	}
 	if Temporary(nil) || Temporary(errors.New("other")) {
 		t.Error("a foreign error counts as temporary")
+	}
+}
+
+func TestRetryAfterIsKept(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Date", "Mon, 01 Mar 2027 09:00:00 GMT")
+		w.Header().Set("Retry-After", r.URL.Query().Get("after"))
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	for after, want := range map[string]time.Duration{
+		"120": 2 * time.Minute, "Mon, 01 Mar 2027 09:05:00 GMT": 5 * time.Minute, "99999999999999999999": limits.RetryAfter,
+		"": 0, "-5": 0, "soon": 0, "Mon, 01 Mar 2027 08:00:00 GMT": 0,
+	} {
+		sender, err := New(SMTP{}, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		err = sender.Send(t.Context(), workflow.Destination{Webhook: server.URL + "?after=" + url.QueryEscape(after)}, message)
+		if got := sender.RetryAfter(message.ID); !Temporary(err) || got.Round(time.Minute) != want {
+			t.Errorf("Retry-After: %s waits %s, not %s: %v", after, got, want, err)
+		}
 	}
 }

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/template"
 )
 
@@ -53,13 +57,37 @@ func (s *Sender) post(ctx context.Context, target *url.URL, id string, body []by
 		return &failure{text: fmt.Sprintf("webhook at %s: %v", target.Host, err), temporary: true}
 	}
 	defer response.Body.Close()
-	if status := response.StatusCode; status/100 != 2 {
-		return &failure{
-			text:      fmt.Sprintf("webhook at %s answered %d %s", target.Host, status, http.StatusText(status)),
-			temporary: TemporaryStatus(status),
-		}
+	status := response.StatusCode
+	if status/100 == 2 {
+		return nil
 	}
-	return nil
+	f := &failure{
+		text:      fmt.Sprintf("webhook at %s answered %d %s", target.Host, status, http.StatusText(status)),
+		temporary: TemporaryStatus(status),
+	}
+	if wait := retryAfter(response.Header); f.temporary && wait > 0 {
+		s.unfinished.Add(id, progress{notBefore: time.Now().Add(wait)})
+		f.text += fmt.Sprintf(", and is left alone for %s", wait.Round(time.Second))
+	}
+	return f
+}
+
+// retryAfter reads the header of that name, in seconds or as a date. The date is measured
+// against the server's own clock if the answer shows it.
+func retryAfter(header http.Header) time.Duration {
+	value := header.Get("Retry-After")
+	if seconds, err := strconv.ParseUint(value, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+		return min(time.Duration(seconds)*time.Second, limits.RetryAfter)
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0
+	}
+	now, err := http.ParseTime(header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return min(until.Sub(now), limits.RetryAfter)
 }
 
 // headerToken makes an ID safe in any header, and leaves an ordinary one as it is.
