@@ -5,6 +5,7 @@ build:
 
 test:
 	go test ./...
+	go test -C examples/csv-load ./...
 
 # The slow tests of real processes: those in the files of ./test that have the build tag "drills".
 .PHONY: test-drills
@@ -17,6 +18,7 @@ demo: build
 
 lint:
 	golangci-lint run ./...
+	cd examples/csv-load && golangci-lint run ./...
 
 # DKRON is a Dkron binary or the URLs of a running one; BENCH holds further flags.
 .PHONY: bench

@@ -1,14 +1,11 @@
 package test
 
 import (
-	"database/sql"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
-
-	_ "modernc.org/sqlite"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/localcluster"
@@ -19,9 +16,7 @@ func TestCSVLoadResumesOnAnotherNode(t *testing.T) {
 	const rows = 2500
 	dir := t.TempDir()
 	runner, file, database := filepath.Join(dir, "csv-load"), filepath.Join(dir, "in.csv"), filepath.Join(dir, "out.db")
-	if output, err := exec.Command("go", "build", "-o", runner, "../examples/csv-load").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, output)
-	}
+	goInCSVLoad(t, "build", "-o", runner)
 	c := newCluster(t, localcluster.Config{})
 	text := []byte("id,item\n")
 	for i := range rows {
@@ -47,12 +42,20 @@ func TestCSVLoadResumesOnAnotherNode(t *testing.T) {
 	if load.Outputs["rows"] != fmt.Sprint(rows) || load.Outputs["resumed_at"] != "1000" {
 		t.Errorf("the outputs are %v", load.Outputs)
 	}
-	db, err := sql.Open("sqlite", database)
-	c.must(err)
-	defer db.Close()
-	var stored, distinct int
-	c.must(db.QueryRow("SELECT count(*), count(DISTINCT id) FROM orders").Scan(&stored, &distinct))
-	if stored != rows || distinct != rows {
-		t.Errorf("the table has %d rows, %d of them distinct; want %d", stored, distinct, rows)
+	stored := goInCSVLoad(t, "run", "testdata/count.go", database)
+	if want := fmt.Sprintf("%d rows, %[1]d distinct", rows); stored != want {
+		t.Errorf("the table has %s; want %s", stored, want)
 	}
+}
+
+// goInCSVLoad runs the go command in the example, which is a module of its own.
+func goInCSVLoad(t *testing.T, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("go", args...)
+	cmd.Dir = "../examples/csv-load"
+	output, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	return string(output)
 }
