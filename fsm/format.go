@@ -6,12 +6,15 @@ package fsm
 type rules struct {
 	// refusesCycles makes an apply fail here, and not only on the leader, if it closes a cycle of triggers or children.
 	refusesCycles bool
+	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
+	waitsOutLease bool
 }
 
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
 		refusesCycles: true,
+		waitsOutLease: true,
 	},
 }
 

@@ -61,6 +61,9 @@ func (s *state) renew(c *command.Renew) command.Outcome {
 	if known && (rebooted && node.Boot != c.Replaces || !rebooted && node.Profile.Stopping && !c.Profile.Stopping) {
 		return stale
 	}
+	if s.rules().waitsOutLease && node.Leased && !c.SameFolder(node.Boot) {
+		return stale // the earlier boot may be alive, cut off, and running its tasks
+	}
 	if rebooted {
 		s.release(node, model.ServerStopped, c.Unseen, "the server on node "+node.ID+" stopped")
 	}

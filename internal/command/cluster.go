@@ -28,6 +28,15 @@ type Renew struct {
 	Renewals uint64 `cbor:"6,keyasint,omitempty"`
 }
 
+// SameFolder reports whether an earlier boot ran on the sender's data folder. The folder's
+// locks then prove that it is dead, and its tasks too. For a boot with no mark, the best
+// evidence is that the sender found a whole log in its folder.
+func (r *Renew) SameFolder(earlier model.Boot) bool {
+	ours, _ := r.Boot.Folder()
+	theirs, known := earlier.Folder()
+	return ours == theirs || !known && r.Unseen != 0
+}
+
 // Expire ends a lease. It is void if the lease was renewed after Renewals.
 type Expire struct {
 	Node     string `cbor:"1,keyasint"`

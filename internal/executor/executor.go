@@ -21,6 +21,8 @@ type Log interface {
 	Submit(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error)
 	// WaitApplied returns once the local replica has reached index.
 	WaitApplied(ctx context.Context, index uint64) error
+	// Sync returns once the local replica holds everything that was acknowledged before.
+	Sync(ctx context.Context) error
 }
 
 // Config is what an Executor is made of.

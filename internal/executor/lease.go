@@ -3,24 +3,17 @@ package executor
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
 )
 
-const (
-	// renewalsPerLease leaves five sixths of a lease for an election.
-	renewalsPerLease = 6
-	retryPause       = 20 * time.Millisecond
-)
+const retryPause = 20 * time.Millisecond
 
-// lease keeps this boot's right to run tasks.
+// lease drives a Leaseholder in real time.
 type lease struct {
-	config   *Config
-	until    atomic.Pointer[time.Time]
-	stopping atomic.Bool
+	holder *Leaseholder
+	config *Config
 	// renewing admits one renewal at a time, and none once abandon has taken it.
 	renewing chan struct{}
 	wanted   chan struct{}
@@ -28,26 +21,22 @@ type lease struct {
 }
 
 func newLease(config *Config) *lease {
-	l := &lease{config: config, renewing: make(chan struct{}, 1), wanted: make(chan struct{}, 1), extended: make(chan struct{}, 1)}
-	l.until.Store(&time.Time{})
-	return l
+	return &lease{
+		holder: NewLeaseholder(config, time.Now, config.Worker.ExtendLease), config: config,
+		renewing: make(chan struct{}, 1), wanted: make(chan struct{}, 1), extended: make(chan struct{}, 1),
+	}
 }
 
-// valid asks both clocks, because the monotonic one stands still while a machine sleeps.
-func (l *lease) valid() bool {
-	until, now := *l.until.Load(), time.Now()
-	return now.Before(until) && now.Round(0).Before(until)
-}
+func (l *lease) valid() bool { return l.holder.Valid() }
 
-// observe asks for a renewal as soon as the state has given up on this node.
 func (l *lease) observe(view fsm.View) {
-	if node := view.Node(l.config.Node); node != nil && !node.Reachable {
+	if l.holder.GivenUp(view) {
 		signal(l.wanted)
 	}
 }
 
 func (l *lease) announceStop() {
-	l.stopping.Store(true)
+	l.holder.stopping.Store(true)
 	signal(l.wanted)
 }
 
@@ -63,50 +52,31 @@ func (l *lease) abandon(ctx context.Context) bool {
 }
 
 func (l *lease) keep(ctx context.Context) {
-	for {
+	for warned := false; ; {
 		select {
 		case <-ctx.Done():
 			return
 		case l.renewing <- struct{}{}:
 		}
-		err := l.renew(ctx)
+		err := l.holder.Renew(ctx)
 		<-l.renewing
+		switch {
+		case err == nil:
+			warned = false
+			signal(l.extended)
+		case errors.Is(err, errHeldElsewhere) && !warned:
+			warned = true
+			l.config.Logger.Warn("this node takes no tasks until its earlier lease is over", "cause", err)
+		}
 		if !pause(ctx, retryPause) || err != nil {
 			continue
 		}
 		select {
 		case <-ctx.Done():
 		case <-l.wanted:
-		case <-time.After(l.config.Profile.Lease / renewalsPerLease):
+		case <-time.After(l.holder.Interval()):
 		}
 	}
-}
-
-func (l *lease) renew(ctx context.Context) error {
-	c := l.config
-	renew := &command.Renew{Node: c.Node, Boot: c.Boot, Profile: c.Profile, Unseen: c.Unseen}
-	renew.Profile.Stopping = l.stopping.Load()
-	c.Machine.Read(func(view fsm.View) {
-		if node := view.Node(c.Node); node != nil {
-			renew.Replaces, renew.Renewals = node.Boot, node.Renewals
-		}
-	})
-	// Counting from the sending makes this node give up before the leader takes over.
-	until := time.Now().Add(c.Profile.Lease)
-	ctx, cancel := context.WithTimeout(ctx, c.Profile.Lease/2)
-	defer cancel()
-	index, outcomes, err := c.Log.Submit(ctx, command.Command{Renew: renew})
-	if err != nil {
-		return err
-	}
-	// An older replica might still show attempts that were taken away before this renewal.
-	if err := errors.Join(c.Log.WaitApplied(ctx, index), outcomes[0].Err()); err != nil {
-		return err
-	}
-	c.Worker.ExtendLease(until)
-	l.until.Store(&until)
-	signal(l.extended)
-	return nil
 }
 
 func signal(c chan<- struct{}) {

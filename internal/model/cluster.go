@@ -6,8 +6,15 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// Boot identifies one life of a server process.
+// Boot identifies one life of a server process. The upper half of an even Boot marks its
+// data folder. An odd one comes from a build that knows only format 1, and is all random.
 type Boot uint64
+
+// NewBoot returns the Boot of one life on a folder. Life must not be zero, and its top bit is not used.
+func NewBoot(folder, life uint32) Boot { return Boot(folder)<<32 | Boot(life<<1) }
+
+// Folder returns the mark of the boot's data folder, if it has one.
+func (b Boot) Folder() (mark uint32, known bool) { return uint32(b >> 32), b%2 == 0 }
 
 // Profile is what a node says about itself.
 type Profile struct {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"math/rand/v2"
 	"net"
 	"net/http"
 	"slices"
@@ -66,7 +65,7 @@ func Start(config Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{
-		config: config, logger: cmp.Or(config.Logger, slog.Default()), boot: model.Boot(rand.Uint64() | 1),
+		config: config, logger: cmp.Or(config.Logger, slog.Default()),
 		machine: fsm.New(), wired: make(chan struct{}), fatal: make(chan error, 1),
 	}
 	var err error
@@ -107,6 +106,10 @@ func Start(config Config) (*Node, error) {
 
 func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	c := &n.config
+	var err error
+	if n.boot, err = newBoot(c.DataDir); err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", c.HTTPAddr)
 	if err != nil {
 		return nil, fmt.Errorf("--http-addr: %w", err)
