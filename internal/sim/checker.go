@@ -3,6 +3,7 @@ package sim
 import (
 	"crypto/sha256"
 	"math"
+	"slices"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/executor"
@@ -53,6 +54,16 @@ func (k *checker) beforeAttempt(nodes []*node, a executor.Assignment) {
 			if p.finish.Task == a.Task && n.leasedTill > n.cluster.uptime {
 				k.fail("two live attempts: task %s of run %s is still running on %s", a.Attempt.Task.Name, a.RunID, n.id)
 			}
+		}
+	}
+}
+
+// beforeRevoking requires that an attempt keeps its place in the state for as long as it
+// runs under a lease. Only a wait may be ended from outside.
+func (k *checker) beforeRevoking(n *node, gone []model.Token) {
+	for _, p := range n.running {
+		if slices.Contains(gone, p.finish.Token) && p.task.Wait == nil {
+			k.fail("taken away: task %s of run %s still runs on %s, under its lease", p.task.Name, p.finish.Task.Run, n.id)
 		}
 	}
 }

@@ -1,5 +1,5 @@
-// Package sim runs the real state machine, scheduler, admin service and reconciler as a
-// three-node cluster over a fake log and a fake clock, in one goroutine.
+// Package sim runs the real state machine, scheduler, admin service, leaseholder and
+// reconciler as a three-node cluster over a fake log and a fake clock, in one goroutine.
 //
 // A Scenario drives that cluster by hand and Simulate drives it from a seed. Under both,
 // a checker judges every log entry and every attempt that begins.
@@ -34,7 +34,9 @@ type cluster struct {
 	uptime time.Duration
 	log    [][]byte
 	nodes  []*node
-	boots  model.Boot
+	boots  uint32
+	// replaced holds the servers whose ids others have taken.
+	replaced []*node
 
 	leader    *node
 	electedAt time.Duration
@@ -53,13 +55,13 @@ type cluster struct {
 	meanwhile func()
 }
 
-func newCluster(lease time.Duration, slots int, fail func(string, ...any)) *cluster {
+func newCluster(lease time.Duration, slots int, format uint32, fail func(string, ...any)) *cluster {
 	c := &cluster{fail: fail, wall: Epoch, checker: newChecker(fail), turns: map[string]int{}}
 	c.send = func(commands ...command.Command) ([]command.Outcome, error) { return c.commit(commands...), nil }
 	for i := 1; i <= 3; i++ {
 		id := fmt.Sprint("n", i)
 		n := &node{cluster: c, id: id, machine: fsm.New(), profile: model.Profile{
-			Labels: map[string]string{"name": id}, Runners: []string{"load"}, Slots: slots, Lease: lease, Format: command.Format,
+			Labels: map[string]string{"name": id}, Runners: []string{"load"}, Slots: slots, Lease: lease, Format: format,
 		}}
 		c.nodes = append(c.nodes, n)
 		n.start()
@@ -171,6 +173,10 @@ func (c *cluster) settle() {
 		c.sleep = time.Hour
 		for _, n := range c.nodes {
 			n.work()
+		}
+		for _, n := range c.replaced {
+			n.enforceLease()
+			n.runProcesses()
 		}
 		if c.leader != nil {
 			commands, sleep := c.scheduler.Pass(c.wall, c.uptime-c.electedAt)

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"slices"
 	"time"
@@ -12,7 +13,7 @@ import (
 	"github.com/reprise/reprise/internal/model"
 )
 
-// node is a replica and an executor. It keeps its lease and reports as the real one does.
+// node is a replica and an executor. Its leaseholder and reconciler are the real ones.
 type node struct {
 	cluster *cluster
 	id      string
@@ -22,15 +23,19 @@ type node struct {
 	lagging bool
 
 	machine *fsm.Machine
-	// applied is the replica's position, and seen the furthest that any boot reached.
-	applied, seen int
+	// folder numbers the node's data folders.
+	folder uint32
+	// applied is the replica's position, logEnd the furthest that a boot on this folder
+	// reached, and seen the furthest that any did.
+	applied, logEnd, seen int
 	// stored is the snapshot on disk, taken at storedAt.
 	stored   []byte
 	storedAt int
 
-	boot                model.Boot
-	unseen              uint64
-	reconciler          *executor.Reconciler
+	boot       model.Boot
+	lease      *executor.Leaseholder
+	reconciler *executor.Reconciler
+	// leasedTill is when its processes are killed, as the leaseholder has ordered.
 	leasedTill, renewAt time.Duration
 	running             []*process
 	reports             []command.Command
@@ -39,12 +44,32 @@ type node struct {
 func (n *node) connected() bool { return n.up && !n.cut }
 
 func (n *node) start() {
-	n.cluster.boots++
-	n.up, n.boot, n.unseen = true, n.cluster.boots, uint64(n.seen)+1
-	n.reconciler, n.leasedTill, n.renewAt = executor.NewReconciler(n.id, n.boot), 0, 0
+	c := n.cluster
+	c.boots++
+	n.up, n.boot, n.leasedTill, n.renewAt = true, model.NewBoot(n.folder, c.boots), 0, 0
+	config := &executor.Config{Node: n.id, Boot: n.boot, Profile: n.profile, Machine: n.machine, Log: n}
+	if n.logEnd > 0 {
+		config.Unseen = uint64(n.logEnd) + 1
+	}
+	n.lease = executor.NewLeaseholder(config,
+		func() time.Time { return Epoch.Add(c.uptime) },
+		func(until time.Time) { n.leasedTill = until.Sub(Epoch) })
+	n.reconciler = executor.NewReconciler(n.id, n.boot)
 	if n.stored != nil {
 		n.restore(n.stored, n.storedAt)
 	}
+}
+
+// replace starts a server with an empty folder under the node's id. The old one, if it is
+// up, runs on and never reaches the cluster again.
+func (n *node) replace() {
+	c, old := n.cluster, *n
+	if old.cut = true; old.up {
+		c.replaced = append(c.replaced, &old)
+	}
+	n.crash()
+	*n = node{cluster: c, id: n.id, profile: n.profile, machine: fsm.New(), folder: n.folder + 1, seen: n.seen}
+	n.start()
 }
 
 // crash takes the node's processes with it, as its supervisor does.
@@ -61,7 +86,7 @@ func (n *node) applyThrough(index int) (outcomes []command.Outcome) {
 			n.cluster.fail("%s cannot apply entry %d: %v", n.id, n.applied+1, err)
 		}
 	}
-	n.seen = max(n.seen, n.applied)
+	n.logEnd, n.seen = max(n.logEnd, n.applied), max(n.seen, n.applied)
 	return outcomes
 }
 
@@ -88,9 +113,7 @@ func (n *node) work() {
 	}
 	c := n.cluster
 	online := !n.cut && c.leader != nil
-	if n.leasedTill <= c.uptime {
-		n.endAll(func(*process) bool { return true }, command.Interrupted, "the lease ran out")
-	}
+	n.enforceLease()
 	if online {
 		if !n.lagging {
 			n.applyThrough(len(c.log))
@@ -108,32 +131,44 @@ func (n *node) work() {
 	c.wakeAt(n.renewAt)
 }
 
+func (n *node) enforceLease() {
+	if n.leasedTill <= n.cluster.uptime {
+		n.endAll(func(*process) bool { return true }, command.Interrupted, "the lease ran out")
+	}
+}
+
 func (n *node) renew() {
-	c, givenUp := n.cluster, false
-	var replaces model.Boot
-	var renewals uint64
-	n.machine.Read(func(view fsm.View) {
-		if record := view.Node(n.id); record != nil {
-			replaces, renewals, givenUp = record.Boot, record.Renewals, !record.Reachable
-		}
-	})
-	if c.uptime < n.renewAt && !givenUp {
-		return
+	due := n.cluster.uptime >= n.renewAt
+	n.machine.Read(func(view fsm.View) { due = due || n.lease.GivenUp(view) })
+	if due && n.lease.Renew(impatient) == nil {
+		n.renewAt = n.cluster.uptime + n.lease.Interval()
 	}
-	outcomes, err := c.send(command.Command{Renew: &command.Renew{
-		Node: n.id, Boot: n.boot, Profile: n.profile, Unseen: n.unseen, Replaces: replaces, Renewals: renewals,
-	}})
-	if err != nil {
-		return
-	}
-	if n.applyThrough(len(c.log)); outcomes[0].Code == command.OK {
-		n.leasedTill, n.renewAt = c.uptime+n.profile.Lease, c.uptime+n.profile.Lease/3
-	}
+}
+
+// Submit implements executor.Log.
+func (n *node) Submit(_ context.Context, commands ...command.Command) (uint64, []command.Outcome, error) {
+	outcomes, err := n.cluster.send(commands...)
+	return uint64(len(n.cluster.log)), outcomes, err
+}
+
+// WaitApplied implements executor.Log.
+func (n *node) WaitApplied(_ context.Context, index uint64) error {
+	n.applyThrough(int(index))
+	return nil
+}
+
+// Sync implements executor.Log.
+func (n *node) Sync(context.Context) error {
+	n.applyThrough(len(n.cluster.log))
+	return nil
 }
 
 func (n *node) reconcile() {
 	var orders executor.Orders
-	n.machine.Read(func(view fsm.View) { orders = n.reconciler.Reconcile(view, n.cluster.uptime < n.leasedTill) })
+	n.machine.Read(func(view fsm.View) { orders = n.reconciler.Reconcile(view, n.lease.Valid()) })
+	if k := n.cluster.checker; k != nil {
+		k.beforeRevoking(n, orders.Gone)
+	}
 	n.endAll(func(p *process) bool { return slices.Contains(orders.Gone, p.finish.Token) }, command.Interrupted, "it was taken away")
 	for _, assignment := range orders.Begin {
 		n.begin(assignment)

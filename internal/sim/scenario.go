@@ -30,8 +30,11 @@ type Scenario struct {
 }
 
 // New returns an undisturbed scenario.
-func New(t testing.TB) *Scenario {
-	return &Scenario{t: t, c: newCluster(Lease, Slots, t.Fatalf), upset: func() {}}
+func New(t testing.TB) *Scenario { return InFormat(t, command.Format) }
+
+// InFormat is New for a cluster that stays in the given format.
+func InFormat(t testing.TB, format uint32) *Scenario {
+	return &Scenario{t: t, c: newCluster(Lease, Slots, format, t.Fatalf), upset: func() {}}
 }
 
 // Unchecked is New without the checker and the record of attempts, for measurements.
@@ -146,6 +149,12 @@ func (s *Scenario) Kill(id string) {
 // Boot starts a node that was killed.
 func (s *Scenario) Boot(id string) {
 	s.c.node(id).start()
+	s.rest()
+}
+
+// Replace cuts a node off for good, and starts another with its id and an empty folder.
+func (s *Scenario) Replace(id string) {
+	s.c.node(id).replace()
 	s.rest()
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,7 @@ type Began struct {
 
 // process is an attempt that is running, and the result that it will have.
 type process struct {
+	task   *workflow.Task
 	endsAt time.Duration
 	finish command.Finish
 }
@@ -52,7 +54,7 @@ var scriptedResults = map[string]command.Result{
 func (n *node) begin(a executor.Assignment) {
 	c, spec := n.cluster, a.Attempt.Task
 	if c.checker != nil {
-		c.checker.beforeAttempt(c.nodes, a)
+		c.checker.beforeAttempt(slices.Concat(c.nodes, c.replaced), a)
 		c.began = append(c.began, Began{a, n.id, c.wall.Sub(Epoch)})
 	}
 	acts, key := strings.Split(scriptOf(spec), " then "), a.Workflow+"/"+spec.Name
@@ -78,5 +80,5 @@ func (n *node) begin(a executor.Assignment) {
 	if a.Timeout > 0 && a.Timeout < takes {
 		takes, finish.Result, finish.Message = a.Timeout, command.RecoverableError, "timed out"
 	}
-	n.running = append(n.running, &process{endsAt: c.uptime + takes, finish: finish})
+	n.running = append(n.running, &process{task: spec, endsAt: c.uptime + takes, finish: finish})
 }

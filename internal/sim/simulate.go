@@ -51,7 +51,8 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 			err = fmt.Errorf("seed %d: panic: %v\n%s", seed, problem, debug.Stack())
 		}
 	}()
-	s.cluster = newCluster(simulatedLease, 1+s.random.IntN(3), func(format string, args ...any) {
+	format := pick[uint32](s, command.FirstFormat, command.Format, command.Format)
+	s.cluster = newCluster(simulatedLease, 1+s.random.IntN(3), format, func(format string, args ...any) {
 		panic(violation(fmt.Sprintf(format, args...)))
 	})
 	s.mustApply("{kind: pool, name: p, limit: 2}\n---\n" + s.rewrite("child") + "---\n" + s.rewrite("w0") +
@@ -59,7 +60,11 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 
 	reliable := s.send
 	s.send = s.sendUnreliably
-	for range simulatedSteps {
+	upgradeFrom := s.random.IntN(simulatedSteps)
+	for step := range simulatedSteps {
+		if step >= upgradeFrom {
+			s.upgrade()
+		}
 		if s.random.IntN(5) < 2 {
 			s.injectFault()
 		} else if s.leader != nil {
@@ -104,7 +109,7 @@ func (s *simulation) sendUnreliably(commands ...command.Command) ([]command.Outc
 }
 
 func (s *simulation) injectFault() {
-	switch n := pick(s, s.nodes...); s.random.IntN(16) {
+	switch n := pick(s, s.nodes...); s.random.IntN(19) {
 	case 0, 1:
 		n.crash()
 		if s.random.IntN(2) == 0 {
@@ -139,9 +144,57 @@ func (s *simulation) injectFault() {
 		for i := 0; i < 3 && s.leader != nil && len(s.delayed) > 0; i++ {
 			s.commit(pick(s, s.delayed...)...)
 		}
+	case 14:
+		n.replace()
+	case 15, 16:
+		s.overtakePass()
 	default:
 		s.takeSnapshot(pick(s, s.nodes[1:]...)) // the first node knows only the log
 	}
+}
+
+// upgrade takes the next step to the newest format: it restarts one node, or asks for the raise.
+func (s *simulation) upgrade() {
+	raise := &command.RaiseFormat{To: command.Format}
+	for _, n := range s.nodes {
+		if n.profile.Format < raise.To {
+			n.crash()
+			n.profile.Format = raise.To
+			n.start()
+			return
+		}
+		raise.Members = append(raise.Members, n.id)
+	}
+	if s.leader != nil && s.leader.machine.NextFormat(0) < raise.To {
+		_, _ = s.send(command.Command{RaiseFormat: raise}) // the next step asks again
+	}
+}
+
+// overtakePass lets an edit commit between the planning of a pass and its entry.
+func (s *simulation) overtakePass() {
+	if s.leader == nil {
+		return
+	}
+	s.pass(s.upTo(1500 * time.Millisecond))
+	planned, _ := s.scheduler.Pass(s.wall, s.uptime-s.electedAt)
+	name := pick(s, scheduled...)
+	id, before := s.revisionOf(name)
+	s.tolerate(s.apply(s.rewrite(name)))
+	_, after := s.revisionOf(name)
+	for i, outcome := range s.commit(planned...) {
+		if fire := planned[i].Fire; fire != nil && fire.Workflow == id && after != before && outcome.Code == command.OK {
+			s.fail("outdated: %s fired by revision %d after it had become %d", name, before, after)
+		}
+	}
+}
+
+func (s *simulation) revisionOf(name string) (id model.WorkflowID, revision uint32) {
+	s.read(func(view fsm.View) {
+		if w := view.Workflow(pathOf(name)); w != nil {
+			id, revision = w.ID, w.Revision.Number
+		}
+	})
+	return id, revision
 }
 
 // takeSnapshot stores a node's state at some index, and makes it go on from that copy.
