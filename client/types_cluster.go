@@ -47,6 +47,8 @@ type Node struct {
 	SlotsUsed int `json:"slots_used"`
 	// Format is the newest format that it reads, or 1 under --hold-format, or zero if it has not said.
 	Format uint32 `json:"format,omitempty"`
+	// Differs says that its state was not that of the other nodes after the same log entry.
+	Differs bool `json:"differs,omitempty"`
 	// Lag is how many log entries it is behind the leader, or nil if that is not known.
 	Lag *uint64 `json:"lag"`
 }

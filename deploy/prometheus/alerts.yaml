@@ -22,6 +22,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.member }} is not keeping up with the log."}
+      - alert: RepriseReplicaDiffers
+        expr: reprise_replica_differs == 1
+        labels: {severity: critical}
+        annotations: {summary: "The state of {{ $labels.member }} differs from the other nodes'. See: reprise cluster status"}
       - alert: RepriseScheduleOverdue
         expr: min by (job) (reprise_schedule_overdue_seconds) > 60 unless on (job) reprise_safe_mode == 1
         for: 1m

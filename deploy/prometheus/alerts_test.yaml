@@ -25,3 +25,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: reprise, reason: missed, severity: warning}
             exp_annotations: {summary: "Occurrences did not run (missed)."}
+  - name: a replica that differs alerts at once
+    interval: 1m
+    input_series:
+      - {series: 'reprise_replica_differs{job="reprise", member="n2"}', values: 0x4}
+      - {series: 'reprise_replica_differs{job="reprise", member="n3"}', values: 0x2 1x1}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: RepriseReplicaDiffers, exp_alerts: []}
+      - eval_time: 3m
+        alertname: RepriseReplicaDiffers
+        exp_alerts:
+          - exp_labels: {job: reprise, member: n3, severity: critical}
+            exp_annotations: {summary: "The state of n3 differs from the other nodes'. See: reprise cluster status"}

@@ -77,7 +77,7 @@ func (s *Server) ownView() client.Cluster {
 			cluster.Nodes = slices.Insert(cluster.Nodes, i, client.Node{ID: member.ID})
 		}
 		node := &cluster.Nodes[i]
-		node.Address, node.Role = member.Address, roleOf(member, leader)
+		node.Address, node.Role, node.Differs = member.Address, roleOf(member, leader), member.Differs
 		if member.ID == cluster.Node {
 			node.Reachable = true
 		} else if leader == cluster.Node {

@@ -52,9 +52,10 @@ type Member struct {
 	ID      string
 	Address string
 	Voter   bool
-	// Contact says that the leader hears from it, and Lag how many entries it is behind.
-	// Only the leader knows them.
+	// Contact says that the leader hears from it, Differs that its state is not that of the
+	// others, and Lag how many entries it is behind. Only the leader knows them.
 	Contact bool
+	Differs bool
 	Lag     uint64
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/command"
 )
 
 func newClusterCommand() *cobra.Command {
@@ -68,9 +69,14 @@ func printCluster(out *printer, cluster *client.Cluster) {
 			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(orNone(strings.Join(pairs(node.Labels), ","))))
 	}
 	out.table(nodes)
-	if slices.ContainsFunc(cluster.Nodes, func(n client.Node) bool { return n.Format > cluster.Format }) {
+	if slices.ContainsFunc(cluster.Nodes, func(n client.Node) bool { return n.Differs }) {
 		out.line()
-		out.linef("The cluster writes format %d until every member reads a newer one.", cluster.Format)
+		out.line(cell{"A node that differs holds another state than the others after the same log. Take a backup, then replace its data folder.", red})
+	}
+	if cluster.Format < command.Format {
+		out.line()
+		out.linef("The cluster has format %d. It moves to format %d once every node runs a build that reads it, without --hold-format%s.",
+			cluster.Format, command.Format, awaitedNodes(cluster))
 	}
 	if cluster.SafeMode {
 		out.line()
@@ -88,12 +94,28 @@ func printCluster(out *printer, cluster *client.Cluster) {
 	out.table(terms)
 }
 
+// awaitedNodes names the members that hold the format back.
+func awaitedNodes(cluster *client.Cluster) string {
+	var ids []string
+	for _, node := range cluster.Nodes {
+		if node.Role != "removed" && (node.Format < command.Format || !node.Reachable) {
+			ids = append(ids, node.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return ""
+	}
+	return "; it waits for " + strings.Join(ids, ", ")
+}
+
 func nodeState(cluster *client.Cluster, node client.Node) cell {
 	switch {
 	case cluster.Leader == "" && node.ID != cluster.Node: // only a leader keeps in touch with the others
 		return cell{"unknown", yellow}
 	case !node.Reachable:
 		return cell{"unreachable", red}
+	case node.Differs:
+		return cell{"differs", red}
 	case node.Stopping:
 		return cell{"stopping", yellow}
 	case node.Drained:

@@ -1,5 +1,12 @@
 package command
 
+import (
+	"cmp"
+	"reflect"
+	"strconv"
+	"strings"
+)
+
 // The formats of the log and of snapshots.
 const (
 	FirstFormat = 1
@@ -11,4 +18,33 @@ const (
 type RaiseFormat struct {
 	To      uint32   `cbor:"1,keyasint"`
 	Members []string `cbor:"2,keyasint"`
+}
+
+// NewerThan returns the name of something in c that a format lacks, or "". A field that came
+// after the first format says so in a tag, as in `format:"2"`, here and in package workflow.
+func (c *Command) NewerThan(format uint32) string {
+	if format >= Format {
+		return ""
+	}
+	return newerThan(format, reflect.ValueOf(c))
+}
+
+func newerThan(format uint32, value reflect.Value) (name string) {
+	switch kind := value.Kind(); {
+	case kind == reflect.Pointer:
+		return newerThan(format, value.Elem())
+	case kind == reflect.Slice || kind == reflect.Map:
+		for _, element := range value.Seq2() {
+			name = cmp.Or(name, newerThan(format, element))
+		}
+	case kind == reflect.Struct:
+		for field, part := range value.Fields() {
+			if since, _ := strconv.ParseUint(field.Tag.Get("format"), 10, 32); since > uint64(format) && !part.IsZero() {
+				key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+				return cmp.Or(key, field.Name)
+			}
+			name = cmp.Or(name, newerThan(format, part))
+		}
+	}
+	return name
 }

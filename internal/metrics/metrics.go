@@ -27,8 +27,9 @@ type Metrics struct {
 	lateness prometheus.Histogram
 }
 
-// New returns the metrics of a node, whose clock is now.
-func New(machine *fsm.Machine, raft *raftnode.Node, now func() time.Time) *Metrics {
+// New returns the metrics of a node, whose clock is now. The function differs tells of a member
+// whether its state differs from the others'.
+func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) bool, now func() time.Time) *Metrics {
 	lateness := prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name:    "reprise_lateness_seconds",
 		Help:    "Time from an occurrence, with its jitter, to the start of each first task of its run on this node.",
@@ -50,7 +51,7 @@ func New(machine *fsm.Machine, raft *raftnode.Node, now func() time.Time) *Metri
 				s.runs(view)
 				s.nodes(view)
 			})
-			s.raft(raft)
+			s.raft(raft, differs)
 			for _, sample := range s {
 				out <- sample
 			}

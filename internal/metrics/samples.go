@@ -90,12 +90,13 @@ func (s *samples) nodes(view fsm.View) {
 	leases(valid, "valid")
 	leases(expired, "expired")
 	s.counter("leases_expired_total", "Nodes that were lost without stopping.")(float64(view.Totals().LeasesExpired))
+	s.gauge("format", "The format in which the cluster stores its data.")(float64(view.Format()))
 	s.gauge("slots", "Slots on the nodes that hold a lease.")(slots)
 	s.gauge("slots_used", "Slots in which a task is executing.")(used)
 	s.gauge("slots_free", "Slots that a new run could take now.")(float64(view.FreeSlots()))
 }
 
-func (s *samples) raft(node *raftnode.Node) {
+func (s *samples) raft(node *raftnode.Node, differs func(member string) bool) {
 	stats := node.Stats()
 	leader, _ := node.Leader()
 	s.gauge("raft_leader", "1 on the leader.")(oneIf(leader == node.ID()))
@@ -111,12 +112,14 @@ func (s *samples) raft(node *raftnode.Node) {
 
 	lag := s.gauge("raft_member_lag_entries", "Entries that a member has not acknowledged. Only the leader has it.", "member")
 	contact := s.gauge("raft_member_in_contact", "1 while the leader hears from a member. Only the leader has it.", "member")
+	differing := s.gauge("replica_differs", "1 if a member's state differs from the others'. Only the leader has it.", "member")
 	var voters, workers float64
 	for _, member := range node.Members() {
 		voters, workers = voters+oneIf(member.Voter), workers+oneIf(!member.Voter)
 		if leader == node.ID() {
 			lag(float64(member.Lag), member.ID)
 			contact(oneIf(member.Contact), member.ID)
+			differing(oneIf(differs(member.ID)), member.ID)
 		}
 	}
 	members := s.gauge("raft_members", "Members of the cluster.", "role")

@@ -13,7 +13,7 @@ import (
 
 func TestABootKnowsItsFolderFromACopy(t *testing.T) {
 	bootOn := func(dir string) model.Boot {
-		raft, err := raftnode.Open(raftnode.Config{ID: "n1", Dir: dir}, replica{fsm.New()})
+		raft, err := raftnode.Open(raftnode.Config{ID: "n1", Dir: dir}, replica{Machine: fsm.New()})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -24,7 +24,9 @@ func (c cluster) Transport() http.RoundTripper      { return c.raft.Transport() 
 func (c cluster) Members() []api.Member {
 	var members []api.Member
 	for _, m := range c.raft.Members() {
-		members = append(members, api.Member{ID: m.ID, Address: m.Address, Voter: m.Voter, Contact: m.Contact, Lag: m.Lag})
+		members = append(members, api.Member{
+			ID: m.ID, Address: m.Address, Voter: m.Voter, Contact: m.Contact, Lag: m.Lag, Differs: c.replicas.Differs(m.ID),
+		})
 	}
 	return members
 }

@@ -2,10 +2,12 @@ package node
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/raftnode"
 )
 
 const formatPoll = 250 * time.Millisecond
@@ -47,4 +49,24 @@ func (n *Node) memberIDs() (ids []string) {
 		ids = append(ids, member.ID)
 	}
 	return ids
+}
+
+// shutOutOlderBuilds marks the data folder and the peers' port once the state has the newest format.
+func (n *Node) shutOutOlderBuilds(ctx context.Context) {
+	for {
+		changed := n.machine.Changed()
+		var format uint32
+		n.machine.Read(func(view fsm.View) { format = view.Format() })
+		if format == command.Format {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-changed:
+		}
+	}
+	if err := n.raft.RequireFormat(command.Format); err != nil && !errors.Is(err, raftnode.ErrClosed) {
+		n.logger.Error("the data folder could not be marked with its format; an older build would start, and then halt", "error", err)
+	}
 }

@@ -25,6 +25,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		defer duties.Wait()
 		duties.Go(func() { n.forgetRemoved(ctx) })
 		duties.Go(func() { n.raiseFormat(ctx) })
+		duties.Go(func() { n.replicas.Run(ctx) })
 		duties.Go(func() {
 			(&courier.Courier{Machine: n.machine, Log: n.office, Sender: n.worker.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
 		})

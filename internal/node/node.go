@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/internal/admin"
 	"github.com/reprise/reprise/internal/api"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/digest"
 	"github.com/reprise/reprise/internal/executor"
 	"github.com/reprise/reprise/internal/metrics"
 	"github.com/reprise/reprise/internal/model"
@@ -37,11 +38,13 @@ type Node struct {
 	url     string
 	keys    credentials
 	machine *fsm.Machine
+	digests digest.Recent
 
 	raft     *raftnode.Node
 	worker   *work.Worker
 	office   *office.Office
 	executor *executor.Executor
+	replicas *digest.Comparison
 	api      *api.Server
 	http     *http.Server
 
@@ -53,11 +56,6 @@ type Node struct {
 	stopServing, stopWorking context.CancelFunc
 	loops                    sync.WaitGroup
 }
-
-// replica gives the state machine the shape that raftnode asks for.
-type replica struct{ *fsm.Machine }
-
-func (r replica) Apply(index uint64, entry []byte) (any, error) { return r.Machine.Apply(index, entry) }
 
 // Start opens the data folder and begins to serve. It does not wait for a leader.
 func Start(config Config) (*Node, error) {
@@ -81,9 +79,9 @@ func Start(config Config) (*Node, error) {
 		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
 		Advertise: config.AdvertiseRaft, TLS: n.keys.peer,
 		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries, TrailingLogs: config.SnapshotEntries,
-		Join:    config.Join,
+		Join: config.Join, Format: command.Format,
 		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
-	}, replica{n.machine})
+	}, replica{n.machine, &n.digests})
 	if err != nil {
 		n.stopWorking()
 		return nil, err
@@ -96,6 +94,7 @@ func Start(config Config) (*Node, error) {
 	close(n.wired)
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
+	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
 	n.loops.Go(func() {
 		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.logger.Error("the API has stopped", "error", err)
@@ -130,7 +129,8 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	if end, known := n.raft.LogEndAtOpen(); known {
 		unseen = end + 1
 	}
-	measures := metrics.New(n.machine, n.raft, n.now)
+	n.replicas = &digest.Comparison{Self: c.ID, Own: &n.digests, Members: n.memberIDs, Transport: n.raft.Transport(), Logger: n.logger}
+	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now)
 	n.executor = executor.New(executor.Config{
 		OnPunctual: measures.ObserveLateness,
 		Node:       c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
@@ -152,6 +152,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	}
 	n.office.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
+	peerRoutes.Handle("GET "+digest.Path, &n.digests)
 	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
 	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
 	return listener, nil

@@ -56,6 +56,9 @@ type receipt struct {
 
 // Propose commits commands in one entry and applies them here. Only the leader can.
 func (o *Office) Propose(ctx context.Context, commands ...command.Command) ([]command.Outcome, error) {
+	if err := o.checkFormat(commands); err != nil {
+		return nil, err
+	}
 	encoded, err := encode(commands)
 	if err != nil {
 		return nil, err
