@@ -122,7 +122,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 		return nil, errors.Join(err, listener.Close())
 	}
 	n.office = office.New(office.Config{
-		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: n.now, Logger: n.logger, NewClusterFormat: c.reportedFormat(),
+		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: c.clock, Logger: n.logger, NewClusterFormat: c.reportedFormat(),
 		Unreported: func() []command.Command { return n.executor.Unreported() },
 	})
 	var unseen uint64
@@ -185,7 +185,9 @@ func (n *Node) awaitWiring(ctx context.Context) bool {
 	return false
 }
 
-func (n *Node) now() time.Time { return time.Now().Add(n.config.ClockOffset) }
+func (c *Config) clock() time.Time { return time.Now().Add(c.ClockOffset) }
+
+func (n *Node) now() time.Time { return n.office.Now() }
 
 // URL returns the address of the node's API.
 func (n *Node) URL() string { return n.url }

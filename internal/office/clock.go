@@ -9,28 +9,48 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// clockGuard notices when the wall clock has stepped since the peers last vouched for it.
-type clockGuard struct {
-	clock func() time.Time
-	wall  time.Time
-	since time.Time
+// reading is the wall clock at one instant of the monotonic clock.
+type reading struct{ wall, at time.Time }
+
+func (o *Office) readClock() reading { return reading{wall: o.Clock().Round(0), at: time.Now()} }
+
+// carriedTo returns what the wall clock would show at another instant if it never stepped.
+func (r reading) carriedTo(at time.Time) time.Time { return r.wall.Add(at.Sub(r.at)) }
+
+func (r reading) agrees(other reading) bool {
+	return other.wall.Sub(r.carriedTo(other.at)).Abs() <= limits.ClockSkew
 }
 
-func (g *clockGuard) reset() { g.wall, g.since = g.clock().Round(0), time.Now() }
+// Now returns the time on which to plan commands. In office it follows a step of the clock
+// only once the peers have vouched for that, so a step that is undone leaves no trace.
+func (o *Office) Now() time.Time {
+	now, vouched := o.readClock(), o.vouched.Load()
+	if vouched == nil || vouched.agrees(now) {
+		return now.wall
+	}
+	select {
+	case o.stepped <- struct{}{}:
+	default:
+	}
+	return vouched.carriedTo(now.at)
+}
 
-func (g *clockGuard) stepped() bool {
-	return (g.clock().Round(0).Sub(g.wall) - time.Since(g.since)).Abs() > limits.ClockSkew
+// inDoubt reports whether the clock had stepped, at a reading, from what the peers last vouched for.
+func (o *Office) inDoubt(r reading) bool {
+	vouched := o.vouched.Load()
+	return vouched != nil && !vouched.agrees(r)
 }
 
 // vouchForClock returns the members' greetings once they bear out this node's clock, or
 // nil when the term ends. Until then nothing is written: one entry from a clock that is a
 // year ahead would record a year of occurrences as missed.
-func (o *Office) vouchForClock(ctx context.Context, guard *clockGuard) []greeting {
+func (o *Office) vouchForClock(ctx context.Context) []greeting {
 	for warned := false; ; {
-		guard.reset()
-		if heard := o.callRoll(ctx); heard != nil {
+		before := o.readClock()
+		if heard := o.callRoll(ctx); heard != nil && before.agrees(o.readClock()) {
 			reference := referenceClock(heard)
 			if reference.ahead.Abs() <= limits.ClockSkew {
+				o.vouched.Store(&before)
 				return heard
 			}
 			if !warned {

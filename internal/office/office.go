@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
@@ -35,15 +36,24 @@ type Office struct {
 	Config
 	// queue is unbuffered: a proposal is either still its sender's or in an entry.
 	queue chan *proposal
+	// vouched is the last reading of the clock that the peers bore out, and nil out of office.
+	vouched atomic.Pointer[reading]
+	// stepped asks for the clock to be checked again.
+	stepped chan struct{}
 }
 
 // New returns an Office.
-func New(config Config) *Office { return &Office{Config: config, queue: make(chan *proposal)} }
+func New(config Config) *Office {
+	return &Office{Config: config, queue: make(chan *proposal), stepped: make(chan struct{}, 1)}
+}
 
 type proposal struct {
 	commands []command.Encoded
 	bytes    int
-	done     chan struct{}
+	// made is the clock when it was proposed, and doubted says that this had just stepped.
+	made    reading
+	doubted bool
+	done    chan struct{}
 	receipt
 	err error
 }
@@ -87,7 +97,8 @@ func encode(commands []command.Command) ([]command.Encoded, error) {
 }
 
 func (o *Office) commit(ctx context.Context, commands []command.Encoded) (receipt, error) {
-	p := &proposal{commands: commands, done: make(chan struct{})}
+	p := &proposal{commands: commands, made: o.readClock(), done: make(chan struct{})}
+	p.doubted = o.inDoubt(p.made)
 	for _, c := range commands {
 		p.bytes += len(c)
 	}
@@ -116,30 +127,57 @@ func (o *Office) commit(ctx context.Context, commands []command.Encoded) (receip
 
 // serve writes one entry at a time, each with everything that gathered during the last.
 // Load thus makes entries larger rather than more numerous, and Raft never has a queue.
-func (o *Office) serve(ctx context.Context, guard *clockGuard) {
+func (o *Office) serve(ctx context.Context) {
 	for {
 		var batch []*proposal
 		select {
 		case <-ctx.Done():
 			return
+		case <-o.stepped:
 		case first := <-o.queue:
 			batch = o.gather(first)
+		}
+		if o.inDoubt(o.readClock()) && o.vouchForClock(ctx) == nil {
+			conclude(batch, receipt{}, admin.ErrNotLeader)
+			return
+		}
+		if batch = o.dropMistimed(batch); len(batch) == 0 {
+			continue
 		}
 		var commands []command.Encoded
 		for _, p := range batch {
 			commands = append(commands, p.commands...)
 		}
-		r, err := receipt{}, admin.ErrNotLeader
-		if !guard.stepped() || o.vouchForClock(ctx, guard) != nil {
-			r, err = o.write(ctx, commands)
+		r, err := o.write(ctx, commands)
+		conclude(batch, r, err)
+	}
+}
+
+var errClockStepped = fmt.Errorf("%w until its peers bear out its clock, which has stepped", admin.ErrNotLeader)
+
+// dropMistimed refuses the proposals that were made on another time than the one vouched
+// for, and returns the rest. Their senders plan them again.
+func (o *Office) dropMistimed(batch []*proposal) (sound []*proposal) {
+	var mistimed []*proposal
+	for _, p := range batch {
+		if p.doubted || o.inDoubt(p.made) {
+			mistimed = append(mistimed, p)
+		} else {
+			sound = append(sound, p)
 		}
-		for _, p := range batch {
-			if p.err = err; err == nil {
-				p.receipt = receipt{Index: r.Index, Outcomes: r.Outcomes[:len(p.commands)]}
-				r.Outcomes = r.Outcomes[len(p.commands):]
-			}
-			close(p.done)
+	}
+	conclude(mistimed, receipt{}, errClockStepped)
+	return sound
+}
+
+// conclude gives each proposal its share of an entry's receipt, or the error.
+func conclude(batch []*proposal, r receipt, err error) {
+	for _, p := range batch {
+		if p.err = err; err == nil {
+			p.receipt = receipt{Index: r.Index, Outcomes: r.Outcomes[:len(p.commands)]}
+			r.Outcomes = r.Outcomes[len(p.commands):]
 		}
+		close(p.done)
 	}
 }
 
@@ -157,7 +195,7 @@ func (o *Office) gather(first *proposal) []*proposal {
 }
 
 func (o *Office) write(ctx context.Context, commands []command.Encoded) (receipt, error) {
-	entry, err := command.Join(o.Machine.NextFormat(o.NewClusterFormat), model.TimeOf(o.Clock()), commands)
+	entry, err := command.Join(o.Machine.NextFormat(o.NewClusterFormat), model.TimeOf(o.Now()), commands)
 	if err != nil {
 		return receipt{}, err
 	}

@@ -23,8 +23,8 @@ const (
 // Hold serves one term of office, until ctx ends. Once the term is open it calls lead,
 // and waits for that to return too.
 func (o *Office) Hold(ctx context.Context, lead func()) {
-	guard := &clockGuard{clock: o.Clock}
-	for o.open(ctx, guard) != nil {
+	defer o.vouched.Store(nil)
+	for o.open(ctx) != nil {
 		if !pause(ctx, retryPause) {
 			return
 		}
@@ -32,12 +32,12 @@ func (o *Office) Hold(ctx context.Context, lead func()) {
 	var leading sync.WaitGroup
 	defer leading.Wait()
 	leading.Go(lead)
-	o.serve(ctx, guard)
+	o.serve(ctx)
 }
 
 // open commits the term's first entry: who was heard, and the results that they hold.
-func (o *Office) open(ctx context.Context, guard *clockGuard) error {
-	greetings := o.vouchForClock(ctx, guard)
+func (o *Office) open(ctx context.Context) error {
+	greetings := o.vouchForClock(ctx)
 	if greetings == nil {
 		return ctx.Err()
 	}
