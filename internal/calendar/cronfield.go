@@ -63,14 +63,13 @@ func (f *cronField) into(set *bitSet) func(item string) error {
 		switch {
 		case !ok:
 			return f.invalid(item)
-		case low > high:
-			return fmt.Errorf("the %s range %q is reversed: to wrap around, list two ranges, as in %d-%d,%d-%d",
-				f.name, item, low, f.high, f.low, high)
 		case step == 0:
 			return fmt.Errorf("the step in %q is zero: it must be at least 1", item)
 		case step > uint64(f.cycle):
 			return fmt.Errorf("the step in %q is wider than the %s field, which has %d values: use `every` or `repeat` for such an interval",
 				item, f.name, f.cycle)
+		case low > high:
+			return fmt.Errorf("the %s range %q is reversed: to wrap around, write %s", f.name, item, f.wrapped(low, high, int(step)))
 		}
 		parsed, err := rangeParser.Parse(fmt.Sprintf("%d-%d/%d", low, high, step))
 		if err != nil {
@@ -79,6 +78,18 @@ func (f *cronField) into(set *bitSet) func(item string) error {
 		*set |= bitSet(parsed.(*cron.SpecSchedule).Second)
 		return nil
 	}
+}
+
+// wrapped spells a range that runs past the end of the field as a list that means the same.
+func (f *cronField) wrapped(low, high, step int) string {
+	if step == 1 {
+		return fmt.Sprintf("%d-%d,%d-%d", low, f.high, f.low, high)
+	}
+	var values []string
+	for n := low; n <= high+f.cycle; n += step {
+		values = append(values, strconv.Itoa(f.low+(n-f.low)%f.cycle))
+	}
+	return strings.Join(values, ",")
 }
 
 // bounds reads "*", "a" or "a-b". With a step, "a" runs to the end of the field.

@@ -2,6 +2,7 @@
 package crontab
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -31,6 +32,8 @@ type converter struct {
 	zone        *time.Location
 	jitter      workflow.Duration
 	mailTo      []string
+	// unusedSetting is the place of the first setting below the latest job.
+	unusedSetting string
 }
 
 // Import converts the crontab in data. A system crontab has a user after each job's times.
@@ -58,6 +61,9 @@ func Import(file string, data []byte, system bool, options importer.Options) (*i
 		}
 		comment = ""
 	}
+	if c.unusedSetting != "" {
+		c.result.Report.Addf(importer.Dropped, c.unusedSetting, "the settings from here on, since a setting holds only for the jobs below it")
+	}
 	return &c.result, nil
 }
 
@@ -80,12 +86,15 @@ func (c *converter) read(line, comment string) error {
 		return fmt.Errorf("a crontab has at most %d jobs and %d settings", limits.CrontabJobs, limits.CrontabSettings)
 	}
 	if name, value, isSetting := parseSetting(line); isSetting {
-		return c.set(name, value)
+		c.checkSetting(value)
+		c.unusedSetting = cmp.Or(c.unusedSetting, c.where)
+		return c.set(name, unquote(value))
 	}
 	e, err := parseEntry(line, c.system)
 	if err != nil {
 		return err
 	}
+	c.unusedSetting = ""
 	return c.addJob(e, comment)
 }
 

@@ -126,6 +126,65 @@ func TestABadLineIsNamedAndNotQuoted(t *testing.T) {
 	}
 }
 
+func TestWhatWillNotDoWhatItsAuthorMeantIsReported(t *testing.T) {
+	// notesOn returns what the report says of a line that a plain job follows.
+	notesOn := func(line string, system bool) (text string) {
+		for _, note := range convert(t, line+"\n@daily root true", system).Report.Notes {
+			if note.Where == "crontab:1" {
+				text += note.Text + "\n"
+			}
+		}
+		return text
+	}
+	for line, want := range map[string]string{
+		"17 * * * * root cd / && run-parts /etc/cron.hourly": "--system",
+		"0 0 5 * * ? load hunter2":                           "sixth time field",
+		"@daily load hunter2 $(date +%F)":                    "bare %",
+		"@daily echo hunter2 100%":                           "bare %",
+		"@reboot nohup serve hunter2 &":                      "with &",
+		"@daily curl http://localhost/?a=1&b=hunter2":        "with &",
+		"@daily source ~/.profile; load hunter2":             "needs bash",
+		"@daily load hunter2 &>/dev/null":                    "needs bash",
+		"@daily load 'hunter2":                               "not closed",
+		`@daily load hunter2 \`:                              "backslash",
+		"@daily /usr/bin/flock -n /tmp/l load hunter2":       "overlap: skip",
+		"* 2 * * * load":                                     "every minute",
+		"*/45 * * * * load":                                  "uneven",
+		"0 */5 * * * load":                                   "uneven",
+		"0 9 1-7 * mon load":                                 "also on its weekdays",
+		"MAILTO=root HOME=/hunter2":                          "second setting",
+		`A="1" B="hunter2"`:                                  "second setting",
+		"A=hunter2 # why":                                    "comment",
+		"PATH=$PATH:/hunter2":                                "stays as text",
+		"PATH=/bin:~/hunter2":                                "stays as text",
+		`A="hunter2`:                                         "quotes",
+	} {
+		if got := notesOn(line, false); !strings.Contains(got, want) || strings.Contains(got, "hunter2") {
+			t.Errorf("%s: want %q and no quotation in:\n%s", line, want, got)
+		}
+	}
+	for _, line := range []string{
+		`*/15 9-17 * * 1-5 php /srv/cron.php >log 2>&1`, `* * * * * date +\%F && a`, `OPTIONS="-a B=1 # c"`, `URL=http://localhost/#a`, `A=""`, "A=",
+	} {
+		if got := notesOn(line, false); got != "" {
+			t.Errorf("%s is sound, but: %s", line, got)
+		}
+	}
+	if got := notesOn("@daily php /srv/cron.php", true); !strings.Contains(got, "leave out --system") {
+		t.Errorf("a user's crontab under --system: %s", got)
+	}
+	result, err := Import("/etc/cron.d/app", []byte("MAILTO=ops@example.com HOME=/\n@daily deploy load\nA=1"), false, importer.Options{Zone: time.UTC})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if report := result.Report.String(); !strings.Contains(report, "with --system") || !strings.Contains(report, "app:3: the settings from here on") {
+		t.Error(report)
+	}
+	if to := result.Workflows[0].Notifications[0].Email; len(to) != 1 {
+		t.Errorf("mail goes to %v", to)
+	}
+}
+
 func FuzzWhatImportsIsAcceptedByApply(f *testing.F) {
 	f.Add([]byte(sample), false)
 	f.Add([]byte("-1~5 * * * * root -n a%b\\%\nRANDOM_DELAY=5\n'A B'=1\n@daily www x"), true)

@@ -20,6 +20,7 @@ func (c *converter) addJob(e entry, description string) error {
 	if schedule == nil {
 		return nil
 	}
+	c.checkJob(e)
 	w := &workflow.Workflow{
 		Name: c.unique(nameOf(e)), Folder: c.options.Folder, Description: description, Schedule: schedule,
 		Env: maps.Clone(c.env), Tasks: []workflow.Task{{Name: "run", Command: c.command(e)}},
@@ -89,16 +90,18 @@ func (c *converter) command(e entry) *workflow.Command {
 	// The quoted word keeps the input literal, and the braces give it to the whole command.
 	reader := "{\n" + e.command + "\n}"
 	if shell != defaultShell {
-		reader = quote(shell) + " -c " + quote(e.command)
+		reader = importer.QuoteShell(shell) + " -c " + importer.QuoteShell(e.command)
 	}
 	return &workflow.Command{Shell: fmt.Sprintf("%s <<'%s'\n%s%[2]s\n", reader, end, e.input)}
 }
 
-func quote(word string) string { return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'" }
-
 func (c *converter) setMailTo(value string) {
 	c.mailTo = nil
 	for recipient := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == ' ' }) {
+		// What follows is a comment or another setting, as checkSetting has reported.
+		if strings.HasPrefix(recipient, "#") || secondAssignment.MatchString(" "+recipient) {
+			break
+		}
 		if !strings.Contains(recipient, "@") {
 			recipient += "@localhost"
 			c.note(importer.ToDo, "MAILTO names a local user, who is now addressed at localhost; give a full address")

@@ -17,12 +17,13 @@ var (
 )
 
 // parseSetting reads "name = value", either of which may be quoted to keep its blanks.
+// The value is returned with its quotes.
 func parseSetting(line string) (name, value string, ok bool) {
 	parts := setting.FindStringSubmatch(line)
 	if parts == nil {
 		return "", "", false
 	}
-	return unquote(parts[1]), unquote(strings.TrimRight(parts[2], " \t")), true
+	return unquote(parts[1]), strings.TrimRight(parts[2], " \t"), true
 }
 
 func unquote(text string) string {
@@ -37,7 +38,8 @@ type entry struct {
 	times, user string
 	command     string
 	// input is what follows the first bare %.
-	input string
+	input        string
+	cutAtPercent bool
 }
 
 func parseEntry(line string, system bool) (e entry, err error) {
@@ -60,7 +62,7 @@ func parseEntry(line string, system bool) (e entry, err error) {
 			return e, errors.New("expected a user name after the times; leave out --system for a user's crontab")
 		}
 	}
-	e.command, e.input = splitAtPercent(strings.TrimPrefix(rest, "-n "))
+	e.command, e.input, e.cutAtPercent = splitAtPercent(strings.TrimPrefix(rest, "-n "))
 	switch e.command = strings.TrimSpace(e.command); {
 	case e.command == "":
 		return e, errors.New("there is no command")
@@ -80,7 +82,7 @@ func cutField(text string) (field, rest string) {
 
 // splitAtPercent applies cron's rule: a bare % is a newline, the first ends the command,
 // and \% is a percent sign. Quotes mean nothing to it.
-func splitAtPercent(text string) (command, input string) {
+func splitAtPercent(text string) (command, input string, cut bool) {
 	var out strings.Builder
 	for i := 0; i < len(text); i++ {
 		switch {
@@ -96,9 +98,9 @@ func splitAtPercent(text string) (command, input string) {
 			out.WriteByte(text[i])
 		}
 	}
-	command, input, _ = strings.Cut(out.String(), "\n")
+	command, input, cut = strings.Cut(out.String(), "\n")
 	if input != "" && !strings.HasSuffix(input, "\n") {
 		input += "\n"
 	}
-	return command, input
+	return command, input, cut
 }

@@ -190,6 +190,9 @@ const (
 	ParamFileValues = 10_000 // in the sections that concern one workflow
 )
 
+// InspectedCommandBytes is the longest command whose shell syntax an import looks at.
+const InspectedCommandBytes = 16 << 10
+
 // Mail and webhooks.
 const (
 	MailRecipients     = 1000      // of one email, after lists in values are expanded

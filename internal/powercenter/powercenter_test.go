@@ -3,7 +3,9 @@ package powercenter
 import (
 	"cmp"
 	"fmt"
+	"html"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -116,6 +118,42 @@ func TestSessionsShareAParameterPastTheLimit(t *testing.T) {
 	file, report, err := convert(t, inWorkflow(body.String()))
 	if err != nil || strings.Count(file, "InputFile=${") != sessionParams || !strings.Contains(file, " InputFile:") || !strings.Contains(report, "one value for the whole run") {
 		t.Errorf("%v\n%s\n%.500s", err, report, file)
+	}
+}
+
+func importCommand(t *testing.T, command string) (script, report string) {
+	t.Helper()
+	file, report, err := convert(t, inWorkflow(`<WORKFLOWVARIABLE NAME="$$Mode" USERDEFINED="YES"/><TASK NAME="t" TYPE="Command"><VALUEPAIR NAME="c" VALUE="`+
+		html.EscapeString(command)+`"/></TASK><TASKINSTANCE NAME="t" TASKTYPE="Command"/><WORKFLOWLINK FROMTASK="Start" TOTASK="t"/>`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	bundle, err := workflow.Parse("imported", []byte(file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return bundle.Workflows[0].Tasks[0].Command.Shell, report
+}
+
+func TestACommandGetsAShellThatTakesIt(t *testing.T) {
+	for _, command := range []string{`if [ "$$Mode" == cold ]; then echo 'yes'; fi`, `[[ '$$Mode' = c* ]] && echo yes`, `x=yesno; echo ${x:0:3}`} {
+		script, report := importCommand(t, command)
+		run := exec.Command("/bin/sh", "-c", script)
+		run.Env = append(os.Environ(), "Mode=cold")
+		if output, err := run.CombinedOutput(); string(output) != "yes\n" || !strings.Contains(report, "needs bash") {
+			t.Errorf("%s printed %q (%v), with the report:\n%s", script, output, err, report)
+		}
+	}
+}
+
+func TestACommandThatWillNotWorkAsItDidIsReported(t *testing.T) {
+	for command, want := range map[string]string{
+		"nohup load hunter2 &": "with &", "load 'hunter2": "not closed", "print hunter2": "ksh",
+		"$INFA_HOME/server/bin/pmcmd startworkflow -p hunter2 w": "calls pmcmd", "pmrep connect -x hunter2": "does not replace",
+	} {
+		if _, report := importCommand(t, command); !strings.Contains(report, want) || strings.Contains(report, "hunter2") {
+			t.Errorf("%s: want %q and no quotation in:\n%s", command, want, report)
+		}
 	}
 }
 

@@ -137,27 +137,52 @@ func (u *unit) checkPlace(command string, offset int, at *node) {
 	}
 }
 
+// checkCommand reports what will not work as it did. Unless the task is strict, nothing else would.
+func (u *unit) checkCommand(number int, command string, shell importer.Shell, at *node) {
+	switch {
+	case windowsCommand.MatchString(command):
+		u.notef(importer.ToDo, at, "command %d looks written for Windows, and will be run by /bin/sh", number)
+	case shell.Malformed:
+		u.notef(importer.ToDo, at, "a shell cannot read command %d; look for a quote or bracket that is not closed", number)
+	case shell.Calls("print", "whence"):
+		u.notef(importer.ToDo, at, "command %d looks written for ksh, and will not be run by it", number)
+	}
+	if shell.NeedsBash {
+		u.notef(importer.ToDo, at, "command %d needs bash, and is run by it; the nodes must have it", number)
+	}
+	if shell.Background {
+		u.notef(importer.ToDo, at, "what command %d starts with & is ended soon after the task; remove the &, or add wait", number)
+	}
+	if shell.Calls("pmcmd") {
+		u.notef(importer.ToDo, at, "command %d calls pmcmd: link that name to reprise on the nodes, and set REPRISE_SERVER and a token in the command", number)
+	}
+	if shell.Calls("pmrep", "infacmd", "infacmd.sh", "pmpasswd") {
+		u.notef(importer.ToDo, at, "command %d calls a tool of PowerCenter that Reprise does not replace", number)
+	}
+}
+
 // script joins commands so that each has a shell of its own. Unless it is strict, all run
 // and the script succeeds.
 func (u *unit) script(commands valuePairs, strict bool, at *node) string {
 	var lines []string
 	for i, pair := range commands {
 		command := at.sessionFacts(strings.TrimSpace(pair.Value))
-		if windowsCommand.MatchString(command) {
-			u.notef(importer.ToDo, at, "command %d looks written for Windows, and will be run by /bin/sh", i+1)
-		}
 		text, closed := u.shell(command, at)
+		shell := importer.InspectShell(text)
+		u.checkCommand(i+1, command, shell, at)
 		hereDocument := strings.Contains(command, "<<")
 		if hereDocument && text != command {
 			u.notef(importer.ToDo, at, "command %d has variables and a here-document; check their quoting", i+1)
 		}
 		switch {
+		case shell.NeedsBash: // which sh is on many of PowerCenter's hosts
+			text = "bash -c " + importer.QuoteShell(text)
 		case strict && len(commands) == 1:
 			return text
 		case closed && !hereDocument:
 			text = "( " + text + " )"
 		default:
-			text = "/bin/sh -c '" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+			text = "/bin/sh -c " + importer.QuoteShell(text)
 		}
 		if strict {
 			lines = append(lines, text+" || exit")
