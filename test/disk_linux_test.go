@@ -107,7 +107,7 @@ func TestLeaderWithAHungDiskGivesWayAndRejoins(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(victim.WaitReady(ctx), makeLeader(ctx, r, victim)); err != nil {
+		if err := errors.Join(victim.WaitReady(ctx), r.MakeLeader(ctx, victim)); err != nil {
 			return err
 		}
 		r.Begin(ctx, victim)

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/drill"
 	"github.com/reprise/reprise/internal/localcluster"
 	"github.com/reprise/reprise/workflow"
@@ -26,14 +25,6 @@ func poll(ctx context.Context, words string, condition func() bool) error {
 		}
 	}
 	return nil
-}
-
-// makeLeader transfers leadership to a node.
-func makeLeader(ctx context.Context, r *drill.Rig, node *localcluster.Node) error {
-	return poll(ctx, node.ID+" leads", func() bool {
-		status, err := r.Cluster.Client().Transfer(ctx, &client.TransferOptions{To: node.ID})
-		return err == nil && status.Leader == node.ID
-	})
 }
 
 // halts waits for a node to end by itself with those words in its log.
@@ -53,7 +44,7 @@ func wipeAndLead(ctx context.Context, r *drill.Rig, node *localcluster.Node) err
 	if err := errors.Join(os.Rename(node.DataDir, node.DataDir+".aside"), node.Start(), node.WaitReady(ctx)); err != nil {
 		return err
 	}
-	return makeLeader(ctx, r, node)
+	return r.MakeLeader(ctx, node)
 }
 
 func TestWipedLeaderCopiesTheStateBack(t *testing.T) {

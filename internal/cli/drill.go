@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -40,7 +41,7 @@ check the promises against what the tasks report to a witness. Any violation exi
 
 With --server it drills that cluster instead, with canary workflows and one transfer of
 leadership. REPRISE_SERVER alone never does that.`,
-		Example: `  reprise drill                                  # each kind of fault once, in about a minute
+		Example: `  reprise drill                                  # each kind of fault once, in about two minutes
   reprise drill --scenario leader-kill --faults 10 --html drill.html
   reprise drill --scenario random --seed 7 --duration 10m
   reprise drill --server http://127.0.0.1:7421`,
@@ -58,6 +59,7 @@ leadership. REPRISE_SERVER alone never does that.`,
 	flags.IntVar(&f.Faults, "faults", 0, "stop after this many faults")
 	flags.DurationVar(&f.Duration, "duration", 0, "inject faults for this long")
 	flags.Uint64Var(&f.Seed, "seed", 0, "repeat the choices of an earlier drill (default: a random one)")
+	flags.StringVar(&f.Binary, "binary", "", "the reprise `file` that the nodes run, such as another release (default: this one)")
 	flags.BoolVar(&f.list, "list", false, "list the scenarios")
 	flags.StringVar(&f.html, "html", "", "also write the report, with a timeline, to this `file`")
 	flags.BoolVar(&f.yes, "yes", false, "with --server: do not ask for confirmation")
@@ -113,7 +115,7 @@ func (f *drillFlags) run(cmd *cobra.Command) error {
 
 func (f *drillFlags) check(cmd *cobra.Command) error {
 	given := cmd.Flags().Changed
-	for _, name := range []string{"scenario", "faults", "duration", "seed"} {
+	for _, name := range []string{"scenario", "faults", "duration", "seed", "binary"} {
 		if f.live && given(name) {
 			return usagef("--%s does not go with --server: a live drill only transfers leadership, once", name)
 		}
@@ -134,6 +136,11 @@ func (f *drillFlags) check(cmd *cobra.Command) error {
 	if folder, err := os.Stat(filepath.Dir(f.html)); err != nil || !folder.IsDir() {
 		return usagef("--html: there is no folder %s", filepath.Dir(f.html))
 	}
+	if f.Binary != "" && !f.live {
+		if f.Binary, err = exec.LookPath(f.Binary); err != nil {
+			return usagef("--binary: %v", err)
+		}
+	}
 	if !given("seed") {
 		f.Seed = rand.Uint64N(1_000_000)
 	}
@@ -153,7 +160,7 @@ func (f *drillFlags) chooseScenarios() error {
 	case len(f.Scenarios) == 0:
 		f.Scenarios = slices.DeleteFunc(all, func(s drill.Scenario) bool { return s.Name == drill.RandomName })
 	case len(f.Scenarios) == 1 && f.Scenarios[0].Name == drill.RandomName && f.Faults == 0 && f.Duration == 0:
-		f.Faults = len(all) // one fault is no mix
+		f.Faults = drill.RandomFaults
 	}
 	return nil
 }
@@ -161,7 +168,7 @@ func (f *drillFlags) chooseScenarios() error {
 func (f *drillFlags) drillLocal(cmd *cobra.Command, notes *printer) (*drill.Report, error) {
 	notes.linef("Drilling a throwaway cluster of three nodes, with seed %d.", f.Seed)
 	f.Progress = func(fault drill.Fault) {
-		notes.linef("%3d  %-15s  %-8s  new leader %-6s next firing %-6s takeover %s",
+		notes.linef("%3d  %-16s  %-8s  new leader %-6s next firing %-6s takeover %s",
 			fault.Number, fault.Scenario, strings.Join(fault.Nodes, ","), fault.NewLeader, fault.NextFiring, fault.Takeover)
 	}
 	return drill.Run(cmd.Context(), f.Options)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/client"
@@ -19,12 +20,9 @@ import (
 	"github.com/reprise/reprise/internal/localcluster"
 )
 
-// lease is as short as it can be, since most faults last until one has run out.
-const lease = limits.LeastLease
-
-// Options describe a drill of a throwaway cluster.
+// Options describe a drill of throwaway clusters.
 type Options struct {
-	// Binary is the reprise executable.
+	// Binary is the reprise executable that the nodes run. The default is this process's own.
 	Binary string
 	// Scenarios are injected in turn, over and over, until there have been Faults or
 	// Duration has passed. With neither, each is injected once.
@@ -44,15 +42,32 @@ func (o Options) wantsMore(made int, began time.Time) bool {
 	return made < cmp.Or(o.Faults, limits.DrillFaults) && (o.Duration == 0 || time.Since(began) < o.Duration)
 }
 
-// Run drills a throwaway cluster. An error means that there is no verdict. Nothing is left
-// behind, but for the folder that a report with violations names.
-func Run(ctx context.Context, options Options) (report *Report, err error) {
+// next returns the scenario of the fault that follows so many.
+func (o Options) next(made int) Scenario { return o.Scenarios[made%len(o.Scenarios)] }
+
+// Run drills throwaway clusters, one after another: a scenario with a setup has one to
+// itself. An error means that there is no verdict. Nothing is left behind, but for the
+// folder that a report with violations names.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	report := &Report{Seed: options.Seed}
+	for {
+		if err := drillCluster(ctx, options, report); err != nil {
+			return nil, err
+		}
+		if !report.Passed || !options.wantsMore(len(report.Faults), report.Began) {
+			return report, nil
+		}
+	}
+}
+
+// drillCluster starts a cluster, injects the next faults and adds them to the report.
+func drillCluster(ctx context.Context, options Options, report *Report) (err error) {
 	dir, err := os.MkdirTemp("", "reprise-drill-")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer func() {
-		if report != nil && !report.Passed {
+		if len(report.Violations) > 0 {
 			report.Folder = dir
 			return
 		}
@@ -61,66 +76,84 @@ func Run(ctx context.Context, options Options) (report *Report, err error) {
 	}()
 	seer, err := witness.Listen("127.0.0.1:0")
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer seer.Close()
 	network := links.New()
 	defer network.Close()
 
-	starting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	cluster, err := localcluster.Start(starting, localcluster.Config{
-		Binary: options.Binary, Dir: dir, Route: network.Route,
-		// Frequent snapshots make a node that was away catch up from one.
-		Flags: []string{"--lease", lease.String(), "--shutdown-timeout", "500ms", "--kill-grace", "200ms", "--task-nice", "0", "--snapshot-entries", "200"},
+	setup := cmp.Or(options.next(len(report.Faults)).Setup, &Setup{})
+	cluster, err := localcluster.New(localcluster.Config{
+		Binary: options.Binary, Dir: dir, Route: network.Route, Flags: setup.flags(),
 		// An impatient client keeps writing through the other nodes while one is frozen.
 		Client: client.Config{User: "drill", AnswerTimeout: time.Second, ConnectWait: -1},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("start the cluster: %w", err)
+		return fmt.Errorf("prepare the cluster: %w", err)
 	}
 	defer cluster.Close()
 	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), seer, "drill")}
 	rig.trial.binary = cluster.Nodes[0].Binary
-	return rig.run(ctx, options)
+	if err := setup.start(ctx, rig); err != nil {
+		return fmt.Errorf("start the cluster: %w", err)
+	}
+	return rig.run(ctx, options, report)
 }
 
 func newTrial(api *client.Client, seer *witness.Witness, folder string) *trial {
 	return &trial{api: api, witness: seer, folder: folder, skips: map[string]map[int64]judge.Skip{}}
 }
 
-func (r *Rig) run(ctx context.Context, options Options) (*Report, error) {
-	report := &Report{Seed: options.Seed, Began: time.Now()}
-	if err := r.trial.load(ctx, append(requestCanaries(report.Began), commandCanaries(report.Began)...)); err != nil {
-		return nil, err
+func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
+	began := time.Now()
+	report.Began = cmp.Or(report.Began, began)
+	if err := r.trial.load(ctx, append(requestCanaries(began), commandCanaries(began)...)); err != nil {
+		return err
 	}
-	if _, err := r.trial.awaitFiring(ctx, report.Began); err != nil {
-		return nil, err
+	if _, err := r.trial.awaitFiring(ctx, began); err != nil {
+		return err
 	}
 	stop := r.trial.keepBusy(ctx)
-	var failure error
-	for made := 0; failure == nil && options.wantsMore(made, report.Began); made++ {
-		scenario := options.Scenarios[made%len(options.Scenarios)]
-		fault := Fault{Number: made + 1, Scenario: scenario.Name, Began: time.Now()}
-		r.random = rand.New(rand.NewPCG(options.Seed, uint64(made)))
-		if failure = r.inject(ctx, scenario, &fault); failure != nil {
-			failure = fmt.Errorf("fault %d, %s: %w", fault.Number, fault.Scenario, failure)
-			if ctx.Err() == nil {
-				_ = r.repair(ctx) // the records can be judged only if the cluster comes back
-			}
-		} else if options.Progress != nil {
-			options.Progress(fault)
-		}
-		report.Faults = append(report.Faults, fault)
-	}
+	faults, failure := r.injectFaults(ctx, options, report)
 	stop()
 	history, verdict, err := r.trial.conclude(ctx, time.Now())
 	if ctx.Err() != nil {
-		return nil, ctx.Err()
+		return ctx.Err()
 	}
 	if failure = errors.Join(failure, err); failure != nil {
-		verdict.Violations = append(verdict.Violations, judge.Violation{Rule: judge.Progress, At: history.Horizon, Detail: failure.Error()})
+		seen := breach{rule: judge.Progress}
+		errors.As(failure, &seen)
+		verdict.Violations = slices.Insert(verdict.Violations, 0, judge.Violation{Rule: seen.rule, At: history.Horizon, Detail: failure.Error()})
 	}
-	report.complete(history, verdict)
-	return report, nil
+	report.add(faults, history, verdict)
+	return nil
+}
+
+// injectFaults goes on from the report's last fault, for as long as this cluster will serve.
+func (r *Rig) injectFaults(ctx context.Context, options Options, report *Report) (faults []Fault, _ error) {
+	for made := len(report.Faults); ; made++ {
+		scenario := options.next(made)
+		fault := Fault{Number: made + 1, Scenario: scenario.Name, Began: time.Now()}
+		r.random = rand.New(rand.NewPCG(options.Seed, uint64(made)))
+		if err := r.inject(ctx, scenario, &fault); err != nil {
+			if ctx.Err() == nil {
+				_ = r.repair(ctx) // the records can be judged only if the cluster comes back
+			}
+			return append(faults, fault), fmt.Errorf("fault %d, %s: %w", fault.Number, fault.Scenario, err)
+		}
+		if options.Progress != nil {
+			options.Progress(fault)
+		}
+		faults = append(faults, fault)
+		if scenario.Setup != nil || options.next(made+1).Setup != nil || !options.wantsMore(made+1, report.Began) {
+			return faults, nil
+		}
+	}
+}
+
+// breach is a violation that the rig saw for itself. Any other error of a fault counts as
+// a lack of progress.
+type breach struct {
+	rule judge.Rule
+	error
 }

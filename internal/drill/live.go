@@ -134,8 +134,7 @@ func (t *trial) transferOnce(ctx context.Context) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	report.Faults = []Fault{fault}
-	report.complete(history, verdict)
+	report.add([]Fault{fault}, history, verdict)
 	return report, nil
 }
 

@@ -85,8 +85,9 @@ func (t *Tally) add(fate judge.Fate) {
 	}
 }
 
-func (r *Report) complete(history judge.History, verdict judge.Verdict) {
-	r.Ended, r.Attempts, r.occurrences = time.Now(), len(history.Executions), verdict.Occurrences
+// add takes in the faults of one cluster and the verdict on them. No cluster follows one that failed.
+func (r *Report) add(faults []Fault, history judge.History, verdict judge.Verdict) {
+	r.Ended, r.Attempts, r.occurrences = time.Now(), r.Attempts+len(history.Executions), append(r.occurrences, verdict.Occurrences...)
 	r.Passed, r.Violations = len(verdict.Violations) == 0, append([]judge.Violation{}, verdict.Violations...)
 	for _, write := range history.Writes {
 		if write.Run != "" {
@@ -95,10 +96,11 @@ func (r *Report) complete(history judge.History, verdict judge.Verdict) {
 	}
 	for _, o := range verdict.Occurrences {
 		r.Runs.add(o.Fate)
-		if next := sort.Search(len(r.Faults), func(i int) bool { return r.Faults[i].Began.After(o.At) }); next > 0 {
-			r.Faults[next-1].Runs.add(o.Fate)
+		if next := sort.Search(len(faults), func(i int) bool { return faults[i].Began.After(o.At) }); next > 0 {
+			faults[next-1].Runs.add(o.Fate)
 		}
 	}
+	r.Faults = append(r.Faults, faults...)
 }
 
 // Summary is the figures behind the verdict, as a sentence.

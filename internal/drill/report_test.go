@@ -11,8 +11,8 @@ import (
 func TestReportChargesEachOccurrenceToItsFaultAndEscapesText(t *testing.T) {
 	began := time.Now().Add(-time.Minute)
 	at := func(seconds int) time.Time { return began.Add(time.Duration(seconds) * time.Second) }
-	report := &Report{Began: began, Faults: []Fault{{Number: 1, Began: at(10)}, {Number: 2, Began: at(20)}}}
-	report.complete(judge.History{}, judge.Verdict{
+	report := &Report{Began: began}
+	report.add([]Fault{{Number: 1, Began: at(10)}, {Number: 2, Began: at(20)}}, judge.History{}, judge.Verdict{
 		Occurrences: []judge.Occurrence{
 			{At: at(5), Fate: judge.FateMade}, {At: at(10), Fate: judge.FateMissed}, {At: at(19), Fate: judge.FateLost}, {At: at(25), Fate: judge.FateDoubled},
 		},

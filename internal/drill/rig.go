@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/drill/judge"
 	"github.com/reprise/reprise/internal/drill/links"
 	"github.com/reprise/reprise/internal/localcluster"
@@ -48,15 +49,13 @@ type Rig struct {
 }
 
 // inject takes a healthy cluster through one fault and back to health.
-func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) (err error) {
+func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	release := r.trial.witness.Hold()
 	defer release()
 	r.fault, r.repairAfter, r.held = fault, 0, nil
-	limited, stop := context.WithTimeout(ctx, patience)
-	defer stop()
-	if r.Leader, err = r.Cluster.Leader(limited); err != nil {
+	if err := r.findLeader(ctx); err != nil {
 		return err
 	}
 	if err := scenario.Inject(ctx, r); err != nil {
@@ -87,6 +86,13 @@ func (r *Rig) inject(ctx context.Context, scenario Scenario, fault *Fault) (err 
 	return nil
 }
 
+func (r *Rig) findLeader(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	r.Leader, err = r.Cluster.Leader(ctx)
+	return err
+}
+
 // Begin prepares the canaries, puts a long task on a victim, and starts the clock. A
 // scenario calls it once, just before it strikes.
 func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
@@ -95,13 +101,51 @@ func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
 	}
 	began := time.Now()
 	r.fault.failure = r.trial.load(ctx, faultCanaries(r.fault.Number, began))
-	for tries := 0; tries < placementTries && r.held == nil && r.fault.failure == nil; tries++ {
+	if r.fault.failure == nil {
+		r.held, r.fault.failure = r.placeLongTask(ctx, r.fault.Nodes...)
+	}
+	if r.held != nil {
+		r.holder = r.Cluster.Node(r.held.Node).PID()
+	}
+	_ = sleep(ctx, time.Until(began.Add(leadIn))) // the next wait reports an interruption
+	r.startClock(ctx)
+}
+
+// startClock times the recovery from now.
+func (r *Rig) startClock(ctx context.Context) {
+	r.fault.Began = time.Now()
+	r.timedFrom, r.election = r.fault.Began, watchElection(ctx, r.others(r.Leader))
+}
+
+// beginAtWork is Begin for a scenario that proves nothing unless every victim has a long task.
+func (r *Rig) beginAtWork(ctx context.Context, victims ...*localcluster.Node) error {
+	r.Begin(ctx, victims...)
+	for _, n := range victims {
+		if r.held != nil && r.held.Node == n.ID {
+			continue
+		}
+		placed, err := r.placeLongTask(ctx, n.ID)
+		if placed == nil {
+			return errors.Join(fmt.Errorf("no long task began on %s", n.ID), err)
+		}
+		if r.held == nil {
+			r.held, r.holder = placed, n.PID()
+		}
+	}
+	return nil
+}
+
+// placeLongTask starts long tasks until one is at work on one of the nodes. It returns nil
+// if they all went elsewhere.
+func (r *Rig) placeLongTask(ctx context.Context, nodes ...string) (placed *judge.Execution, err error) {
+	for tries := 0; tries < placementTries && placed == nil && err == nil; tries++ {
+		asked := time.Now()
 		run := r.trial.start(ctx, longName)
-		r.fault.failure = until(ctx, "a long task to begin", func(context.Context) bool {
-			for _, e := range r.trial.witness.Executions(began) {
+		err = until(ctx, "a long task to begin", func(context.Context) bool {
+			for _, e := range r.trial.witness.Executions(asked) {
 				if e.Run == run {
-					if slices.Contains(r.fault.Nodes, e.Node) {
-						r.held, r.holder = &e, r.Cluster.Node(e.Node).PID()
+					if slices.Contains(nodes, e.Node) {
+						placed = &e
 					}
 					return true
 				}
@@ -109,9 +153,16 @@ func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
 			return run == ""
 		})
 	}
-	_ = sleep(ctx, time.Until(began.Add(leadIn))) // the next wait reports an interruption
-	r.fault.Began = time.Now()
-	r.timedFrom, r.election = r.fault.Began, watchElection(ctx, r.others(r.Leader))
+	return placed, err
+}
+
+// MakeLeader transfers leadership to a node.
+func (r *Rig) MakeLeader(ctx context.Context, n *localcluster.Node) error {
+	// A busy cluster may turn a transfer down, which is no breach.
+	return until(ctx, "leadership to pass to "+n.ID, func(ctx context.Context) bool {
+		status, err := r.trial.api.Transfer(ctx, &client.TransferOptions{To: n.ID})
+		return err == nil && status.Leader == n.ID
+	})
 }
 
 // AwaitSuccessor waits until another node than Leader leads.

@@ -3,10 +3,10 @@ package drill
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"time"
 
-	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/localcluster"
 )
 
@@ -14,31 +14,55 @@ import (
 type Scenario struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
+	// Setup, if there is one, gives each such fault a new cluster of its own.
+	Setup *Setup `json:"-"`
 	// Inject causes the fault and returns when it should end. The rig then heals the network,
 	// and thaws or starts every node.
 	Inject func(context.Context, *Rig) error `json:"-"`
 }
 
-// RandomName is that of the mix.
-const RandomName = "random"
+const (
+	// RandomName is that of the mix.
+	RandomName = "random"
+	// RandomFaults is how many faults the mix makes when it is alone, since one is no mix.
+	RandomFaults = 11
+)
 
-// Scenarios returns every kind of fault, and last the mix of them.
+// Scenarios returns every kind of fault, and last the mix.
 func Scenarios() []Scenario {
-	return append(singleFaults(), Scenario{RandomName, "A seeded mix of the others, each repaired at a random moment", injectRandom})
+	mix := Scenario{RandomName, "A seeded mix of the first ten, each repaired at a random moment", nil, injectRandom}
+	return slices.Concat(plainFaults(), stagedFaults(), []Scenario{mix})
 }
 
-func singleFaults() []Scenario {
+// stagedFaults take several steps, which a repair must not cut short.
+func stagedFaults() []Scenario {
+	staged := []Scenario{
+		{"snapshot-freeze", "The leader is frozen while it sends a snapshot", &Setup{}, freezeDuringSnapshot},
+		{"replaced-node", "A node is cut off in the middle of a task, and a new one takes its id", &Setup{Lease: roomyLease}, replaceNode},
+		{"wiped-node", "The founder's folder is damaged, and wiped as the node advises", &Setup{Grown: true, FewSnapshots: true}, wipeFounder},
+		{"grown-cluster", "The founder of a grown cluster is wiped, and cut off as it catches up", &Setup{Grown: true, FewSnapshots: true}, cutFounderCatchingUp},
+		{"reload", "Each node in turn gets SIGHUP in the middle of a task", &Setup{Lease: roomyLease}, reloadEach},
+		{"hostile-workflow", "Valid workflows that cost far too much run beside the canaries", &Setup{FewSnapshots: true}, runHostileWorkflows},
+	}
+	if runtime.GOOS == "linux" { // no other kernel ends the commands
+		staged = append(staged, Scenario{"supervisor-kill", "A server and its supervisor are killed together", nil, killWithSupervisor})
+	}
+	return staged
+}
+
+// plainFaults strike in one step, and may be repaired at any moment.
+func plainFaults() []Scenario {
 	return []Scenario{
-		{"leader-kill", "The leader is killed with SIGKILL", againstLeader(kill)},
-		{"leader-freeze", "The leader is frozen with SIGSTOP, then thawed", againstLeader(func(_ *Rig, n *localcluster.Node) error { return n.Freeze() })},
-		{"handover", "Leadership is transferred gracefully", handOver},
-		{"follower-kill", "A follower is killed in the middle of a task", killFollower},
-		{"leader-cut", "The leader is cut off from the others", againstLeader(cutOff(true, true))},
-		{"leader-deaf", "The leader is heard, and hears nothing", againstLeader(cutOff(false, true))},
-		{"leader-mute", "The leader hears, and is not heard", againstLeader(cutOff(true, false))},
-		{"quorum-loss", "Two nodes of three are killed, then started again", loseQuorum},
-		{"all-kill", "Every node is killed at once, then started again", killAll},
-		{"rolling-restart", "Each node in turn is stopped with SIGTERM and started again", restartEach},
+		{"leader-kill", "The leader is killed with SIGKILL", nil, againstLeader(kill)},
+		{"leader-freeze", "The leader is frozen with SIGSTOP, then thawed", nil, againstLeader(func(_ *Rig, n *localcluster.Node) error { return n.Freeze() })},
+		{"handover", "Leadership is transferred gracefully", nil, handOver},
+		{"follower-kill", "A follower is killed in the middle of a task", nil, killFollower},
+		{"leader-cut", "The leader is cut off from the others", nil, againstLeader(cutOff(true, true))},
+		{"leader-deaf", "The leader is heard, and hears nothing", nil, againstLeader(cutOff(false, true))},
+		{"leader-mute", "The leader hears, and is not heard", nil, againstLeader(cutOff(true, false))},
+		{"quorum-loss", "Two nodes of three are killed, then started again", nil, loseQuorum},
+		{"all-kill", "Every node is killed at once, then started again", nil, killAll},
+		{"rolling-restart", "Each node in turn is stopped with SIGTERM and started again", nil, restartEach},
 	}
 }
 
@@ -83,11 +107,7 @@ func killFollower(ctx context.Context, r *Rig) error {
 func handOver(ctx context.Context, r *Rig) error {
 	to := r.others(r.Leader)[r.random.IntN(2)]
 	r.Begin(ctx, r.Leader)
-	// A busy cluster may turn a transfer down, which is no breach.
-	return until(ctx, "leadership to pass to "+to.ID, func(ctx context.Context) bool {
-		_, err := r.trial.api.Transfer(ctx, &client.TransferOptions{To: to.ID})
-		return err == nil
-	})
+	return r.MakeLeader(ctx, to)
 }
 
 func loseQuorum(ctx context.Context, r *Rig) error {
@@ -128,7 +148,7 @@ func restartEach(ctx context.Context, r *Rig) error {
 }
 
 func injectRandom(ctx context.Context, r *Rig) error {
-	choices := singleFaults()
+	choices := plainFaults()
 	chosen := choices[r.random.IntN(len(choices))]
 	// Squaring favours short faults, whose repair races with the election.
 	share := r.random.Float64()

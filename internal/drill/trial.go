@@ -37,10 +37,11 @@ type trial struct {
 	// skew is how far the nodes' clocks may be from this one.
 	skew time.Duration
 
-	mu      sync.Mutex
-	specs   []judge.Spec
-	writes  []judge.Write
-	outages []judge.Period
+	mu     sync.Mutex
+	specs  []judge.Spec
+	writes []judge.Write
+	// These are the periods of judge.History.
+	outages, punctual, unbroken []judge.Period
 	// skips holds each workflow's records by their first occurrence.
 	skips map[string]map[int64]judge.Skip
 }
@@ -219,7 +220,7 @@ func recordOf(run client.Run) judge.Run {
 // conclude judges all that was due until now, once the cluster has caught up or has had
 // every chance to. The background work must have been stopped.
 func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, judge.Verdict, error) {
-	history := judge.History{Horizon: time.Now(), Healed: healed, Writes: t.writes, Outages: t.outages}
+	history := judge.History{Horizon: time.Now(), Healed: healed, Writes: t.writes, Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken}
 	for {
 		history.Workflows = nil
 		for _, spec := range t.specs {

@@ -55,7 +55,7 @@ func requestCanaries(now time.Time) []canary {
 	}
 }
 
-// commandCanaries run the drill's own binary.
+// commandCanaries run the binary with which the nodes began.
 func commandCanaries(now time.Time) []canary {
 	pipeline := every("three-tasks", now.Truncate(time.Second), 1500*time.Millisecond, judge.SkipMissed)
 	pipeline.Exclusive = true
@@ -108,7 +108,8 @@ func (t *trial) document(c canary) string {
 			text += "    needs: " + c.tasks[i-1].name + "\n"
 		}
 		if task.command {
-			text += fmt.Sprintf("    command: [%q, drill, task, %q, %q]\n", t.binary, t.witness.URL, task.duration)
+			// Under a shell that has more to do, the work is not in the command's first process.
+			text += fmt.Sprintf("    command: [/bin/sh, -c, '\"$@\" && echo done', sh, %q, drill, task, %q, %q]\n", t.binary, t.witness.URL, task.duration)
 		} else {
 			text += fmt.Sprintf("    http: {url: %q, method: POST}\n    timeout: 10s\n", t.witness.URL)
 		}

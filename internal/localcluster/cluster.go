@@ -51,7 +51,9 @@ type Cluster struct {
 
 	config Config
 	ports  []*Port
-	client *client.Client
+	// replaced holds the nodes whose place another has taken.
+	replaced []*Node
+	client   *client.Client
 }
 
 // Start makes a cluster, starts every node and waits until all are ready.
@@ -101,33 +103,32 @@ func (c *Cluster) prepare() (err error) {
 		}
 	}
 	for _, node := range c.Nodes {
-		peers, err := c.peers(node)
-		if err != nil {
+		if err := c.introduce(node); err != nil {
 			return err
-		}
-		node.Flags = append([]string{"--peers", peers}, node.Flags...)
-		if c.config.Prepare != nil {
-			c.config.Prepare(node)
 		}
 	}
 	c.client, err = c.newClient(c.URLs()...)
 	return err
 }
 
-// peers returns the value of --peers for one node.
-func (c *Cluster) peers(from *Node) (string, error) {
+// introduce tells a node of its peers.
+func (c *Cluster) introduce(from *Node) error {
 	var peers []string
 	for _, to := range c.Nodes {
 		address := to.RaftAddr
 		if c.config.Route != nil && to != from {
 			var err error
 			if address, err = c.config.Route(from, to); err != nil {
-				return "", err
+				return err
 			}
 		}
 		peers = append(peers, to.ID+"="+address)
 	}
-	return strings.Join(peers, ","), nil
+	from.Flags = append([]string{"--peers", strings.Join(peers, ",")}, from.Flags...)
+	if c.config.Prepare != nil {
+		c.config.Prepare(from)
+	}
+	return nil
 }
 
 // AddNode makes one more node, which is neither started nor told of its peers: the caller
@@ -137,16 +138,36 @@ func (c *Cluster) AddNode() (*Node, error) {
 	if i := len(c.Nodes); i < len(c.config.HTTPPorts) {
 		preferred = c.config.HTTPPorts[i]
 	}
+	id := fmt.Sprintf("n%d", len(c.Nodes)+1)
+	node, err := c.newNode(id, filepath.Join(c.Dir, id), preferred)
+	if err != nil {
+		return nil, err
+	}
+	c.Nodes = append(c.Nodes, node)
+	return node, nil
+}
+
+// Replace puts in a node's place one with the same id, other ports and an empty folder, as
+// on a new machine. It neither starts the new node nor stops the old, and it is for Route
+// to lead the others to the new one. No other method may be running meanwhile.
+func (c *Cluster) Replace(old *Node) (*Node, error) {
+	node, err := c.newNode(old.ID, old.Dir+"-replacement", 0)
+	if err != nil {
+		return nil, err
+	}
+	c.Nodes[slices.Index(c.Nodes, old)], c.replaced = node, append(c.replaced, old)
+	return node, c.introduce(node)
+}
+
+func (c *Cluster) newNode(id, dir string, httpPort int) (*Node, error) {
 	var addresses []string
-	for _, number := range []int{preferred, 0} {
+	for _, number := range []int{httpPort, 0} {
 		port, err := ReservePort(number)
 		if err != nil {
 			return nil, err
 		}
 		c.ports, addresses = append(c.ports, port), append(addresses, port.Address())
 	}
-	id := fmt.Sprintf("n%d", len(c.Nodes)+1)
-	dir := filepath.Join(c.Dir, id)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -160,11 +181,8 @@ func (c *Cluster) AddNode() (*Node, error) {
 		Binary: c.config.Binary, Flags: slices.Clone(c.config.Flags), Env: slices.Clone(c.config.Env),
 	}
 	var err error
-	if node.client, err = c.newClient(node.URL); err != nil {
-		return nil, err
-	}
-	c.Nodes = append(c.Nodes, node)
-	return node, nil
+	node.client, err = c.newClient(node.URL)
+	return node, err
 }
 
 func (c *Cluster) newClient(servers ...string) (*client.Client, error) {
@@ -255,13 +273,16 @@ func (c *Cluster) Leader(ctx context.Context) (*Node, error) {
 
 // Close kills every node, frees the ports and removes the folder if it was temporary.
 func (c *Cluster) Close() error {
-	for _, node := range c.Nodes {
+	for _, node := range slices.Concat(c.Nodes, c.replaced) {
 		node.mu.Lock()
 		node.closed = true
 		node.mu.Unlock()
 		node.client.Close()
 	}
 	c.KillAll()
+	for _, node := range c.replaced {
+		node.Kill()
+	}
 	if c.client != nil {
 		c.client.Close()
 	}

@@ -18,6 +18,7 @@ func (h *hearing) checkRuns() {
 			attempts := tasks[task]
 			slices.SortFunc(attempts, func(a, b Execution) int { return cmp.Compare(a.Token, b.Token) })
 			h.checkAttempts(attempts)
+			h.checkUnbroken(attempts)
 			if i+1 < len(h.Tasks) {
 				h.checkOrder(attempts, tasks[h.Tasks[i+1]])
 			}
@@ -68,6 +69,20 @@ func (h *hearing) checkAttempts(attempts []Execution) {
 				h.violate(Overlap, newer.Started, "task %s of run %s: token %d was alive on %s %s after token %d began on %s",
 					newer.Task, newer.Run, older.Token, older.Node, older.AliveAt.Sub(newer.Started), newer.Token, newer.Node)
 			}
+		}
+	}
+}
+
+// checkUnbroken needs no word from the cluster about leases: a node that loses one kills
+// its commands, and a leader that ends one starts them again.
+func (h *hearing) checkUnbroken(attempts []Execution) {
+	for i, e := range attempts {
+		switch {
+		case e.AliveAt.IsZero() || !touches(h.history.Unbroken, e.Started, e.AliveAt):
+		case i+1 < len(attempts):
+			h.violate(Interrupted, e.AliveAt, "task %s of run %s was at work on %s, which should have kept its lease, and was started again", e.Task, e.Run, e.Node)
+		case !e.Finished:
+			h.await(Interrupted, e.AliveAt, "task %s of run %s was at work on %s, which should have kept its lease, and never finished", e.Task, e.Run, e.Node)
 		}
 	}
 }

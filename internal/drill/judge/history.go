@@ -5,7 +5,10 @@
 // are only claims, which must agree with both.
 package judge
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // History is everything that is known about one drill.
 type History struct {
@@ -16,12 +19,22 @@ type History struct {
 	Writes     []Write
 	// Outages are periods in which no node can have led.
 	Outages []Period
+	// Punctual are periods in which nothing excuses a missed occurrence.
+	Punctual []Period
+	// Unbroken are periods in which nothing excuses the loss of a lease, or any other
+	// interruption of a command.
+	Unbroken []Period
 	// Healed is when the last fault was repaired.
 	Healed time.Time
 }
 
 // Period is a stretch of the drill's own clock.
 type Period struct{ From, To time.Time }
+
+// touches reports whether any of the periods has a moment between from and to.
+func touches(periods []Period, from, to time.Time) bool {
+	return slices.ContainsFunc(periods, func(p Period) bool { return !from.After(p.To) && !to.Before(p.From) })
+}
 
 // Kind is the way in which a workflow is started.
 type Kind int

@@ -12,15 +12,17 @@ type Rule string
 // The rules. Lost and Doubled are the two halves of the first promise, and Rerun, Overlap
 // and LostWrite the other three promises.
 const (
-	Lost      Rule = "lost run"
-	Doubled   Rule = "doubled run"
-	Rerun     Rule = "success run again"
-	Overlap   Rule = "overlapping attempts"
-	LostWrite Rule = "lost write"
-	Count     Rule = "wrong count"
-	Restore   Rule = "restore rule"
-	Fencing   Rule = "fencing"
-	Progress  Rule = "no progress"
+	Lost        Rule = "lost run"
+	Doubled     Rule = "doubled run"
+	Rerun       Rule = "success run again"
+	Overlap     Rule = "overlapping attempts"
+	LostWrite   Rule = "lost write"
+	Count       Rule = "wrong count"
+	Restore     Rule = "restore rule"
+	Fencing     Rule = "fencing"
+	Progress    Rule = "no progress"
+	Missed      Rule = "missed occurrence"
+	Interrupted Rule = "interrupted command"
 )
 
 // Violation is one breach of a rule.

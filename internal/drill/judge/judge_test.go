@@ -168,6 +168,14 @@ func TestEachBreachIsFound(t *testing.T) {
 		{"a schedule is burnt", Restore, func(s *story) { s.skip("skip", "missed", 11, 31_536_000) }},
 		{"a continuous workflow stays down", Restore, func(s *story) { s.erase("loop", 6) }},
 		{"a run is not recovered", Restore, func(s *story) { s.record("all", "all@7").State = "aborted" }},
+		{"an occurrence is missed with no excuse", Missed, func(s *story) { s.Punctual = []Period{{at(5), at(9)}} }},
+		{"a command is killed with no excuse", Interrupted, func(s *story) {
+			s.Unbroken, s.execution("loop@6", "a").Finished = []Period{{at(6.05), at(9)}}, false
+			s.record("loop", "loop@6").State = "unknown"
+		}},
+		{"a command is started again with no excuse", Interrupted, func(s *story) {
+			s.Unbroken, s.record("all", "all@7").Successes["a"] = []Period{{at(6), at(7.05)}}, s.again("all@7", "a", 8).Token
+		}},
 		{"a run never ends", Progress, func(s *story) { s.record("all", "all@7").Ended = false }},
 		{"a working cluster records what it should run", Restore, func(s *story) {
 			s.erase("skip", 7, 8, 9, 10)
@@ -197,6 +205,10 @@ func TestWhatIsNotPromisedRaisesNoAlarm(t *testing.T) {
 			s.record("all", "all@7").Successes["a"] = s.again("all@7", "a", 8).Token
 			stale := s.execution("all@7", "a")
 			stale.Started, stale.AliveAt = at(9), time.Time{}
+		},
+		"what was missed or cut off lies outside the periods that forbid it": func(s *story) {
+			s.Punctual, s.Unbroken = []Period{{at(5.5), at(10)}}, []Period{{at(7.5), at(10)}}
+			s.record("all", "all@7").Successes["a"] = s.again("all@7", "a", 8).Token
 		},
 		"a write with no answer was stored":      func(s *story) { s.run("manual", 3).Serial = 2 },
 		"a busy machine lost its leader":         func(s *story) { s.erase("skip", 8, 9); s.skip("skip", "missed", 8, 9) },

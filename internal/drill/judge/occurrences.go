@@ -149,6 +149,8 @@ func (h *hearing) checkExcuse(skip Skip, l ledger) {
 	switch {
 	case skip.Reason != "missed":
 		h.violate(Restore, skip.First, "nothing in the drill explains the reason %q", skip.Reason)
+	case touches(h.history.Punctual, skip.First, skip.Last):
+		h.violate(Missed, skip.First, "%d occurrences were missed, and no node or link had failed", skip.Count)
 	case h.Missed == RunAll:
 		h.violate(Restore, skip.First, "%d occurrences were dropped, against missed: all", skip.Count)
 	case h.Missed == RunLatest && !following.catchUp:

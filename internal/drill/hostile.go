@@ -1,0 +1,95 @@
+package drill
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/drill/judge"
+	"github.com/reprise/reprise/internal/limits"
+)
+
+// hostile is a valid workflow that costs far more than it seems to. Each is sized to outlast
+// a lease or overfill an entry on a server with no defence, and yet to spare the machine.
+type hostile struct {
+	name string
+	// body is the file but for its name and folder.
+	body string
+}
+
+func hostileWorkflows(folder string) []hostile {
+	condition := func(expression string) string {
+		return fmt.Sprintf("tasks: [{name: a, command: 'true', when: %q}]\n", expression)
+	}
+	return []hostile{
+		// Two thousand million comparisons.
+		{"slow-condition", condition("len(uniq(1..64000)) > 0")},
+		// 64 MB of text.
+		{"large-condition", condition(`len(toJSON(reduce(1..16, [#acc, #acc], repeat("x", 1000)))) > 0`)},
+		{"heavy-children", heavyChildren(folder)},
+	}
+}
+
+// heavyChildren calls, all at once, children whose default parameters add up to more than an entry holds.
+func heavyChildren(folder string) string {
+	const children = 256
+	var text strings.Builder
+	text.WriteString("tasks:\n")
+	for i := range children {
+		fmt.Fprintf(&text, "  - {name: t%d, workflow: {name: heavy-child}}\n", i)
+	}
+	fmt.Fprintf(&text, "---\nname: heavy-child\nfolder: %s\nschedule: {overlap: allow}\nvars: {done: false}\ntasks: [{name: a, set: {done: 'true'}}]\nparams:\n", folder)
+	for i := range limits.EntryBytes/children/limits.ValueBytes + 2 {
+		fmt.Fprintf(&text, "  p%d: x%s\n", i, noise(limits.ValueBytes-100))
+	}
+	return text.String()
+}
+
+// runHostileWorkflows harms no node or link, so nothing excuses a missed occurrence or a lost lease.
+func runHostileWorkflows(ctx context.Context, r *Rig) error {
+	if err := r.beginAtWork(ctx, r.Cluster.Nodes...); err != nil {
+		return err
+	}
+	began := time.Now()
+	defer func() {
+		beside := judge.Period{From: began, To: time.Now()}
+		r.trial.punctual, r.trial.unbroken = append(r.trial.punctual, beside), append(r.trial.unbroken, beside)
+	}()
+	for _, w := range hostileWorkflows(r.trial.folder) {
+		if err := r.trial.runToEnd(ctx, w); err != nil {
+			return err
+		}
+		if _, err := r.trial.awaitFiring(ctx, time.Now()); err != nil {
+			return err
+		}
+		if schedule, err := r.trial.api.Schedule(ctx, r.trial.path(tickName), nil); err == nil && missedSince(schedule, began) {
+			break // the verdict is certain, and the next would only load the machine
+		}
+	}
+	return nil
+}
+
+// runToEnd stores and starts a workflow, and waits until its run has ended, well or badly.
+func (t *trial) runToEnd(ctx context.Context, w hostile) error {
+	if err := t.store(ctx, fmt.Sprintf("name: %s\nfolder: %s\n%s", w.name, t.folder, w.body)); err != nil {
+		return err
+	}
+	var run *client.Run
+	if err := insist(ctx, w.name+" to start", func(ctx context.Context) (err error) {
+		run, err = t.api.Start(ctx, t.path(w.name), nil)
+		return err
+	}); err != nil {
+		return err
+	}
+	return until(ctx, "the run of "+w.name+" to end", func(ctx context.Context) bool {
+		now, err := t.api.Run(ctx, run.ID)
+		return err == nil && now.State.Ended()
+	})
+}
+
+func missedSince(schedule *client.Schedule, since time.Time) bool {
+	return slices.ContainsFunc(schedule.Skipped, func(skip client.Skip) bool { return skip.Last.After(since) })
+}
