@@ -96,6 +96,15 @@ func (t Timing) diskHung() time.Duration  { return 75 * t.Heartbeat }
 func (t Timing) stuck() time.Duration     { return 25 * t.Heartbeat }
 func (t Timing) closeWait() time.Duration { return 25 * t.Heartbeat }
 
+// electionTimeout is the silence after which Raft stands for election of its own accord.
+func (t Timing) electionTimeout(catchingUp bool) time.Duration {
+	if catchingUp {
+		// The part of the log that it has so far may name it as the only voter, and it would win without asking anyone.
+		return 100 * 365 * 24 * time.Hour
+	}
+	return t.suspect() // no sooner than replaceDeadLeaders, because Raft ignores a call to stand once it is a candidate
+}
+
 func (c Config) withDefaults() (Config, error) {
 	if err := checkID(c.ID); err != nil {
 		return c, err
@@ -140,12 +149,11 @@ func (c Config) withDefaults() (Config, error) {
 	return c, nil
 }
 
-func (c Config) raftConfig(log *throttledLog) *raft.Config {
+func (c Config) raftConfig(log *throttledLog, catchingUp bool) *raft.Config {
 	rc := raft.DefaultConfig()
 	rc.LocalID = raft.ServerID(c.ID)
-	// No sooner than replaceDeadLeaders, because Raft ignores a call to stand once it is a candidate.
-	rc.HeartbeatTimeout = c.Timing.suspect()
-	rc.ElectionTimeout = c.Timing.suspect()
+	rc.HeartbeatTimeout = c.Timing.electionTimeout(catchingUp)
+	rc.ElectionTimeout = rc.HeartbeatTimeout
 	rc.LeaderLeaseTimeout = c.Timing.Heartbeat
 	rc.CommitTimeout = c.Timing.Heartbeat // only a safety net: links announce commits at once
 	rc.MaxAppendEntries = limits.ProposalsInFlight

@@ -93,7 +93,7 @@ func TestDamageToAnyPageOfTheLogIsRefusedOrHarmless(t *testing.T) {
 	info, err := os.Stat(filepath.Join(original, logFile))
 	must(t, err)
 	random, size, refused := rand.NewChaCha8([32]byte{}), os.Getpagesize(), 0
-	// The first two pages are Bolt's commit records. It cannot tell damage to the newer from a commit cut short.
+	// The first two pages are Bolt's commit records, which have tests of their own.
 	for page := 2; page < int(info.Size())/size; page++ {
 		for _, spared := range []int{0, 16, 64} {
 			dir := copyOf(t, original)

@@ -56,6 +56,12 @@ func (n *Node) replaceDeadLeaders() {
 		if leader == "" || leader == n.cfg.ID {
 			continue
 		}
+		if n.folder.identity().CatchingUp {
+			if n.foundDead(leader) {
+				n.transport.forgetLeader(term)
+			}
+			continue
+		}
 		for round := range electionRounds {
 			if n.raft.CurrentTerm() != term || n.considerStanding(leader, term) {
 				break
@@ -69,7 +75,7 @@ func (n *Node) replaceDeadLeaders() {
 // The survivors all reach the same choice, so they do not split the vote. It reports whether the matter is settled.
 func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
 	voters := votersOf(n.seats())
-	if !slices.Contains(voters, n.cfg.ID) || n.folder.identity().CatchingUp || !n.foundDead(leader) {
+	if !slices.Contains(voters, n.cfg.ID) || !n.foundDead(leader) {
 		return true
 	}
 	others := slices.DeleteFunc(slices.Clone(voters), func(id string) bool { return id == leader || id == n.cfg.ID })

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"math"
+	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -87,6 +89,59 @@ func TestSilentLeaderIsReplacedAndReadsWaitForThat(t *testing.T) {
 	c.write(2, c.except(old.ID())...)
 	c.isolate(old.ID(), passing)
 	c.converge()
+}
+
+// stallInASnapshot returns a cluster whose leader's link to a follower has fallen silent in the middle of a snapshot.
+func stallInASnapshot(t *testing.T) (c *cluster, leader, follower string) {
+	const stateBytes = 1 << 20
+	c = startCluster(t, 3, smallLog)
+	follower = c.except(c.leader().ID())[0]
+	c.stop(follower)
+	c.written = append(c.written, strings.Repeat("w", stateBytes))
+	must(t, onLeader(c, func(leader member) error {
+		_, _, err := leader.Apply(deadline(t), []byte(c.written[0]))
+		return err
+	}))
+	c.write(40)
+	for _, m := range c.up {
+		eventually(t, "compaction", func() bool {
+			first, _ := m.folder.logs.FirstIndex()
+			return first > 10
+		})
+	}
+	for _, from := range c.except(follower) {
+		c.proxies[[2]string{from, follower}].swallowAfter(3 * stateBytes / 4)
+	}
+	c.start(follower)
+	eventually(t, "a transfer to stall", func() bool {
+		leader, _ = c.up[follower].Leader()
+		return leader != "" && c.proxies[[2]string{leader, follower}].swallows()
+	})
+	c.proxies[[2]string{c.except(leader, follower)[0], follower}].swallowAfter(0)
+	return c, leader, follower
+}
+
+func TestLeaderThatFreezesWhileSendingASnapshotIsReplaced(t *testing.T) {
+	t.Parallel()
+	c, frozen, _ := stallInASnapshot(t)
+	c.isolate(frozen, swallowing)
+	c.write(2, c.except(frozen)...)
+	c.isolate(frozen, passing)
+	c.converge()
+}
+
+func TestSnapshotFromALiveSenderMayStallForAWhile(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2, func(cfg *Config) { cfg.Timing.Heartbeat = time.Second })
+	receiver := c.up["n2"]
+	conn, _, err := c.up["n1"].port.dial(deadline(t), c.up["n1"].greeting("n2", forRaft), "")
+	must(t, err)
+	defer conn.Close()
+	incomingSnapshot{node: receiver.Node, sender: "n1"}.watchStall(within(t, 2*time.Second))
+	must(t, conn.SetReadDeadline(time.Now().Add(50*time.Millisecond)))
+	if _, err := conn.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Errorf("the sender's connection ended: %v", err)
+	}
 }
 
 func TestDeposedLeaderWithALongTailTakesOneSnapshot(t *testing.T) {

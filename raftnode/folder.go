@@ -37,7 +37,7 @@ type identity struct {
 	Founders []founder `json:"founders,omitempty"`
 	// Seeded means that the cluster begins with one node's snapshot rather than with an empty log.
 	Seeded bool `json:"seeded,omitempty"`
-	// CatchingUp means that the node may have forgotten entries and votes, and so must not vote.
+	// CatchingUp means that the node may have forgotten entries and votes, and so must neither vote nor stand.
 	CatchingUp bool `json:"catching_up,omitempty"`
 	// LeastTerm is the latest term that the node may have forgotten. Earlier leaders are refused.
 	LeastTerm uint64 `json:"least_term,omitempty"`
@@ -102,10 +102,19 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 		return f.damaged(err)
 	}
 	path := filepath.Join(f.dir, logFile)
+	if existed {
+		f.current.Store(&stored)
+	}
+	var report logReport
 	// The log is made first, so a crash during the first start can leave an empty one with no identity beside it.
 	if info, err := os.Stat(path); existed || (err == nil && info.Size() > 0) {
-		if err := verifyLog(path, f.snapshots.newest().Index); err != nil {
+		if report, err = verifyLog(path, f.snapshots.newest()); err != nil {
 			return f.damaged(err)
+		}
+	}
+	if report.endInDoubt && stored.Cluster != "" {
+		if err := f.distrustEnd(report.members, log); err != nil {
+			return err
 		}
 	}
 	if f.logs, err = openLog(path, cfg.disk); err != nil {
@@ -122,15 +131,27 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 		return err
 	}
 	f.endAtOpen = max(last, f.snapshots.newest().Index)
-	f.endKnown = f.endAtOpen > 0 && stored.Cluster != "" && !stored.CatchingUp
+	f.endKnown = f.endAtOpen > 0 && stored.Cluster != "" && !stored.CatchingUp && !report.endInDoubt
 	if existed {
-		f.current.Store(&stored)
 		return nil
 	}
 	if f.endAtOpen > 0 {
 		return f.damaged(fmt.Errorf("%s is missing", identityFile))
 	}
 	return f.save(identity{Format: firstFormat, Node: cfg.ID, Folder: rand.Text()})
+}
+
+// distrustEnd has a node that may have lost a promise catch up before it votes. One of two voters need not, and could
+// not: the other holds all that was committed, and neither is elected without both.
+func (f *folder) distrustEnd(members raft.Configuration, log *throttledLog) error {
+	log.warn("the last write to the log is unreadable and was dropped; unless the power failed during it, the disk is faulty",
+		"file", filepath.Join(f.dir, logFile))
+	if len(votersOf(seatsOf(members))) <= 2 {
+		return nil
+	}
+	self := *f.identity()
+	self.CatchingUp = true
+	return f.save(self)
 }
 
 // dropSuperseded removes what lies under a snapshot that came from another log. Raft would keep those
@@ -167,9 +188,10 @@ func (f *folder) readIdentity(id string, newestFormat uint32) (stored identity, 
 	return stored, true, err
 }
 
+// damaged advises --join because, without it, a node that has no peers listed makes a second cluster of an empty folder.
 func (f *folder) damaged(cause error) error {
-	return fmt.Errorf("data folder %s is damaged: %w; if the other nodes are healthy, "+
-		"move the folder aside and start this node again to copy their state, or else restore a backup", f.dir, cause)
+	return fmt.Errorf("data folder %s is damaged: %w; if the cluster has a leader without this node, move the folder aside "+
+		"and start the node with --join added to its flags, to copy the state; otherwise stop every node and restore a backup", f.dir, cause)
 }
 
 func (f *folder) identity() *identity { return f.current.Load() }

@@ -14,7 +14,7 @@ import (
 
 // A cluster is founded by one node, once every first voter has shown it an empty folder. It records those folders'
 // random ids. A node that finds its own folder among them has forgotten nothing and votes at once. Any other node,
-// new or wiped, takes the cluster's id and withholds its vote until it has caught up.
+// new or wiped, takes the cluster's id and neither votes nor stands until it has caught up.
 
 // firstVoters returns the ids with which this node would found a cluster.
 func (n *Node) firstVoters() []string {
@@ -97,11 +97,20 @@ func (n *Node) settleIn() {
 		return
 	}
 	self.CatchingUp = false
-	if err := n.folder.save(self); err != nil {
+	if err := n.become(self); err != nil {
 		n.fail(err)
 		return
 	}
 	n.log.Info("caught up with the cluster", "index", n.Applied())
+}
+
+// become stores an identity, having first told Raft whether it may stand: the identity is what lets entries in.
+func (n *Node) become(next identity) error {
+	timeout := n.cfg.Timing.electionTimeout(next.CatchingUp)
+	if err := n.tuneRaft(func(c *raft.ReloadableConfig) { c.HeartbeatTimeout, c.ElectionTimeout = timeout, timeout }); err != nil {
+		return err
+	}
+	return n.folder.save(next)
 }
 
 func (n *Node) form() error {
@@ -119,7 +128,7 @@ func (n *Node) form() error {
 	if founding {
 		next.Cluster = rand.Text()
 	}
-	if err := n.folder.save(next); err != nil {
+	if err := n.become(next); err != nil {
 		return err
 	}
 	if next.writesFirstEntry() {

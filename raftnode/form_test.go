@@ -3,10 +3,13 @@ package raftnode
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 func TestSingleNodeKeepsItsStateOnANewAddress(t *testing.T) {
@@ -92,6 +95,70 @@ func TestWipedNodeDoesNotElectANodeThatLacksEntries(t *testing.T) {
 		c.start("n2")
 		c.converge()
 	}
+}
+
+// grownCluster returns a cluster that n1 began alone and has left, and how n1 was started. Others reach n1 through the proxy.
+func grownCluster(t *testing.T, entriesAlone int) (*cluster, Config, *proxy) {
+	c, inbound := newCluster(t, 0, nil), newProxy(t)
+	c.padding = 1 << 10
+	founder := Config{ID: "n1", Dir: t.TempDir(), Advertise: inbound.address()}
+	c.up["n1"] = open(t, founder)
+	inbound.point(c.up["n1"].port.listener.Addr().String())
+	c.write(entriesAlone)
+	for _, id := range []string{"n2", "n3"} {
+		_, m := joiner(t, id)
+		add(c, m, true)
+	}
+	inbound.point("")
+	c.stop("n1")
+	c.write(1)
+	return c, founder, inbound
+}
+
+func TestNodeThatIsCatchingUpNeverStands(t *testing.T) {
+	t.Parallel()
+	c, founder, inbound := grownCluster(t, 2*limits.ProposalsInFlight)
+	founder.Dir, founder.Join = t.TempDir(), true
+	inbound.swallowAfter(3 * limits.ProposalsInFlight * c.padding / 2) // the first append arrives, and the second does not
+	wiped := open(t, founder)
+	inbound.point(wiped.port.listener.Addr().String())
+	eventually(t, "the link to be cut", inbound.swallows)
+	eventually(t, "n1 to be the only voter that it knows", func() bool { return len(wiped.Members()) == 1 })
+	eventually(t, "n1 to give up on its leader", func() bool {
+		leader, _ := wiped.Leader()
+		return leader == "" || leader == "n1"
+	})
+	staysAFollower := func() {
+		t.Helper()
+		err := wiped.Sync(within(t, 3*wiped.cfg.Timing.suspect()))
+		if stats := wiped.Stats(); err == nil || stats.State != "follower" || !stats.CatchingUp {
+			t.Fatalf("Sync = %v with %+v", err, stats)
+		}
+	}
+	staysAFollower()
+	must(t, wiped.Close())
+	wiped = open(t, founder)
+	staysAFollower()
+
+	inbound.point(wiped.port.listener.Addr().String())
+	inbound.set(passing)
+	c.up["n1"] = wiped
+	c.converge()
+	if got := wiped.raft.ReloadableConfig().HeartbeatTimeout; got != wiped.cfg.Timing.suspect() {
+		t.Errorf("having caught up, it would stand after %s", got)
+	}
+}
+
+func TestAdviceOnADamagedFolderIsSafeForAFounder(t *testing.T) {
+	t.Parallel()
+	c, founder, inbound := grownCluster(t, 1)
+	must(t, os.Truncate(filepath.Join(founder.Dir, logFile), 0))
+	_, err := Open(founder, &journal{})
+	wantError(t, err, "move the folder aside")
+	founder.Dir, founder.Join = t.TempDir(), strings.Contains(err.Error(), "--join")
+	c.up["n1"] = open(t, founder)
+	inbound.point(c.up["n1"].port.listener.Addr().String())
+	c.converge()
 }
 
 func TestNodeOfAnotherClusterIsRefused(t *testing.T) {

@@ -63,6 +63,7 @@ type proxy struct {
 	target   string
 	mode     proxyMode
 	conns    []net.Conn
+	budget   int // if set, the bytes after which it starts swallowing
 }
 
 type proxyMode int
@@ -115,6 +116,11 @@ func (p *proxy) pump(to, from net.Conn) {
 	for buf := make([]byte, 32<<10); ; {
 		n, err := from.Read(buf)
 		p.mu.Lock()
+		if p.budget > 0 {
+			if p.budget -= n; p.budget <= 0 {
+				p.mode = swallowing
+			}
+		}
 		silent := p.mode == swallowing
 		if silent {
 			p.conns = append(p.conns, to, from)
@@ -142,6 +148,20 @@ func (p *proxy) set(mode proxyMode) {
 	p.mode = mode
 }
 
+func (p *proxy) swallowAfter(bytes int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.budget = bytes
+}
+
+func (p *proxy) swallows() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.mode == swallowing
+}
+
+func (p *proxy) address() string { return p.listener.Addr().String() }
+
 func (p *proxy) point(target string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -162,6 +182,7 @@ type cluster struct {
 	proxies map[[2]string]*proxy
 	up      map[string]member
 	written []string
+	padding int // bytes added to each word that is written
 }
 
 func newCluster(t testing.TB, size int, tune func(*Config)) *cluster {
@@ -193,7 +214,7 @@ func (c *cluster) rewire() {
 func (c *cluster) config(id string) Config {
 	cfg := Config{ID: id, Dir: filepath.Join(c.dir, id), Bind: "127.0.0.1:0", Peers: map[string]string{}}
 	for _, to := range c.ids {
-		cfg.Peers[to] = c.proxies[[2]string{id, to}].listener.Addr().String()
+		cfg.Peers[to] = c.proxies[[2]string{id, to}].address()
 	}
 	if c.tune != nil {
 		c.tune(&cfg)
@@ -260,7 +281,7 @@ func (c *cluster) write(count int, among ...string) {
 	for range count {
 		word := fmt.Sprintf("w%d", len(c.written))
 		for {
-			if _, _, err := leader.Apply(deadline(c.t), []byte(word)); err == nil {
+			if _, _, err := leader.Apply(deadline(c.t), []byte(word+strings.Repeat(" ", c.padding))); err == nil {
 				break
 			}
 			leader = c.leader(among...)

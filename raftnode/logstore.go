@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,6 +32,7 @@ type logStore struct {
 	path        string
 	beforeWrite func()
 	halt        atomic.Pointer[func(error)]
+	voteTerm    uint64 // of the vote being cast; used only by Raft's main loop
 
 	writeMu      sync.Mutex
 	writingSince atomic.Pointer[time.Time]
@@ -48,52 +48,6 @@ func openLog(path string, disk diskOptions) (*logStore, error) {
 		return nil, err
 	}
 	return &logStore{BoltStore: bolt, path: path, beforeWrite: disk.beforeWrite}, nil
-}
-
-// verifyLog reads every entry of a log. It comes before openLog because Bolt, when it opens a damaged
-// file for writing, panics on a goroutine of its own.
-func verifyLog(path string, snapshotIndex uint64) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a file cut short faults in Bolt's memory map
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-		if err != nil {
-			err = fmt.Errorf("%s: %w", logFile, err)
-		}
-	}()
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if info.Size() == 0 {
-		return errors.New("the file is empty")
-	}
-	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})
-	if err != nil {
-		return err
-	}
-	defer bolt.Close()
-	store := &logStore{BoltStore: bolt}
-	if _, err := store.Get(currentTermKey); err != nil && !errors.Is(err, raftboltdb.ErrKeyNotFound) {
-		return err
-	}
-	first, last, err := store.bounds()
-	if err != nil || last == 0 {
-		return err
-	}
-	if first > snapshotIndex+1 {
-		return fmt.Errorf("the log begins at entry %d, but no snapshot reaches entry %d", first, first-1)
-	}
-	if first > last {
-		return fmt.Errorf("the log begins at entry %d and ends at entry %d", first, last)
-	}
-	for index := first; index <= last; index++ {
-		if err := store.read(index, new(raft.Log)); err != nil {
-			return fmt.Errorf("entry %d: %w", index, err)
-		}
-	}
-	return nil
 }
 
 func (s *logStore) bounds() (first, last uint64, err error) {
@@ -186,11 +140,21 @@ func (s *logStore) StoreLogs(entries []*raft.Log) error {
 	return s.write(func() error { return s.BoltStore.StoreLogs(summed) })
 }
 
+// Set completes a vote. Raft stores its term and then its candidate, and a crash in between would give the new term's
+// vote to the previous candidate. So the term is held back and stored last, in the one transaction that makes the vote
+// count. Until then the candidate stands beside a term that the node has left, for which nobody is granted anything.
 func (s *logStore) Set(key, value []byte) error {
-	return s.write(func() error { return s.BoltStore.Set(key, value) })
+	if err := s.write(func() error { return s.BoltStore.Set(key, value) }); err != nil || !bytes.Equal(key, voteCandidateKey) {
+		return err
+	}
+	return s.write(func() error { return s.BoltStore.SetUint64(voteTermKey, s.voteTerm) })
 }
 
 func (s *logStore) SetUint64(key []byte, value uint64) error {
+	if bytes.Equal(key, voteTermKey) {
+		s.voteTerm = value
+		return nil
+	}
 	if err := s.write(func() error { return s.BoltStore.SetUint64(key, value) }); err != nil {
 		return s.abandon(err)
 	}
@@ -224,8 +188,12 @@ func (s *logStore) fileBytes() int64 {
 	return info.Size()
 }
 
-// currentTermKey is where Raft keeps its term.
-var currentTermKey = []byte("CurrentTerm")
+// Where Raft keeps its term and its latest vote.
+var (
+	currentTermKey   = []byte("CurrentTerm")
+	voteTermKey      = []byte("LastVoteTerm")
+	voteCandidateKey = []byte("LastVoteCand")
+)
 
 func (s *logStore) currentTerm() uint64 {
 	term, _ := s.GetUint64(currentTermKey) // missing means zero

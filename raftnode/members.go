@@ -54,10 +54,11 @@ func (n *Node) Members() []Member {
 	return members
 }
 
-func (n *Node) seats() []seat {
-	servers := n.raft.GetConfiguration().Configuration().Servers
-	seats := make([]seat, len(servers))
-	for i, s := range servers {
+func (n *Node) seats() []seat { return seatsOf(n.raft.GetConfiguration().Configuration()) }
+
+func seatsOf(c raft.Configuration) []seat {
+	seats := make([]seat, len(c.Servers))
+	for i, s := range c.Servers {
 		seats[i] = seat{ID: string(s.ID), Address: string(s.Address), Voter: s.Suffrage == raft.Voter}
 	}
 	return seats

@@ -46,6 +46,7 @@ type Node struct {
 	port      *port
 	transport *transport
 	raft      *raft.Raft
+	tuneMu    sync.Mutex
 	server    *http.Server
 	client    *http.Transport
 
@@ -139,11 +140,21 @@ func (n *Node) startRaft() (r *raft.Raft, err error) {
 			err = fmt.Errorf("data folder %s cannot be used: %v", n.cfg.Dir, cause)
 		}
 	}()
-	r, err = raft.NewRaft(n.cfg.raftConfig(n.throttled), n.machine, n.folder.cachedLogs, n.folder.logs, n.folder.snapshots, n.transport)
+	config := n.cfg.raftConfig(n.throttled, n.folder.identity().CatchingUp)
+	r, err = raft.NewRaft(config, n.machine, n.folder.cachedLogs, n.folder.logs, n.folder.snapshots, n.transport)
 	if err != nil {
 		return nil, n.machine.explain(err)
 	}
 	return r, nil
+}
+
+// tuneRaft changes some settings of the running Raft, which takes them only as a whole.
+func (n *Node) tuneRaft(change func(*raft.ReloadableConfig)) error {
+	n.tuneMu.Lock()
+	defer n.tuneMu.Unlock()
+	settings := n.raft.ReloadableConfig()
+	change(&settings)
+	return n.raft.ReloadConfig(settings)
 }
 
 // ID returns the node's id.
@@ -210,7 +221,7 @@ type Stats struct {
 	State string
 	// Cluster is the cluster's id, or empty while forming.
 	Cluster string
-	// CatchingUp is true while a new or wiped node withholds its vote.
+	// CatchingUp is true while a node that is new, or may have lost data, neither votes nor stands.
 	CatchingUp    bool
 	Term          uint64
 	CommitIndex   uint64

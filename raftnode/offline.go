@@ -58,7 +58,7 @@ func (c Config) ForceMembers(state StateMachine) error {
 			return fmt.Errorf("data folder %s holds no state", c.Dir)
 		}
 		m := newMachine(context.Background(), state, f, 0)
-		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger)), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
+		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger), false), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
 		if err != nil {
 			return m.explain(err)
 		}

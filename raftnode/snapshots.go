@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -8,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -16,7 +18,8 @@ import (
 
 type snapshotInfo struct {
 	Position
-	bytes int64
+	bytes   int64
+	members raft.Configuration
 }
 
 // snapshotStore keeps one snapshot: the log seldom reaches back to an older one.
@@ -63,7 +66,7 @@ func (s *snapshotStore) refresh() error {
 	defer s.mu.Unlock()
 	list, err := s.List()
 	if len(list) > 0 {
-		s.latest = snapshotInfo{Position{Index: list[0].Index, Term: list[0].Term}, list[0].Size}
+		s.latest = snapshotInfo{Position{Index: list[0].Index, Term: list[0].Term}, list[0].Size, list[0].Configuration}
 	}
 	return err
 }
@@ -83,6 +86,41 @@ func (s *snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, erro
 	return meta, content, err
 }
 
+// incomingSnapshot ends a transfer that has stalled. Raft reads it on its main loop with no deadline, and cannot vote meanwhile.
+type incomingSnapshot struct {
+	node   *Node
+	sender string
+	stream io.Reader
+}
+
+func (s incomingSnapshot) Read(p []byte) (int, error) {
+	reading, done := context.WithCancel(s.node.ctx)
+	defer done()
+	defer time.AfterFunc(s.node.cfg.Timing.tick(), func() { s.watchStall(reading) }).Stop()
+	return s.stream.Read(p)
+}
+
+// watchStall gives a sender that still answers much longer than a silent one, since a transfer that is cut starts over.
+func (s incomingSnapshot) watchStall(reading context.Context) {
+	n, timing := s.node, s.node.cfg.Timing
+	patience, cancel := context.WithTimeout(reading, timing.bulkRPC())
+	defer cancel()
+	for s.senderAnswers(patience) {
+		pause(patience, timing.tick(), nil)
+	}
+	if reading.Err() == nil {
+		n.throttled.warn("gave up on a snapshot that stopped arriving", "from", s.sender)
+		n.port.cut(route{s.sender, inboundRaft})
+	}
+}
+
+func (s incomingSnapshot) senderAnswers(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, s.node.cfg.Timing.Heartbeat)
+	defer cancel()
+	_, err := s.node.ask(ctx, s.sender, "")
+	return err == nil
+}
+
 func (n *Node) compactWhenDue() {
 	for {
 		select {
@@ -99,9 +137,7 @@ func (n *Node) compactWhenDue() {
 }
 
 func (n *Node) compact() error {
-	settings := n.raft.ReloadableConfig()
-	settings.TrailingLogs = n.trailingEntries()
-	if err := n.raft.ReloadConfig(settings); err != nil {
+	if err := n.tuneRaft(func(c *raft.ReloadableConfig) { c.TrailingLogs = n.trailingEntries() }); err != nil {
 		return err
 	}
 	if err := n.await(n.ctx, func() raft.Future { return n.raft.Snapshot() }); err != nil {

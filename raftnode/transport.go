@@ -154,6 +154,9 @@ func (t *transport) admitAll() {
 				continue
 			}
 			latestTerm = max(latestTerm, term)
+			if req, ok := rpc.Command.(*raft.InstallSnapshotRequest); ok {
+				rpc.Reader = incomingSnapshot{n, string(req.ID), rpc.Reader}
+			}
 		case after := <-t.stand:
 			if max(latestTerm, n.raft.CurrentTerm()) > after {
 				continue
@@ -217,6 +220,16 @@ func skipCovered(req *raft.AppendEntriesRequest, snapshotIndex uint64) {
 func (t *transport) standAfter(term uint64) {
 	select {
 	case t.stand <- term:
+	case <-t.node.ctx.Done():
+	}
+}
+
+// forgetLeader does for a node that is catching up what Raft's timeout does for the others.
+// It is a heartbeat from nobody, so the next one from a leader undoes it.
+func (t *transport) forgetLeader(term uint64) {
+	nobody := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term}
+	select {
+	case t.admitted <- raft.RPC{Command: nobody, RespChan: make(chan raft.RPCResponse, 1)}:
 	case <-t.node.ctx.Done():
 	}
 }
