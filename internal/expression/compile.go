@@ -3,9 +3,12 @@ package expression
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/expr-lang/expr"
+	"github.com/expr-lang/expr/ast"
 	"github.com/expr-lang/expr/checker"
 	"github.com/expr-lang/expr/compiler"
 	"github.com/expr-lang/expr/conf"
@@ -18,8 +21,8 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// A syntax is an expression that has been parsed and rewritten.
-type syntax struct {
+// A rewritten is an expression that has been parsed and rewritten.
+type rewritten struct {
 	tree       *parser.Tree
 	references []reference
 	// output names the output that the result comes straight from, if any.
@@ -63,6 +66,10 @@ func load(source string) (*compiled, error) {
 	if _, err := checker.Check(parsed.tree, config); err != nil {
 		return nil, oneLine(err)
 	}
+	var charges charger
+	if ast.Walk(&parsed.tree.Node, &charges); charges.err != nil {
+		return nil, charges.err
+	}
 	program, err := compiler.Compile(parsed.tree, config)
 	if err != nil {
 		return nil, oneLine(err)
@@ -72,7 +79,7 @@ func load(source string) (*compiled, error) {
 	return result, nil
 }
 
-func parse(source string) (*syntax, error) {
+func parse(source string) (*rewritten, error) {
 	if strings.TrimSpace(source) == "" {
 		return nil, errors.New("the expression is empty")
 	}
@@ -83,12 +90,40 @@ func parse(source string) (*syntax, error) {
 	if err != nil {
 		return nil, oneLine(err)
 	}
+	room := 2 * limits.ExpressionNodes
+	if tree.Node = unshare(tree.Node, &room); room < 0 {
+		return nil, errors.New("the expression is too large, counting twice what stands before ?: or in the middle of a < b < c")
+	}
 	return rewrite(tree)
+}
+
+// unshare copies a tree until it has used up its room for nodes. The parser puts one node
+// in two places for "a ?: b" and "a < b < c", so that each nesting doubles every walk.
+func unshare(node ast.Node, room *int) ast.Node {
+	if *room--; *room < 0 {
+		return node
+	}
+	copied := reflect.New(reflect.TypeOf(node).Elem()).Elem()
+	copied.Set(reflect.ValueOf(node).Elem())
+	for i := 1; i < copied.NumField(); i++ { // the first holds its place and type
+		switch field := copied.Field(i).Addr().Interface().(type) {
+		case *ast.Node:
+			if *field != nil {
+				*field = unshare(*field, room)
+			}
+		case *[]ast.Node:
+			*field = slices.Clone(*field)
+			for j, child := range *field {
+				(*field)[j] = unshare(child, room)
+			}
+		}
+	}
+	return copied.Addr().Interface().(ast.Node)
 }
 
 func configure(env types.Map) *conf.Config {
 	env[nowVariable] = timeType
-	env[stepsVariable] = types.Any
+	env[meterVariable] = types.Any
 	config := conf.New(env)
 	config.Optimize = false
 	for name, function := range helpers {

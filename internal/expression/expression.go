@@ -5,11 +5,10 @@
 package expression
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/expr-lang/expr/vm"
@@ -50,6 +49,8 @@ type Scope struct {
 	Task func(name string) (Task, bool)
 	Run  Run
 	Now  time.Time
+	// Budget pays for every evaluation in the scope. Without it each gets a whole one.
+	Budget *Budget
 }
 
 // Condition evaluates an expression that must be true or false.
@@ -95,23 +96,17 @@ func Text(source string, scope *Scope) (string, error) {
 	return "", errors.New("the result is not a single value; turn it into text with join or toJSON")
 }
 
-// FormatFloat returns the canonical text of a number.
-func FormatFloat(number float64) (string, error) {
-	size := math.Abs(number)
-	switch {
-	case math.IsNaN(number) || math.IsInf(number, 0):
-		return "", fmt.Errorf("%v is not a finite number", number)
-	case size == 0:
-		return "0", nil
-	case size >= 1e21 || size < 1e-9:
-		return strconv.FormatFloat(number, 'g', -1, 64), nil
-	}
-	return strconv.FormatFloat(number, 'f', -1, 64), nil
-}
-
-// Judges returns the tasks whose outcome an expression reads, in order of appearance.
+// Tasks returns the tasks that an expression reads, in order of appearance.
 // It returns none for an expression that does not compile.
-func Judges(source string) []string {
+func Tasks(source string) []string { return tasksIn(source, false) }
+
+// Judges is like Tasks, for those whose outcome it reads.
+func Judges(source string) []string { return tasksIn(source, true) }
+
+// CompileWork is what an evaluation first pays for its text, cached or not.
+func CompileWork(source string) int { return perSourceByte * len(source) }
+
+func tasksIn(source string, outcomeOnly bool) []string {
 	if source == "" {
 		return nil
 	}
@@ -121,7 +116,7 @@ func Judges(source string) []string {
 	}
 	var names []string
 	for _, ref := range compiled.references {
-		if ref.root == rootTasks && taskFields[ref.field].outcome && !slices.Contains(names, ref.name) {
+		if ref.root == rootTasks && (taskFields[ref.field].outcome || !outcomeOnly) && !slices.Contains(names, ref.name) {
 			names = append(names, ref.name)
 		}
 	}
@@ -130,13 +125,17 @@ func Judges(source string) []string {
 
 // evaluate also returns the name of the output that the result comes straight from, if any.
 func evaluate(source string, scope *Scope) (result any, output string, err error) {
+	budget := cmp.Or(scope.Budget, &Budget{Limit: limits.StepWork})
+	if err := budget.Spend(CompileWork(source)); err != nil {
+		return nil, "", err
+	}
 	compiled, err := load(source)
 	if err != nil {
 		return nil, "", err
 	}
 	env := make(map[string]any, len(compiled.references)+2)
 	env[nowVariable] = scope.Now.UTC()
-	env[stepsVariable] = new(stepCounter)
+	env[meterVariable] = &meter{Budget: budget}
 	for _, ref := range compiled.references {
 		if env[ref.String()], err = ref.fetch(scope); err != nil {
 			return nil, "", err
@@ -145,16 +144,4 @@ func evaluate(source string, scope *Scope) (result any, output string, err error
 	machine := vm.VM{MemoryBudget: limits.ExpressionMemory}
 	result, err = machine.Run(compiled.program, env)
 	return result, compiled.output, oneLine(err)
-}
-
-func describe(value any) string {
-	switch value.(type) {
-	case nil:
-		return "nil"
-	case string:
-		return fmt.Sprintf("the text %.40q", value)
-	case bool, int, float64, time.Time, time.Duration:
-		return fmt.Sprint(value)
-	}
-	return "a list or a map"
 }

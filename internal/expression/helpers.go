@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-
-	"github.com/reprise/reprise/internal/limits"
 )
 
-// The functions that the rewriter calls on.
+// The functions that the rewriter and the charger call on.
 const (
-	helperStep    = "<step>"
+	helperTurn    = "<turn>"
+	helperPay     = "<pay>"
+	helperPlain   = "<plain>"
+	helperMatches = "<matches>"
 	helperBool    = "<bool>"
 	helperNumber  = "<number>"
 	helperMatch   = "<match>"
@@ -19,7 +20,10 @@ const (
 )
 
 var helpers = map[string]func(args ...any) (any, error){
-	helperStep:    func(args ...any) (any, error) { return nil, args[0].(*stepCounter).step() },
+	helperTurn:    func(args ...any) (any, error) { return nil, args[0].(*meter).turn(args[1].(int)) },
+	helperPay:     func(args ...any) (any, error) { return nil, args[0].(*meter).Spend(args[1].(cost)(args[2:])) },
+	helperPlain:   func(args ...any) (any, error) { return plain(args[0]), nil },
+	helperMatches: func(args ...any) (any, error) { return args[0].(*meter).matches(args[1], args[2]) },
 	helperBool:    func(args ...any) (any, error) { return outputAsBool(args[0].(string), args[1]) },
 	helperNumber:  func(args ...any) (any, error) { return outputAsNumber(args[0].(string), args[1]) },
 	helperEntries: func(args ...any) (any, error) { return sortedEntries(args[0].(string), args[1]) },
@@ -28,29 +32,24 @@ var helpers = map[string]func(args ...any) (any, error){
 	},
 }
 
-// A stepCounter bounds nested loops, which take time but none of the memory budget.
-type stepCounter struct{ taken int }
-
-func (c *stepCounter) step() error {
-	if c.taken++; c.taken > limits.ExpressionSteps {
-		return fmt.Errorf("the expression loops more than %d times", limits.ExpressionSteps)
-	}
-	return nil
-}
-
 // sortedEntries is the builtin keys, values or toPairs, in order of key.
 func sortedEntries(builtin string, from any) ([]any, error) {
 	table := reflect.ValueOf(from)
 	if table.Kind() != reflect.Map {
 		return nil, fmt.Errorf("%s needs a map", builtin)
 	}
-	keys := table.MapKeys()
-	slices.SortFunc(keys, func(a, b reflect.Value) int {
-		return cmp.Compare(fmt.Sprintf("%v %[1]T", a.Interface()), fmt.Sprintf("%v %[1]T", b.Interface()))
-	})
+	type namedKey struct {
+		reflect.Value
+		name string
+	}
+	keys := make([]namedKey, 0, table.Len())
+	for _, key := range table.MapKeys() {
+		keys = append(keys, namedKey{key, fmt.Sprintf("%v %[1]T", key.Interface())})
+	}
+	slices.SortFunc(keys, func(a, b namedKey) int { return cmp.Compare(a.name, b.name) })
 	entries := make([]any, len(keys))
 	for i, key := range keys {
-		switch value := table.MapIndex(key).Interface(); builtin {
+		switch value := table.MapIndex(key.Value).Interface(); builtin {
 		case "keys":
 			entries[i] = key.Interface()
 		case "values":

@@ -15,11 +15,11 @@ import (
 // No expression can spell these names, so none can reach or hide them.
 const (
 	nowVariable   = "<now>"
-	stepsVariable = "<steps>"
+	meterVariable = "<meter>"
 )
 
 // A rewriter visits a tree from the leaves up. It folds each reference into one
-// variable, converts outputs where their use calls for it, and makes loops count.
+// variable, and converts outputs where their use calls for it.
 type rewriter struct {
 	references map[ast.Node]*reference
 	// outputs names the output that a node's value may come straight from.
@@ -32,10 +32,10 @@ type rewriter struct {
 	err       error
 }
 
-func rewrite(tree *parser.Tree) (*syntax, error) {
+func rewrite(tree *parser.Tree) (*rewritten, error) {
 	r := &rewriter{references: map[ast.Node]*reference{}, outputs: map[ast.Node]string{}}
 	ast.Walk(&tree.Node, r)
-	parsed := &syntax{tree: tree, output: r.outputs[tree.Node]}
+	parsed := &rewritten{tree: tree, output: r.outputs[tree.Node]}
 	for _, variable := range r.variables {
 		ref := *r.references[variable]
 		if err := ref.checkShape(); err != nil {
@@ -81,8 +81,6 @@ func (r *rewriter) Visit(slot *ast.Node) {
 		if r.references[node.Node] != nil {
 			*slot = node.Node
 		}
-	case *ast.PredicateNode:
-		node.Node = &ast.SequenceNode{Nodes: []ast.Node{call(helperStep, identifier(stepsVariable)), node.Node}}
 	case *ast.UnaryNode:
 		if node.Operator == "-" || node.Operator == "+" {
 			r.convert(&node.Node, helperNumber)
@@ -115,6 +113,11 @@ func (r *rewriter) binary(slot *ast.Node, node *ast.BinaryNode) {
 		r.match(slot, node)
 	case "<", "<=", ">", ">=", "+", "-":
 		r.match(slot, node)
+	case "matches":
+		if literal, ok := node.Right.(*ast.StringNode); ok {
+			r.err = cmp.Or(r.err, checkPattern(literal.Value))
+			node.Right = &ast.SequenceNode{Nodes: []ast.Node{literal}} // or the checker would compile it
+		}
 	}
 }
 
@@ -125,6 +128,10 @@ func (r *rewriter) builtin(slot *ast.Node, node *ast.BuiltinNode) {
 			r.err = fmt.Errorf(`%s takes no arguments; write now().In(timezone("Europe/Berlin"))`, node.Name)
 		}
 		*slot = identifier(nowVariable)
+	case "string":
+		if len(node.Arguments) == 1 {
+			node.Arguments[0] = call(helperPlain, node.Arguments[0])
+		}
 	case "keys", "values", "toPairs":
 		// expr lists a map in Go's random order, and every node must get the same result.
 		if len(node.Arguments) == 1 {
@@ -201,8 +208,8 @@ func (r *rewriter) checkStates(subject, other ast.Node) {
 	}
 }
 
-func identifier(name string) ast.Node { return &ast.IdentifierNode{Value: name} }
+func identifier(name string) *ast.IdentifierNode { return &ast.IdentifierNode{Value: name} }
 
-func call(helper string, arguments ...ast.Node) ast.Node {
+func call(helper string, arguments ...ast.Node) *ast.CallNode {
 	return &ast.CallNode{Callee: identifier(helper), Arguments: arguments}
 }

@@ -110,9 +110,12 @@ const (
 // Expressions, and the checks on a definition.
 const (
 	ExpressionNodes  = 2_000
-	ExpressionMemory = 1_000_000 // in expr's own units, about one for each list item
-	ExpressionSteps  = 100_000   // turns of all the loops in one evaluation
-	ExpressionCache  = 16_384    // compiled programs
+	ExpressionMemory = 1_000_000     // in expr's own units, about one for each list item
+	ExpressionSteps  = 100_000       // turns of all the loops in one evaluation
+	StepWork         = 500_000_000   // for all the expressions of one task; a unit is about a nanosecond
+	StepBytes        = WorkflowBytes // what one task assigns, or passes to a child
+	TemplateBytes    = 16 << 20      // all the templates of one attempt, filled in
+	ExpressionCache  = 16_384        // compiled programs
 	ProblemsReported = 50
 	TriggerChain     = 1_000       // workflows that each start the next
 	ArgumentBytes    = 128<<10 - 1 // the most that Linux passes in one argument
