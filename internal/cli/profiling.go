@@ -10,13 +10,18 @@ import (
 	"time"
 )
 
-// serveProfiles serves Go's profiles until ctx ends. They need no token, hence loopback only.
-func serveProfiles(ctx context.Context, address string) error {
-	if address == "" {
-		return nil
-	}
-	if parsed, err := netip.ParseAddrPort(address); err != nil || !parsed.Addr().IsLoopback() {
+// checkProfilesAddr allows loopback only, since profiles need no token.
+func checkProfilesAddr(address string) error {
+	if parsed, err := netip.ParseAddrPort(address); address != "" && (err != nil || !parsed.Addr().IsLoopback()) {
 		return usagef("--pprof-addr must be a loopback address and a port, such as 127.0.0.1:6060")
+	}
+	return nil
+}
+
+// serveProfiles serves Go's profiles until ctx ends.
+func serveProfiles(ctx context.Context, address string) error {
+	if err := checkProfilesAddr(address); err != nil || address == "" {
+		return err
 	}
 	listener, err := net.Listen("tcp", address)
 	if err != nil {

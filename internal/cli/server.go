@@ -1,9 +1,13 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -18,19 +22,29 @@ func newServerCommand() *cobra.Command {
 	config := node.Defaults()
 	var logging logSettings
 	var profilesAddr string
+	var checkOnly bool
 	cmd := &cobra.Command{
 		Use:   "server",
 		Short: "Run a node",
 		Long: `Run a node. With no flags it is a durable cluster of one.
 
 For three nodes, give each its own id, folder and addresses, and the same --peers at
-every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
+every start. SIGTERM hands leadership over, then waits for the node's tasks.
+SIGHUP loads the binary and settings now on disk, and leaves commands running.`,
 		Example: `  reprise server
   reprise server --node-id n1 --data-dir n1 --http-addr 127.0.0.1:7421 --raft-addr 127.0.0.1:7521 \
       --peers n1=127.0.0.1:7521,n2=127.0.0.1:7522,n3=127.0.0.1:7523
   reprise server --label zone=eu --runner 'dbt=dbt run --select "$REPRISE_MAPPING"'`,
 		Args: positional(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			// A SIGHUP during the start is acted on after it, and one during the stop is ignored.
+			hangups := make(chan os.Signal, 1)
+			signal.Notify(hangups, syscall.SIGHUP)
+			reload, err := takeReloadMessage()
+			if err != nil {
+				return err
+			}
+			config.Predecessor = reload.Predecessor
 			if config.File != "" {
 				if err := readConfigFile(config.File, cmd.LocalFlags()); err != nil {
 					return usageError{err}
@@ -39,12 +53,24 @@ every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
 			if err := config.Check(); err != nil {
 				return usagef("%v", err)
 			}
+			if checkOnly {
+				if err := errors.Join(config.Rehearse(), checkProfilesAddr(profilesAddr)); err != nil {
+					return err
+				}
+				_, err := fmt.Fprintln(cmd.OutOrStdout(), checkPassed)
+				return err
+			}
 			config.Logger = logging.logger(cmd.ErrOrStderr())
 			if err := serveProfiles(cmd.Context(), profilesAddr); err != nil {
 				return err
 			}
 			pacing.Start(cmd.Context())
-			return serve(cmd, config)
+			ctx, stop := context.WithCancel(cmd.Context())
+			defer stop()
+			if reload.Stop {
+				stop()
+			}
+			return serve(ctx, config, hangups)
 		},
 	}
 	addServerFlags(cmd.Flags(), &config)
@@ -52,22 +78,33 @@ every start. SIGTERM hands leadership over, then waits for the node's tasks.`,
 	logging.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&profilesAddr, "pprof-addr", "", "serve Go's profiles on this loopback `address`, with no token")
 	addEnvTwins(cmd.Flags())
+	cmd.Flags().BoolVar(&checkOnly, checkFlag, false, "check the settings and the files that they name, and exit")
 	return cmd
 }
 
-func serve(cmd *cobra.Command, config node.Config) error {
+func serve(ctx context.Context, config node.Config, hangups <-chan os.Signal) error {
 	n, err := node.Start(config)
 	if err != nil {
 		return err
 	}
-	config.Logger.Info("serving", "node", config.ID, "url", n.URL(), "data", config.DataDir, "version", version.String())
-	select {
-	case err := <-n.Fatal():
-		return errors.Join(err, n.Close())
-	case <-cmd.Context().Done():
-		config.Logger.Info("stopping; a second signal kills the tasks at once")
-		return n.Shutdown()
+	logger := config.Logger
+	logger.Info("serving", "node", config.ID, "url", n.URL(), "data", config.DataDir, "version", version.String(), "reloaded", config.Predecessor != nil)
+	for ctx.Err() == nil {
+		select {
+		case err := <-n.Fatal():
+			return errors.Join(err, n.Close())
+		case <-ctx.Done():
+		case <-hangups:
+			logger.Info("reloading")
+			binary, err := prepareReload(ctx, n)
+			if err == nil {
+				return replaceProcess(ctx, n, binary)
+			}
+			logger.Error("not reloaded", "error", err)
+		}
 	}
+	logger.Info("stopping; a second signal kills the tasks at once")
+	return n.Shutdown()
 }
 
 func addServerFlags(f *pflag.FlagSet, c *node.Config) {

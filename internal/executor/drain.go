@@ -24,9 +24,10 @@ func (e *Executor) Drain(ctx context.Context) {
 		return !e.Leased() || e.holds(func(node *model.Node) bool { return node.Profile.Stopping })
 	})
 
-	e.stop(func(attempt running) bool { return attempt.waits })
+	e.close()
+	e.interrupt(work.ErrShutdown, func(attempt running) bool { return attempt.waits })
 	await(ctx, e.idle)
-	e.stop(func(running) bool { return true })
+	e.interrupt(work.ErrShutdown, anyAttempt)
 	await(context.Background(), e.idle) // the worker ends each within its kill grace
 
 	// Finished work would count as interrupted, so its results are worth a long election.
@@ -36,22 +37,40 @@ func (e *Executor) Drain(ctx context.Context) {
 	}
 }
 
-func (e *Executor) stop(which func(running) bool) {
+func (e *Executor) close() {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.closed = true
+}
+
+func (e *Executor) interrupt(cause error, which func(running) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	for _, attempt := range e.running {
-		if which(attempt) {
-			attempt.cancel(work.ErrShutdown)
+		if !which(attempt) {
+			continue
 		}
+		if !attempt.waits {
+			e.config.Logger.Warn("interrupting a task", "workflow", attempt.workflow, "run", attempt.run, "task", attempt.task, "cause", cause)
+		}
+		attempt.cancel(cause)
 	}
 }
 
-func (e *Executor) idle() bool {
+func (e *Executor) count(which func(running) bool) (n int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return len(e.running) == 0
+	for _, attempt := range e.running {
+		if which(attempt) {
+			n++
+		}
+	}
+	return n
 }
+
+func anyAttempt(running) bool { return true }
+
+func (e *Executor) idle() bool { return e.count(anyAttempt) == 0 }
 
 // holds asks a question of this boot's record. With no record there is nothing to wait for.
 func (e *Executor) holds(question func(*model.Node) bool) (answer bool) {

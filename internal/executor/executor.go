@@ -38,6 +38,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// OnPunctual, if set, is told how long after its scheduled time a run's first task began.
 	OnPunctual func(lateness time.Duration)
+	// Inherited is what the same Boot had begun before a reload. The Worker has inherited its commands.
+	Inherited Handover
 }
 
 // Executor is one boot of a node as a place to run tasks.
@@ -45,24 +47,44 @@ type Executor struct {
 	config  Config
 	lease   *lease
 	reports *reports
+	// reconciler belongs to Run, and released wakes that.
+	reconciler *Reconciler
+	released   chan struct{}
 
 	mu      sync.Mutex
 	running map[model.Token]running
 	// closed hands new attempts back unstarted.
-	closed bool
+	closed    bool
+	hold      hold
+	suspended []SuspendedCommand
 }
 
 type running struct {
 	cancel context.CancelCauseFunc
 	// isolated outlives its lease; waits does no work, and so can move to another node.
 	isolated, waits bool
+	// inServer has no process of its own, and so cannot outlast a reload.
+	inServer            bool
+	workflow, run, task string
 }
 
-// New returns an Executor that does nothing until Run.
+func describe(a *Assignment) running {
+	spec := a.Attempt.Task
+	return running{
+		isolated: spec.OnIsolation == workflow.IsolationContinue, waits: spec.Wait != nil,
+		inServer: spec.Wait != nil || spec.HTTP != nil || spec.Notify != nil,
+		workflow: a.Workflow, run: a.RunID, task: spec.Name,
+	}
+}
+
+// New returns an Executor that, but for following inherited commands, does nothing until Run.
 func New(config Config) *Executor {
-	e := &Executor{config: config, running: map[model.Token]running{}}
+	e := &Executor{config: config, running: map[model.Token]running{}, released: make(chan struct{}, 1)}
+	e.reconciler = NewReconciler(config.Node, config.Boot)
 	e.lease = newLease(&e.config)
 	e.reports = newReports(&e.config)
+	e.inherit(config.Inherited)
+	e.config.Inherited = Handover{} // it holds secrets
 	return e
 }
 
@@ -71,16 +93,21 @@ func (e *Executor) Run(ctx context.Context) {
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	loops.Go(func() { e.lease.keep(ctx) })
+	// Until the first renewal the replica may be old, and inherited attempts would seem to be gone.
+	select {
+	case <-ctx.Done():
+		return
+	case <-e.lease.extended:
+	}
 	loops.Go(func() { e.reports.send(ctx) })
 
-	reconciler := NewReconciler(e.config.Node, e.config.Boot)
 	for {
 		changed := e.config.Machine.Changed()
 		// In this order: a valid lease implies a replica that has applied its renewal.
 		leased := e.lease.valid()
 		var orders Orders
 		e.config.Machine.Read(func(view fsm.View) {
-			orders = reconciler.Reconcile(view, leased)
+			orders = e.reconciler.Reconcile(view, leased)
 			e.lease.observe(view)
 		})
 		e.obey(orders)
@@ -89,6 +116,7 @@ func (e *Executor) Run(ctx context.Context) {
 			return
 		case <-changed:
 		case <-e.lease.extended:
+		case <-e.released:
 		}
 	}
 }
@@ -103,21 +131,32 @@ func (e *Executor) obey(orders Orders) {
 	}
 	for i := range orders.Begin {
 		assignment := &orders.Begin[i]
-		ctx, cancel := context.WithCancelCause(context.Background())
-		if e.closed {
-			cancel(work.ErrShutdown)
+		if e.hold.covers(describe(assignment)) {
+			delete(e.reconciler.begun, model.Token(assignment.Token))
+		} else {
+			e.begin(assignment, e.config.Worker.Run)
 		}
-		spec := assignment.Attempt.Task
-		e.running[model.Token(assignment.Token)] = running{
-			cancel: cancel, isolated: spec.OnIsolation == workflow.IsolationContinue, waits: spec.Wait != nil,
-		}
-		go e.perform(ctx, assignment)
 	}
 	for _, token := range orders.Abort {
 		if attempt, found := e.running[token]; found {
 			attempt.cancel(work.ErrAbort)
 		}
 	}
+}
+
+// performer is the worker's Run or Resume.
+type performer func(context.Context, work.Attempt) work.Result
+
+// begin is called with mu held.
+func (e *Executor) begin(a *Assignment, run performer) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	if e.closed {
+		cancel(work.ErrShutdown)
+	}
+	attempt := describe(a)
+	attempt.cancel = cancel
+	e.running[model.Token(a.Token)] = attempt
+	go e.perform(ctx, a, run)
 }
 
 var results = [...]command.Result{
@@ -130,23 +169,26 @@ var results = [...]command.Result{
 	work.NotStarted:       command.NotStarted,
 }
 
-func (e *Executor) perform(ctx context.Context, a *Assignment) {
+func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
 	token := model.Token(a.Token)
 	if a.Punctual && e.config.OnPunctual != nil {
 		e.config.OnPunctual(time.Since(e.dueAt(a)))
 	}
-	if a.Attempt.Task.Mapping != nil {
-		a.SaveCheckpoint = func(checkpoint string) {
-			e.reports.save(command.Save{Task: a.Task, Token: token, Checkpoint: checkpoint})
-		}
+	a.SaveCheckpoint = func(checkpoint string) {
+		e.reports.save(command.Save{Task: a.Task, Token: token, Checkpoint: checkpoint})
 	}
-	result := e.config.Worker.Run(ctx, a.Attempt)
-	e.reports.finish(&command.Finish{
-		Task: a.Task, Token: token, Result: results[result.Outcome], ExitCode: int32(result.ExitCode),
-		Message: result.Message, Tail: result.Tail, Outputs: result.Outputs, Checkpoint: result.Checkpoint,
-	})
+	result := run(ctx, a.Attempt)
+	if result.Suspended == nil {
+		e.reports.finish(&command.Finish{
+			Task: a.Task, Token: token, Result: results[result.Outcome], ExitCode: int32(result.ExitCode),
+			Message: result.Message, Tail: result.Tail, Outputs: result.Outputs, Checkpoint: result.Checkpoint,
+		})
+	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if result.Suspended != nil {
+		e.suspended = append(e.suspended, SuspendedCommand{Ref: a.Task, Work: *result.Suspended})
+	}
 	e.running[token].cancel(nil)
 	delete(e.running, token)
 }

@@ -52,6 +52,15 @@ func (r *reports) batch() []command.Command {
 	return slices.Clone(r.results[:min(len(r.results), resultsPerBatch)])
 }
 
+func (r *reports) all() (results []command.Finish) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, result := range r.results {
+		results = append(results, *result.Finish)
+	}
+	return results
+}
+
 func (r *reports) send(ctx context.Context) {
 	for {
 		select {

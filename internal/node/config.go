@@ -6,8 +6,11 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/work"
+	"github.com/reprise/reprise/raftnode"
 )
 
 // The defaults of a Config.
@@ -44,6 +47,8 @@ type Config struct {
 	Security
 	// File is the configuration file, which the command line has already read.
 	File string
+	// Predecessor is the server that this one replaces in a reload, if any.
+	Predecessor *Predecessor
 
 	// ClockOffset sets this node's clock wrong, for drills.
 	ClockOffset time.Duration
@@ -73,4 +78,20 @@ func (c *Config) Check() error {
 		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
 	}
 	return c.checkSecurity()
+}
+
+func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Config {
+	return raftnode.Config{
+		ID: c.ID, Dir: c.DataDir, Bind: c.RaftAddr, Peers: c.Peers,
+		Advertise: c.AdvertiseRaft, TLS: keys.peer,
+		Timing: raftnode.Timing{Heartbeat: c.Heartbeat}, SnapshotThreshold: c.SnapshotEntries, TrailingLogs: c.SnapshotEntries,
+		Join: c.Join, Format: command.Format, Logger: logger,
+	}
+}
+
+func (c *Config) workConfig(logger *slog.Logger) work.Config {
+	return work.Config{
+		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
+		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, SMTP: c.SMTP, Logger: logger,
+	}
 }

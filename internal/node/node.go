@@ -66,6 +66,7 @@ func Start(config Config) (*Node, error) {
 		config: config, logger: cmp.Or(config.Logger, slog.Default()),
 		machine: fsm.New(), wired: make(chan struct{}), fatal: make(chan error, 1),
 	}
+	left, inherited := config.inherit(n.logger)
 	var err error
 	if n.keys, err = config.readCredentials(n.logger); err != nil {
 		return nil, err
@@ -74,19 +75,15 @@ func Start(config Config) (*Node, error) {
 	n.serving, n.stopServing = context.WithCancel(n.working)
 
 	peerRoutes := http.NewServeMux()
+	raftConfig := config.raftConfig(n.keys, n.logger)
+	raftConfig.Handler, raftConfig.OnLead = n.onceWired(peerRoutes), n.lead
 	// The folder's lock comes first: a second process must say so, and touch nothing.
-	n.raft, err = raftnode.Open(raftnode.Config{
-		ID: config.ID, Dir: config.DataDir, Bind: config.RaftAddr, Peers: config.Peers,
-		Advertise: config.AdvertiseRaft, TLS: n.keys.peer,
-		Timing: raftnode.Timing{Heartbeat: config.Heartbeat}, SnapshotThreshold: config.SnapshotEntries, TrailingLogs: config.SnapshotEntries,
-		Join: config.Join, Format: command.Format,
-		Handler: n.onceWired(peerRoutes), OnLead: n.lead, Logger: n.logger,
-	}, replica{n.machine, &n.digests})
+	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests})
 	if err != nil {
 		n.stopWorking()
 		return nil, err
 	}
-	listener, err := n.wire(peerRoutes)
+	listener, err := n.wire(peerRoutes, left, inherited)
 	if err != nil {
 		n.stopWorking()
 		return nil, errors.Join(err, n.raft.Close())
@@ -103,21 +100,21 @@ func Start(config Config) (*Node, error) {
 	return n, nil
 }
 
-func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
+func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *work.Inheritance) (net.Listener, error) {
 	c := &n.config
-	var err error
-	if n.boot, err = newBoot(c.DataDir); err != nil {
+	boot, err := newBoot(c.DataDir)
+	if err != nil {
 		return nil, err
 	}
+	n.boot = cmp.Or(left.Boot, boot)
 	listener, err := net.Listen("tcp", c.HTTPAddr)
 	if err != nil {
 		return nil, fmt.Errorf("--http-addr: %w", err)
 	}
 	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
-	n.worker, err = work.New(work.Config{
-		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
-		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, SMTP: c.SMTP, Logger: n.logger,
-	})
+	workConfig := c.workConfig(n.logger)
+	workConfig.Inherited = inherited
+	n.worker, err = work.New(workConfig)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
@@ -132,8 +129,8 @@ func (n *Node) wire(peerRoutes *http.ServeMux) (net.Listener, error) {
 	n.replicas = &digest.Comparison{Self: c.ID, Own: &n.digests, Members: n.memberIDs, Transport: n.raft.Transport(), Logger: n.logger}
 	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now)
 	n.executor = executor.New(executor.Config{
-		OnPunctual: measures.ObserveLateness,
-		Node:       c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
+		OnPunctual: measures.ObserveLateness, Inherited: left.Attempts,
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,

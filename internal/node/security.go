@@ -64,7 +64,7 @@ func (c *Config) checkSecurity() error {
 	if c.PlainHTTP && !isLoopback(hostOf(c.HTTPAddr)) {
 		return errors.New("--plain-http is for a proxy on this host, so --http-addr must be a loopback address")
 	}
-	bind := cmp.Or(c.RaftAddr, c.Peers[c.ID])
+	bind := c.raftListenAddr()
 	if bind == "" {
 		return nil
 	}

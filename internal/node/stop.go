@@ -21,7 +21,12 @@ func (n *Node) Shutdown() error {
 	n.stopServing()
 	n.executor.Drain(ctx)
 	n.stayForOthers(ctx)
+	n.withdraw()
+	return n.Close()
+}
 
+// withdraw gives up leadership, and lets the requests under way finish.
+func (n *Node) withdraw() {
 	// This is a second chance, for a node that had no tasks to keep it until the handover was done.
 	last, cancel := context.WithTimeout(context.Background(), lastRequests)
 	defer cancel()
@@ -30,7 +35,6 @@ func (n *Node) Shutdown() error {
 	}
 	n.api.Close()
 	_ = n.http.Shutdown(last) // Close cuts off what is left
-	return n.Close()
 }
 
 // stayForOthers keeps the quorum alive for nodes that were stopped at the same time and

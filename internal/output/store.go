@@ -50,27 +50,32 @@ type Store struct {
 	pruner *time.Timer // nil once closed
 }
 
-// Open opens the store in dir, creating it if need be.
-func Open(dir string) (*Store, error) {
+// Open opens the store in dir, creating it if need be. The outputs of the suspended tokens are
+// unfinished, and so not deleted; each must be resumed.
+func Open(dir string, suspended ...uint64) (*Store, error) {
 	return open(dir, bounds{
 		attemptBytes: limits.OutputBytes,
 		folderBytes:  limits.OutputFolderBytes,
 		packBytes:    1 << 20,
 		files:        limits.OutputFiles,
 		age:          limits.OutputAge,
-	})
+	}, suspended...)
 }
 
-func open(dir string, b bounds) (*Store, error) {
+func open(dir string, b bounds, suspended ...uint64) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the output folder: %w", err)
 	}
 	packedBytes := b.folderBytes / packedShare
-	logs, err := loadShelf(dir, logSuffix, b.folderBytes-packedBytes, b)
+	unfinished := map[string]bool{}
+	for _, token := range suspended {
+		unfinished[logName(token)] = true
+	}
+	logs, err := loadShelf(dir, logSuffix, b.folderBytes-packedBytes, b, unfinished)
 	if err != nil {
 		return nil, err
 	}
-	sealed, err := loadShelf(dir, packSuffix, packedBytes-b.packBytes, b)
+	sealed, err := loadShelf(dir, packSuffix, packedBytes-b.packBytes, b, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +89,7 @@ func open(dir string, b bounds) (*Store, error) {
 	return s, nil
 }
 
-// Close releases the store's files. Every Writer must have ended.
+// Close releases the store's files. Every Writer must have ended or been suspended.
 func (s *Store) Close() error {
 	s.mu.Lock()
 	if s.pruner != nil {
@@ -125,14 +130,14 @@ type shelved struct {
 	written time.Time
 }
 
-func loadShelf(dir, suffix string, maxBytes int64, b bounds) (*shelf, error) {
+func loadShelf(dir, suffix string, maxBytes int64, b bounds, except map[string]bool) (*shelf, error) {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, fmt.Errorf("read the output folder: %w", err)
 	}
 	var files []shelved
 	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), suffix) {
+		if !strings.HasSuffix(entry.Name(), suffix) || except[entry.Name()] {
 			continue
 		}
 		info, err := entry.Info()

@@ -57,9 +57,14 @@ func (m *Masker) Stream() Stream { return Stream{masker: m} }
 // Stream holds back the end of each piece for as long as it could begin a secret.
 type Stream struct {
 	masker *Masker
-	held   []byte
-	hidden []bool // for each held byte, whether it is part of a secret
-	inMark bool   // the last byte released was hidden
+	Withheld
+}
+
+// Withheld is where a Stream stands. Another, with the same secrets, can go on from it.
+type Withheld struct {
+	Text   []byte
+	Hidden []bool // for each byte of Text, whether it is part of a secret
+	InMark bool   // the last byte released was hidden
 }
 
 // Next takes a piece and returns the text that is now safe to show.
@@ -72,39 +77,39 @@ func (s *Stream) release(piece []byte, last bool) []byte {
 	if s.masker == nil {
 		return piece
 	}
-	s.held = append(s.held, piece...)
-	s.hidden = append(s.hidden, make([]bool, len(piece))...)
-	safe := len(s.held)
+	s.Text = append(s.Text, piece...)
+	s.Hidden = append(s.Hidden, make([]bool, len(piece))...)
+	safe := len(s.Text)
 	for _, pattern := range s.masker.patterns {
 		s.hide(pattern)
 		if !last {
-			safe = min(safe, unfinishedMatch(s.held, pattern))
+			safe = min(safe, unfinishedMatch(s.Text, pattern))
 		}
 	}
 	out := make([]byte, 0, safe)
-	for i, c := range s.held[:safe] {
-		if !s.hidden[i] {
+	for i, c := range s.Text[:safe] {
+		if !s.Hidden[i] {
 			out = append(out, c)
-		} else if !s.inMark {
+		} else if !s.InMark {
 			out = append(out, Mark...)
 		}
-		s.inMark = s.hidden[i]
+		s.InMark = s.Hidden[i]
 	}
-	s.held = slices.Delete(s.held, 0, safe)
-	s.hidden = slices.Delete(s.hidden, 0, safe)
+	s.Text = slices.Delete(s.Text, 0, safe)
+	s.Hidden = slices.Delete(s.Hidden, 0, safe)
 	return out
 }
 
 // hide flags every match, so that secrets that overlap leave no part showing.
 func (s *Stream) hide(pattern []byte) {
 	for start, flagged := 0, 0; ; start++ {
-		skipped := bytes.Index(s.held[start:], pattern)
+		skipped := bytes.Index(s.Text[start:], pattern)
 		if skipped < 0 {
 			return
 		}
 		start += skipped
 		for flagged = max(flagged, start); flagged < start+len(pattern); flagged++ {
-			s.hidden[flagged] = true
+			s.Hidden[flagged] = true
 		}
 	}
 }

@@ -11,12 +11,18 @@ import (
 
 // child is the server's end of one supervisor process.
 type child struct {
-	process  *exec.Cmd
+	process  *os.Process
 	requests *os.File
 	events   *os.File
 	encoder  *gob.Encoder
 	decoder  *gob.Decoder
-	identity identity
+	hello    greeting
+	// inherited says that an earlier server started it, and retired that it was told to go for that reason.
+	inherited, retired bool
+}
+
+func newChild(process *os.Process, requests, events *os.File) *child {
+	return &child{process: process, requests: requests, events: events, encoder: gob.NewEncoder(requests), decoder: gob.NewDecoder(events)}
 }
 
 // launch starts a supervisor process and waits until it is ready.
@@ -29,20 +35,16 @@ func launch(config Config) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the task supervisor: %w", err)
 	}
-	var hello greeting
 	if err = c.encoder.Encode(config); err == nil {
-		err = c.decoder.Decode(&hello)
+		err = c.decoder.Decode(&c.hello)
 	}
-	if err == nil && hello.Error != "" {
-		err = errors.New(hello.Error)
+	if err == nil && c.hello.Error != "" {
+		err = errors.New(c.hello.Error)
 	}
 	if err != nil {
-		c.requests.Close()
-		c.events.Close()
-		_ = c.process.Wait() // err says more than its exit status
+		c.dismiss()
 		return nil, fmt.Errorf("start the task supervisor: %w", err)
 	}
-	c.identity = hello.Identity
 	return c, nil
 }
 
@@ -74,13 +76,14 @@ func spawn() (*child, error) {
 		events.Close()
 		return nil, err
 	}
-	return &child{
-		process:  process,
-		requests: requests,
-		events:   events,
-		encoder:  gob.NewEncoder(requests),
-		decoder:  gob.NewDecoder(events),
-	}, nil
+	return newChild(process.Process, requests, events), nil
+}
+
+// dismiss ends a supervisor that will not be used, and waits for it.
+func (c *child) dismiss() {
+	c.requests.Close()
+	c.events.Close()
+	_, _ = c.process.Wait() // the caller's reason says more than its exit status
 }
 
 // bury cleans up after a supervisor whose events have ended.
@@ -89,7 +92,11 @@ func (c *child) bury() error {
 	c.requests.Close()
 	// Until the supervisor is reaped its session's number cannot be reused, so
 	// everything in that session is certainly its own.
-	c.identity.LastAlive = processClock()
-	err := c.identity.killLeftovers()
-	return errors.Join(err, c.process.Wait())
+	c.hello.Identity.LastAlive = processClock()
+	leftovers := c.hello.Identity.killLeftovers()
+	state, err := c.process.Wait()
+	if err == nil && !state.Success() {
+		err = &exec.ExitError{ProcessState: state}
+	}
+	return errors.Join(leftovers, err)
 }

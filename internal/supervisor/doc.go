@@ -8,7 +8,7 @@
 //   - when the command's first process ends, so a task cannot leave a daemon behind;
 //   - when the server asks, with TERM and, after a grace, KILL;
 //   - when the lease runs out, unless the command may outlive it;
-//   - when the server exits, however it does.
+//   - when the server exits, however it does. A reload is an exec, and so no exit.
 //
 // If the supervisor is killed, the server kills its commands and starts another. If
 // both are, Linux kills each command's first process, and the rest run on until a

@@ -97,8 +97,8 @@ func (k *keeper) fork(j *job) (int, *outputPipe, error) {
 		output.file.Close()
 		return 0, nil, err
 	}
-	if k.config.Nice != 0 {
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, pid, k.config.Nice) // it may be gone, or nicer already
+	if j.command.Nice != 0 {
+		_ = syscall.Setpriority(syscall.PRIO_PGRP, pid, j.command.Nice) // it may be gone, or nicer already
 	}
 	return pid, output, nil
 }

@@ -1,6 +1,7 @@
 package supervisor
 
 import (
+	"bufio"
 	"encoding/gob"
 	"fmt"
 	"os"
@@ -44,8 +45,9 @@ func MainIfRequested() {
 func supervise() error {
 	// Caught rather than ignored, because commands would inherit the ignoring.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
-	requests := gob.NewDecoder(inheritedPipe(requestsFD))
-	events := gob.NewEncoder(inheritedPipe(eventsFD))
+	// The decoders share one buffer, so that none reads ahead into the next one's stream.
+	fromServer, toServer := bufio.NewReader(inheritedPipe(requestsFD)), inheritedPipe(eventsFD)
+	requests, events := gob.NewDecoder(fromServer), gob.NewEncoder(toServer)
 	var config Config
 	if err := requests.Decode(&config); err != nil {
 		return fmt.Errorf("only a server can start a supervisor: %w", err)
@@ -64,11 +66,15 @@ func supervise() error {
 			return k.claim.release()
 		}
 		k.handle(batch)
+		if endsInDetach(batch) {
+			k.changeServer(requests, gob.NewEncoder(toServer))
+			requests = gob.NewDecoder(fromServer)
+		}
 	}
 }
 
 func inheritedPipe(fd int) *os.File {
 	syscall.CloseOnExec(fd)
 	_ = syscall.SetNonblock(fd, true) // a bad descriptor shows at the first read
-	return os.NewFile(uintptr(fd), "pipe to the server")
+	return os.NewFile(uintptr(fd), "pipe between server and supervisor")
 }

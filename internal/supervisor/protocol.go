@@ -13,8 +13,6 @@ type Config struct {
 	Dir string
 	// User runs the commands. Nil means the server's own user.
 	User *syscall.Credential
-	// Nice is given to each command's group as soon as it has started.
-	Nice int
 }
 
 // Command is a program to run. Its standard input is empty.
@@ -23,6 +21,8 @@ type Command struct {
 	Args []string // including the program's name
 	Env  []string
 	Dir  string
+	// Nice is given to the command's group as soon as it has started.
+	Nice int
 	// OutlivesLease lets the command run on, though not start, once the lease is over.
 	OutlivesLease bool
 }
@@ -42,6 +42,8 @@ const (
 	Lost
 	// CannotStart means that the system refused to run it.
 	CannotStart
+	// Detached means that the command has not ended, and is left to the next server.
+	Detached
 )
 
 // Exit is the end of a command and of everything that it started.
@@ -77,7 +79,8 @@ func sinceBoot() time.Duration {
 }
 
 // The two processes exchange gob values over two pipes. The server sends a Config and
-// then requests; the supervisor sends a greeting and then events.
+// then requests; the supervisor sends a greeting and then events. After a reload they are
+// different binaries, so all that they exchange is part of the handover's format.
 const (
 	requestsFD = 3
 	eventsFD   = 4
@@ -86,19 +89,29 @@ const (
 type greeting struct {
 	Error    string
 	Identity identity
+	// The rest is for a server that follows another.
+	Note   []byte
+	Lease  Deadline
+	LastID uint64
 }
 
 // request starts or stops the command ID or, without an ID, extends the lease.
+// Detach ends its batch, and only the note for the next server follows it.
 type request struct {
-	ID    uint64
-	Start *Command
-	Grace time.Duration
-	Lease Deadline
+	Detach bool
+	ID     uint64
+	Start  *Command
+	Grace  time.Duration
+	Lease  Deadline
 }
 
+func endsInDetach(batch []request) bool { return len(batch) > 0 && batch[len(batch)-1].Detach }
+
 // event carries some of a command's output, or its Exit, which comes last.
+// Detached answers Detach, and ends the stream.
 type event struct {
-	ID     uint64
-	Output []byte
-	Exit   *Exit
+	Detached bool
+	ID       uint64
+	Output   []byte
+	Exit     *Exit
 }

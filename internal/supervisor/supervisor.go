@@ -16,9 +16,12 @@ type Supervisor struct {
 	closed chan struct{}
 	done   chan struct{}
 	wake   chan struct{} // tells the sender about the queue
+	// unattended is what Detach returns. It is set before done closes.
+	unattended *Unattended
 
 	mu        sync.Mutex
 	closing   bool
+	detaching bool
 	lease     Deadline
 	lastID    uint64
 	queue     []request
@@ -41,7 +44,13 @@ func New(config Config, logger *slog.Logger) (*Supervisor, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Supervisor{
+	s := newSupervisor(config, logger)
+	go s.keepRunning(first)
+	return s, nil
+}
+
+func newSupervisor(config Config, logger *slog.Logger) *Supervisor {
+	return &Supervisor{
 		config:    config,
 		logger:    logger,
 		closed:    make(chan struct{}),
@@ -49,15 +58,15 @@ func New(config Config, logger *slog.Logger) (*Supervisor, error) {
 		wake:      make(chan struct{}, 1),
 		processes: map[uint64]*Process{},
 	}
-	go s.keepRunning(first)
-	return s, nil
 }
 
 // Close kills every command and waits for the supervisor to exit.
-func (s *Supervisor) Close() {
+func (s *Supervisor) Close() { s.end(false) }
+
+func (s *Supervisor) end(detach bool) {
 	s.mu.Lock()
 	if !s.closing {
-		s.closing = true
+		s.closing, s.detaching = true, detach
 		close(s.closed)
 	}
 	s.mu.Unlock()
@@ -78,16 +87,30 @@ func (s *Supervisor) ExtendLease(deadline Deadline) {
 func (s *Supervisor) Start(command Command, output func([]byte)) *Process {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.lastID++
-	p := &Process{supervisor: s, id: s.lastID, output: output, exit: make(chan Exit, 1)}
 	if s.closing {
+		p := &Process{supervisor: s, exit: make(chan Exit, 1)}
 		p.exit <- Exit{Ending: Lost, NeverRan: true}
 		return p
 	}
-	s.processes[p.id] = p
-	s.enqueue(request{ID: p.id, Start: &command})
-	return p
+	s.lastID++
+	s.enqueue(request{ID: s.lastID, Start: &command})
+	return s.track(s.lastID, output)
 }
+
+func (s *Supervisor) track(id uint64, output func([]byte)) *Process {
+	s.processes[id] = &Process{supervisor: s, id: id, output: output, exit: make(chan Exit, 1)}
+	return s.processes[id]
+}
+
+// Commands returns how many commands have been asked for and have not ended.
+func (s *Supervisor) Commands() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.processes)
+}
+
+// ID names the command to the next server.
+func (p *Process) ID() uint64 { return p.id }
 
 // Exit yields one value, after the last output, when the command's group is gone.
 func (p *Process) Exit() <-chan Exit { return p.exit }
@@ -106,6 +129,10 @@ func (s *Supervisor) enqueue(r request) {
 		return
 	}
 	s.queue = append(s.queue, r)
+	s.wakeSender()
+}
+
+func (s *Supervisor) wakeSender() {
 	select {
 	case s.wake <- struct{}{}:
 	default:
@@ -115,17 +142,24 @@ func (s *Supervisor) enqueue(r request) {
 func (s *Supervisor) keepRunning(current *child) {
 	defer close(s.done)
 	for current != nil {
-		err := s.serve(current)
-		s.abandonProcesses()
-		select {
-		case <-s.closed:
-			current = nil
-		default:
-			s.logger.Error("the task supervisor died; its commands were killed", "error", err)
-			current = s.relaunch()
+		detached, err := s.serve(current)
+		if detached {
+			s.unattended = &Unattended{current}
+			s.endProcesses(Detached)
+			return
 		}
+		if !current.retired {
+			s.endProcesses(Lost)
+			select {
+			case <-s.closed:
+				return
+			default:
+				s.logger.Error("the task supervisor died; its commands were killed", "error", err)
+			}
+		}
+		current = s.relaunch()
 	}
-	s.abandonProcesses()
+	s.endProcesses(Lost)
 }
 
 // relaunch returns nil if the Supervisor is closed first.
@@ -133,60 +167,96 @@ func (s *Supervisor) relaunch() *child {
 	for {
 		next, err := launch(s.config)
 		if err == nil {
+			s.repeatLease()
 			return next
 		}
 		s.logger.Error("cannot start the task supervisor", "error", err)
 		select {
 		case <-time.After(restartDelay):
-			s.abandonProcesses()
+			s.endProcesses(Lost)
 		case <-s.closed:
 			return nil
 		}
 	}
 }
 
-// serve talks to one supervisor process, and returns when it and its commands are gone.
-func (s *Supervisor) serve(c *child) error {
+// repeatLease tells a new supervisor of the lease, even if it is only to be detached.
+func (s *Supervisor) repeatLease() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.queue = append(s.queue, request{Lease: s.lease})
+	s.wakeSender()
+}
+
+// serve talks to one supervisor process, until it is detached or it and its commands are gone.
+func (s *Supervisor) serve(c *child) (detached bool, err error) {
 	gone := make(chan struct{})
 	var sender sync.WaitGroup
+	defer sender.Wait()
 	sender.Go(func() { s.send(c, gone) })
-	s.receive(c)
+	detached = s.receive(c)
 	close(gone)
-	err := c.bury()
-	sender.Wait()
-	return err
+	if detached {
+		return true, nil
+	}
+	return false, c.bury()
 }
 
 func (s *Supervisor) send(c *child, gone <-chan struct{}) {
-	defer c.requests.Close()
 	for {
 		select {
 		case <-s.wake:
 		case <-s.closed:
-			return
 		case <-gone:
 			return
 		}
-		s.mu.Lock()
-		batch := s.queue
-		s.queue = nil
-		for _, r := range batch {
-			if p := s.processes[r.ID]; p != nil {
-				p.sent = true
-			}
+		batch, wanted := s.nextBatch(c)
+		if !wanted || c.encoder.Encode(batch) != nil {
+			c.requests.Close()
+			return
 		}
-		s.mu.Unlock()
-		if c.encoder.Encode(batch) != nil {
+		if endsInDetach(batch) {
 			return
 		}
 	}
 }
 
-func (s *Supervisor) receive(c *child) {
+// nextBatch empties the queue, unless the supervisor is no longer wanted.
+func (s *Supervisor) nextBatch(c *child) (batch []request, wanted bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.detaching:
+		s.queue = append(s.queue, request{Detach: true})
+	case s.closing:
+		return nil, false
+	case c.inherited && !s.anySent():
+		c.retired = true
+		return nil, false
+	}
+	batch, s.queue = s.queue, nil
+	for _, r := range batch {
+		if p := s.processes[r.ID]; p != nil {
+			p.sent = true
+		}
+	}
+	return batch, true
+}
+
+func (s *Supervisor) anySent() bool {
+	for _, p := range s.processes {
+		if p.sent {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Supervisor) receive(c *child) (detached bool) {
 	for {
 		var e event
-		if c.decoder.Decode(&e) != nil {
-			return
+		if c.decoder.Decode(&e) != nil || e.Detached {
+			return e.Detached
 		}
 		s.mu.Lock()
 		p := s.processes[e.ID]
@@ -202,14 +272,13 @@ func (s *Supervisor) receive(c *child) {
 	}
 }
 
-// abandonProcesses ends every Process and leaves only the lease for the next supervisor to learn.
-func (s *Supervisor) abandonProcesses() {
+// endProcesses ends every Process, and drops what was still to be asked for them.
+func (s *Supervisor) endProcesses(ending Ending) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, p := range s.processes {
-		p.exit <- Exit{Ending: Lost, NeverRan: !p.sent}
+		p.exit <- Exit{Ending: ending, NeverRan: !p.sent}
 	}
 	clear(s.processes)
 	s.queue = nil
-	s.enqueue(request{Lease: s.lease})
 }

@@ -352,8 +352,9 @@ func TestADeadSupervisorIsReplaced(t *testing.T) {
 }
 
 func TestNiceness(t *testing.T) {
-	p, pids := begin(t, open(t, Config{Nice: 19}, time.Hour), shell(
-		`until [ $(ps -o nice= -p $$) = 19 ]; do sleep 0.01; done; echo $(ps -o nice= -p $PPID)`))
+	command := shell(`until [ $(ps -o nice= -p $$) = 19 ]; do sleep 0.01; done; echo $(ps -o nice= -p $PPID)`)
+	command.Nice = 19
+	p, pids := begin(t, open(t, Config{}, time.Hour), command)
 	if <-p.Exit(); pids[0] == 19 {
 		t.Error("the supervisor lowered its own priority")
 	}

@@ -81,6 +81,8 @@ type Result struct {
 	Outputs map[string]string
 	// Checkpoint is the newest one, which is the Attempt's if none was saved since.
 	Checkpoint string
+	// Suspended is set, in place of an Outcome, for a command that Detach has left running.
+	Suspended *Suspended
 }
 
 func failed(outcome Outcome, format string, args ...any) Result {

@@ -29,12 +29,32 @@ var (
 	errSupervisorDied = errors.New("the node's task supervisor died")
 )
 
+// program is what is known of an attempt's command beside the Attempt. It is part of the handover's format.
+type program struct {
+	Process   uint64
+	Path, Dir string
+	// Files are removed when the attempt ends. They include the next two, of which only a mapping has the second.
+	Files                      []string
+	OutputFile, CheckpointFile string
+	// Fault is what was wrong with a checkpoint. It fails the attempt.
+	Fault string
+}
+
+// createFile makes an empty file for the command, which lasts as long as the attempt.
+func (e *execution) createFile(suffix string) (string, error) {
+	path, err := e.worker.scratch.create(e.Token, suffix)
+	if err == nil {
+		e.program.Files = append(e.program.Files, path)
+	}
+	return path, err
+}
+
 func (e *execution) runCommand(ctx context.Context) Result {
 	args := e.Task.Command.Args
 	if len(args) == 0 {
 		args = []string{shell, "-c", e.Task.Command.Shell}
 	}
-	return e.runProgram(ctx, args, map[string]string{}, nil)
+	return e.runProgram(ctx, args, map[string]string{})
 }
 
 func (e *execution) runMapping(ctx context.Context) Result {
@@ -54,45 +74,56 @@ func (e *execution) runMapping(ctx context.Context) Result {
 		}
 		args = append(args, expanded)
 	}
-	path, err := e.worker.scratch.create(e.Token, ".checkpoint")
+	path, err := e.createFile(".checkpoint")
 	if err != nil {
 		return failed(RecoverableError, "%v", err)
 	}
-	defer os.Remove(path)
+	e.program.CheckpointFile = path
 	return e.runProgram(ctx, args, map[string]string{
 		"REPRISE_MAPPING":         cmp.Or(mapping.Name, e.Task.Name),
 		"REPRISE_CHECKPOINT":      e.Checkpoint,
 		"REPRISE_CHECKPOINT_FILE": path,
-	}, func() error { return e.collectCheckpoint(path) })
+	})
 }
 
-// runProgram runs args with extra variables, and collects its outputs. See supervise for poll.
-func (e *execution) runProgram(ctx context.Context, args []string, variables map[string]string, poll func() error) Result {
+// runProgram runs args with extra variables, and collects its outputs.
+func (e *execution) runProgram(ctx context.Context, args []string, variables map[string]string) Result {
 	dir, err := e.dir()
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
-	program, err := findProgram(dir, args[0])
+	path, err := findProgram(dir, args[0])
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}
-	outputFile, err := e.worker.scratch.create(e.Token, ".output")
+	outputFile, err := e.createFile(".output")
 	if err != nil {
 		return failed(RecoverableError, "%v", err)
 	}
-	defer os.Remove(outputFile)
+	e.program.OutputFile = outputFile
 	variables["REPRISE_OUTPUT"], variables["PWD"] = outputFile, dir
 	environment, err := e.environment(variables)
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}
-	result, exited := e.supervise(ctx, supervisor.Command{Path: program, Args: args, Env: environment, Dir: dir}, poll)
-	if exited {
-		// A command's own failure says more than a half-written output file.
-		if result.Outputs, err = e.readOutputs(outputFile); err != nil && result.Outcome == Succeeded {
-			return failed(OtherError, "REPRISE_OUTPUT: %v", err)
-		}
+	if ctx.Err() != nil {
+		return e.stoppedBeforeStart(context.Cause(ctx))
 	}
+	e.start(supervisor.Command{Path: path, Args: args, Env: environment, Dir: dir})
+	return e.followProgram(ctx)
+}
+
+func (e *execution) followProgram(ctx context.Context) Result {
+	result, exited := e.follow(ctx)
+	if !exited {
+		return result
+	}
+	outputs, err := e.readOutputs(e.program.OutputFile)
+	// A command's own failure says more than a half-written output file.
+	if err != nil && result.Outcome == Succeeded {
+		return failed(OtherError, "REPRISE_OUTPUT: %v", err)
+	}
+	result.Outputs = outputs
 	return result
 }
 
@@ -116,47 +147,54 @@ func findProgram(dir, name string) (string, error) {
 	return path, nil
 }
 
-// supervise runs a command until its group is gone, and reports whether it exited by itself.
-// It calls poll, if given, regularly and at the end; an error from that fails the attempt.
-func (e *execution) supervise(ctx context.Context, command supervisor.Command, poll func() error) (_ Result, exited bool) {
-	if ctx.Err() != nil {
-		return e.stoppedBeforeStart(context.Cause(ctx)), false
-	}
-	command.OutlivesLease = e.Task.OnIsolation == workflow.IsolationContinue
-	process := e.worker.supervisor.Start(command, e.printed.add)
+func (e *execution) start(command supervisor.Command) {
+	command.Nice, command.OutlivesLease = e.worker.config.Nice, e.Task.OnIsolation == workflow.IsolationContinue
+	e.process = e.worker.supervisor.Start(command, e.printed.add)
+	e.program.Process, e.program.Path, e.program.Dir = e.process.ID(), command.Path, command.Dir
+}
+
+// follow waits until the command's group is gone, and reports whether it exited by itself.
+func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 	var ticks <-chan time.Time
-	if poll != nil {
-		ticker := time.NewTicker(checkpointEvery)
-		defer ticker.Stop()
-		ticks = ticker.C
+	if e.program.CheckpointFile != "" {
+		ticks = time.Tick(checkpointEvery)
 	}
-	var pollErr error
 	// The caller is watched too, as it may revoke an attempt that is in the grace of its timeout.
 	stop, callerStop := ctx.Done(), e.caller.Done()
 	for {
 		select {
 		case <-stop:
 			stop = nil
-			process.Stop(e.grace(context.Cause(ctx)))
+			e.process.Stop(e.grace(context.Cause(ctx)))
 		case <-callerStop:
 			callerStop = nil
-			process.Stop(e.grace(context.Cause(e.caller)))
+			e.process.Stop(e.grace(context.Cause(e.caller)))
 		case <-ticks:
-			if pollErr = poll(); pollErr != nil {
+			if !e.pollCheckpoint() {
 				ticks = nil
-				process.Stop(e.worker.config.KillGrace)
+				e.process.Stop(e.worker.config.KillGrace)
 			}
-		case exit := <-process.Exit():
-			if poll != nil && pollErr == nil {
-				pollErr = poll()
-			}
+		case exit := <-e.process.Exit():
 			cause := cmp.Or(context.Cause(ctx), context.Cause(e.caller))
-			if pollErr != nil && cause == nil {
-				return failed(OtherError, "%v", pollErr), false
+			if exit.Ending == supervisor.Detached {
+				return Result{Suspended: e.suspend(cause)}, false
 			}
-			return e.judge(command, exit, cause), exit.Ending == supervisor.Exited
+			if !e.pollCheckpoint() && cause == nil {
+				return failed(OtherError, "%s", e.program.Fault), false
+			}
+			return e.judge(exit, cause), exit.Ending == supervisor.Exited
 		}
 	}
+}
+
+// pollCheckpoint reports whether every checkpoint so far was sound.
+func (e *execution) pollCheckpoint() bool {
+	if p := &e.program; p.CheckpointFile != "" && p.Fault == "" {
+		if err := e.collectCheckpoint(p.CheckpointFile); err != nil {
+			p.Fault = err.Error()
+		}
+	}
+	return e.program.Fault == ""
 }
 
 func (e *execution) grace(cause error) time.Duration {
@@ -167,7 +205,7 @@ func (e *execution) grace(cause error) time.Duration {
 }
 
 // judge turns an exit into a result. The cause is why the attempt was told to stop, if it was.
-func (e *execution) judge(command supervisor.Command, exit supervisor.Exit, cause error) Result {
+func (e *execution) judge(exit supervisor.Exit, cause error) Result {
 	code := exit.Status.ExitStatus()
 	if exit.Status.Signaled() {
 		code = 128 + int(exit.Status.Signal())
@@ -175,7 +213,7 @@ func (e *execution) judge(command supervisor.Command, exit supervisor.Exit, caus
 	var result Result
 	switch exit.Ending {
 	case supervisor.CannotStart:
-		return cannotStart(command, exit.Errno)
+		return e.program.cannotStart(exit.Errno)
 	case supervisor.Exited:
 		result = e.judgeStatus(exit.Status)
 	default:
@@ -203,7 +241,7 @@ func (e *execution) judgeStatus(status syscall.WaitStatus) Result {
 	return Result{Outcome: Succeeded}
 }
 
-func cannotStart(command supervisor.Command, errno syscall.Errno) Result {
+func (p *program) cannotStart(errno syscall.Errno) Result {
 	outcome, hint := OtherError, ""
 	switch errno {
 	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY:
@@ -215,5 +253,5 @@ func cannotStart(command supervisor.Command, errno syscall.Errno) Result {
 	case syscall.EINVAL:
 		hint = " (an argument holds a NUL byte)"
 	}
-	return failed(outcome, "cannot run %q in %s: %v%s", command.Path, command.Dir, errno, hint)
+	return failed(outcome, "cannot run %q in %s: %v%s", p.Path, p.Dir, errno, hint)
 }

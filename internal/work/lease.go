@@ -32,12 +32,23 @@ func (f *inFlight) admit(e *execution) error {
 	case f.lease.Remaining() <= 0:
 		return errLeaseOver
 	}
+	f.add(e)
+	return nil
+}
+
+// adopt admits a command that has started already, and so is the supervisor's to end.
+func (f *inFlight) adopt(e *execution) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.add(e)
+}
+
+func (f *inFlight) add(e *execution) {
 	if f.attempts == nil {
 		f.attempts = map[*execution]struct{}{}
 	}
 	f.attempts[e] = struct{}{}
 	f.running.Add(1)
-	return nil
 }
 
 func (f *inFlight) release(e *execution) {

@@ -3,12 +3,14 @@ package work
 import (
 	"context"
 	"errors"
+	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/secrets"
+	"github.com/reprise/reprise/internal/supervisor"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -25,15 +27,36 @@ type execution struct {
 	secrets map[string]string
 	masker  *secrets.Masker
 	printed transcript
+
+	timesOutAt supervisor.Deadline
+	program    program
+	process    *supervisor.Process
+	// stoppedBy is why the server before this one told the command to stop, if it did.
+	stoppedBy error
 }
 
 // Run performs the attempt, and returns when nothing of it is left running.
 // Cancelling ctx stops it; see ErrAbort.
 func (w *Worker) Run(ctx context.Context, attempt Attempt) Result {
-	e := &execution{Attempt: attempt, worker: w, caller: ctx}
+	e := &execution{Attempt: attempt, worker: w, timesOutAt: supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))}
+	return e.live(ctx, e.run)
+}
+
+// live does the steps under the attempt's timeout, and tidies up after them.
+func (e *execution) live(ctx context.Context, steps func(context.Context) Result) Result {
+	e.caller = ctx
 	ctx, e.cancel = context.WithCancelCause(ctx)
 	defer e.cancel(nil)
-	result := e.run(ctx)
+	if e.Timeout > 0 {
+		defer time.AfterFunc(e.timesOutAt.Remaining(), func() { e.cancel(errTimeout) }).Stop()
+	}
+	result := steps(ctx)
+	if result.Suspended != nil {
+		return result
+	}
+	for _, path := range e.program.Files {
+		os.Remove(path)
+	}
 	if result.Message != "" {
 		message := e.masker.Mask(result.Message)
 		result.Message = strings.ToValidUTF8(message[:min(len(message), limits.TailBytes)], "?")
@@ -52,9 +75,6 @@ func (e *execution) run(ctx context.Context) Result {
 		return e.stoppedBeforeStart(refusal)
 	}
 	defer w.inFlight.release(e)
-	if e.Timeout > 0 {
-		defer time.AfterFunc(e.Timeout, func() { e.cancel(errTimeout) }).Stop()
-	}
 	names := e.Task.Secrets
 	if e.Task.Notify != nil {
 		names = slices.Concat(names, e.Task.Notify.Secrets)
@@ -65,11 +85,18 @@ func (e *execution) run(ctx context.Context) Result {
 	}
 	e.facts = e.describe()
 	e.printed = transcript{writer: w.outputs.Begin(e.Token), mask: e.masker.Stream()}
-	result := e.perform(ctx)
-	if err := e.printed.end(); err != nil {
-		w.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
+	return e.endTranscript(e.perform(ctx))
+}
+
+func (e *execution) endTranscript(result Result) Result {
+	end := e.printed.end
+	if result.Suspended != nil {
+		end = e.printed.writer.Suspend
 	}
-	if result.Outcome != Succeeded {
+	if err := end(); err != nil {
+		e.worker.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
+	}
+	if result.Outcome != Succeeded && result.Suspended == nil {
 		result.Tail = e.printed.tail()
 	}
 	return result

@@ -41,15 +41,36 @@ func newScratch(home string, user *syscall.Credential) (_ *scratch, err error) {
 		// The user may create and replace files, but neither list nor move the folder.
 		s.held.Chown(-1, int(user.Gid)),
 		s.held.Chmod(0o730|fs.ModeSticky),
-		// systemd-tmpfiles spares a locked folder, however long it lies idle.
-		syscall.Flock(int(s.held.Fd()), syscall.LOCK_SH),
+		s.lock(),
 	)
 }
 
-func (s *scratch) close() error {
+// inheritScratch keeps the folder of the server before this one, whose commands still use it.
+func inheritScratch(home string, user *syscall.Credential) (_ *scratch, err error) {
+	s := &scratch{home: home, dir: home, user: user}
+	if user == nil {
+		return s, nil
+	}
+	if s.dir, err = os.Readlink(home); err != nil {
+		return nil, err
+	}
+	if s.held, err = os.Open(s.dir); err != nil {
+		return nil, err
+	}
+	return s, s.lock()
+}
+
+// lock keeps systemd-tmpfiles from the folder, however long it lies idle.
+func (s *scratch) lock() error { return syscall.Flock(int(s.held.Fd()), syscall.LOCK_SH) }
+
+func (s *scratch) release() {
 	if s.held != nil {
 		s.held.Close()
 	}
+}
+
+func (s *scratch) close() error {
+	s.release()
 	if target, err := os.Readlink(s.home); err == nil && strings.HasPrefix(filepath.Base(target), sharedScratchPrefix) {
 		_ = os.RemoveAll(target) // it may be another user's by now, and is only litter
 	}

@@ -69,7 +69,8 @@ func (e *execution) takeFile(ctx context.Context, path string) (_ Result, seen b
 
 // deleteAsTaskUser keeps a workflow from deleting files with the server's rights.
 func (e *execution) deleteAsTaskUser(ctx context.Context, path string) (_ Result, seen bool) {
-	result, exited := e.supervise(ctx, supervisor.Command{Path: "/bin/rm", Args: []string{"rm", "-d", "--", path}, Dir: "/"}, nil)
+	e.start(supervisor.Command{Path: "/bin/rm", Args: []string{"rm", "-d", "--", path}, Dir: "/"})
+	result, exited := e.follow(ctx)
 	if !exited || result.Outcome == Succeeded {
 		return result, true
 	}

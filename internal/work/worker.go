@@ -21,6 +21,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/reprise/reprise/internal/notify"
@@ -51,6 +52,8 @@ type Config struct {
 	KillGrace time.Duration
 	SMTP      notify.SMTP
 	Logger    *slog.Logger
+	// Inherited is set after a reload. Each of its commands must be given to Resume.
+	Inherited *Inheritance
 }
 
 // Worker performs attempts, any number at once. It starts none before ExtendLease is called.
@@ -65,11 +68,28 @@ type Worker struct {
 	transport   *http.Transport
 	inFlight    inFlight
 	closeOnce   sync.Once
+	detached    bool
+
+	inheritedMu sync.Mutex
+	inherited   map[uint64]*execution // until they are resumed
 }
 
-// New returns once no process of an earlier server on the same DataDir is alive.
-// The program must have called supervisor.MainIfRequested.
-func New(config Config) (*Worker, error) {
+// Check reports what New would refuse in the settings. It changes nothing.
+func (c Config) Check() error {
+	_, err := configure(c)
+	return err
+}
+
+// CreateFolders makes the data and work folders, as New would.
+func (c Config) CreateFolders() error {
+	w, err := configure(c)
+	if err != nil {
+		return err
+	}
+	return w.prepareFolders()
+}
+
+func configure(config Config) (*Worker, error) {
 	if config.DataDir == "" {
 		return nil, errors.New("a worker needs a data folder")
 	}
@@ -78,7 +98,7 @@ func New(config Config) (*Worker, error) {
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	w := &Worker{config: config, transport: newTransport()}
+	w := &Worker{config: config, transport: newTransport(), inherited: map[uint64]*execution{}}
 	var err error
 	if w.user, err = lookUpTaskUser(config.TaskUser); err != nil {
 		return nil, err
@@ -87,23 +107,46 @@ func New(config Config) (*Worker, error) {
 	if w.notifier, err = notify.New(config.SMTP, config.SecretsDir); err != nil {
 		return nil, err
 	}
-	if err := w.prepareFolders(); err != nil {
-		return nil, err
-	}
-	dataDir := w.config.DataDir
-	w.supervisor, err = supervisor.New(supervisor.Config{Dir: dataDir, User: w.user.credential(), Nice: config.Nice}, config.Logger)
+	return w, nil
+}
+
+// New returns once no process of an earlier server on the same DataDir is alive, but for
+// those that it inherits. The program must have called supervisor.MainIfRequested.
+func New(config Config) (*Worker, error) {
+	w, err := configure(config)
 	if err != nil {
 		return nil, err
 	}
-	if w.scratch, err = newScratch(filepath.Join(dataDir, "attempts"), w.user.credential()); err != nil {
-		w.supervisor.Close()
-		return nil, fmt.Errorf("prepare the folder for attempts' files: %w", err)
+	if err := w.prepareFolders(); err != nil {
+		return nil, err
 	}
-	if w.outputs, err = output.Open(filepath.Join(dataDir, "output")); err != nil {
+	supervision := supervisor.Config{Dir: w.config.DataDir, User: w.user.credential()}
+	if inherited := w.config.Inherited; inherited != nil {
+		w.config.Inherited = nil // it holds secrets
+		if err := w.openFolders(inheritScratch, inherited.tokens()); err != nil {
+			return nil, err
+		}
+		w.inherit(inherited, supervision)
+		return w, nil
+	}
+	if w.supervisor, err = supervisor.New(supervision, w.config.Logger); err != nil {
+		return nil, err
+	}
+	if err := w.openFolders(newScratch, nil); err != nil {
 		w.supervisor.Close()
-		return nil, errors.Join(err, w.scratch.close())
+		return nil, err
 	}
 	return w, nil
+}
+
+func (w *Worker) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
+	if w.scratch, err = openScratch(filepath.Join(w.config.DataDir, "attempts"), w.user.credential()); err != nil {
+		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
+	}
+	if w.outputs, err = output.Open(filepath.Join(w.config.DataDir, "output"), suspended...); err != nil {
+		return errors.Join(err, w.scratch.close())
+	}
+	return nil
 }
 
 func (w *Worker) prepareFolders() (err error) {
@@ -142,7 +185,12 @@ func (w *Worker) Close() (err error) {
 		w.supervisor.Close()
 		w.inFlight.running.Wait()
 		w.transport.CloseIdleConnections()
-		err = errors.Join(w.outputs.Close(), w.scratch.close())
+		err = w.outputs.Close()
+		if w.detached {
+			w.scratch.release()
+		} else {
+			err = errors.Join(err, w.scratch.close())
+		}
 	})
 	return err
 }
