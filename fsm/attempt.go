@@ -29,7 +29,7 @@ func (s *state) open(t *model.Task, spec *workflow.Task, phase model.Phase, stat
 // closeAttempt ends the open attempt, inside changeTask, and leaves the task idle in the same state.
 func (s *state) closeAttempt(t *model.Task, state model.TaskState, message string) {
 	if attempt := t.Last(); attempt != nil && attempt.EndedAt == 0 {
-		attempt.State, attempt.EndedAt, attempt.Message, attempt.Abort = state, s.Now, message, false
+		attempt.State, attempt.EndedAt, attempt.Message, attempt.Abort = state, s.Now, s.clip(message), false
 	}
 	t.State, t.Phase, t.WakeAt, t.Deadline, t.Held = state, model.PhaseIdle, 0, 0, false
 }
@@ -49,6 +49,7 @@ func (s *state) saveCheckpoint(c *command.Save) command.Outcome {
 		return stale
 	}
 	r.Tasks[c.Task.Task].Checkpoint = c.Checkpoint
+	s.measureTask(r, c.Task.Task)
 	return done
 }
 

@@ -41,7 +41,9 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		s.supersede(earlier, child)
 	}
 	child.Home = r.Home
+	s.listChild(r.Tasks[i].Child, false)
 	r.Tasks[i].Child = child.ID
+	s.listChild(child.ID, true)
 	s.enter(w, child)
 }
 

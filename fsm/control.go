@@ -54,7 +54,9 @@ func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 	})
 	switch spec.Kind() {
 	case workflow.KindSet:
-		r.Assigned, r.Tasks[i].Set = merged(r.Assigned, c.Values), &model.Assignment{Order: s.LastEvent, Values: c.Values}
+		assigned := merged(r.Assigned, c.Values)
+		s.resize(r, valueBytes(assigned)-valueBytes(r.Assigned))
+		r.Assigned, r.Tasks[i].Set = assigned, &model.Assignment{Order: s.LastEvent, Values: c.Values}
 		s.succeed(r, i, "", nil)
 	case workflow.KindDecision:
 		r.Tasks[i].PassedOver = slices.Sorted(slices.Values(c.PassedOver))

@@ -8,13 +8,22 @@ type rules struct {
 	refusesCycles bool
 	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
 	waitsOutLease bool
+	// ignoresWording counts a stored message for a fixed size, and cuts a long one.
+	ignoresWording bool
+	// sharesHistory makes room in the history by bytes rather than by runs, and keeps large runs apart.
+	sharesHistory bool
+	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
+	keepsChildren bool
 }
 
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
-		refusesCycles: true,
-		waitsOutLease: true,
+		refusesCycles:  true,
+		waitsOutLease:  true,
+		ignoresWording: true,
+		sharesHistory:  true,
+		keepsChildren:  true,
 	},
 }
 
@@ -22,5 +31,5 @@ func (s *state) rules() *rules { return &rulesOfFormat[View{s}.Format()] }
 
 // adoptFormat moves the state to a newer format. What the new rules count differently is counted again here.
 func (s *state) adoptFormat(format uint32) {
-	s.Format = format
+	s.relistHistory(func() { s.Format = format })
 }

@@ -1,9 +1,13 @@
 package fsm
 
 import (
+	"slices"
+	"time"
+
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/workflow"
 )
 
 // expiriesPerEntry keeps the first entry after a long outage short.
@@ -27,24 +31,154 @@ func (s *state) makeRoom() {
 	}
 }
 
-// trimHistories holds each workflow to its count, and the cluster to its bytes. The
-// longest history gives way first, so that a busy workflow cannot push out a nightly one.
+// history indexes the ended runs.
+type history struct {
+	// droppable pairs each workflow with the runs that go by its count and age, and kept
+	// with those that stay because a recovery or restart of their parent would continue them.
+	droppable, kept *pairs[model.WorkflowID, model.RunID]
+	expiries        *pairs[model.Time, model.RunID]
+	// timesNamed counts, for a child, the tasks that name it: its parent's, and those of that run's restarts.
+	timesNamed map[model.RunID]int32
+
+	historySizes *pairs[int, model.WorkflowID]
+	historyBytes int
+	// Large runs have an allowance of their own, so that one of them cannot push out thousands.
+	largeRuns  sortedSet[model.RunID]
+	largeBytes int
+}
+
+func newHistory() history {
+	return history{
+		droppable:    newPairs[model.WorkflowID, model.RunID](),
+		kept:         newPairs[model.WorkflowID, model.RunID](),
+		expiries:     newPairs[model.Time, model.RunID](),
+		timesNamed:   map[model.RunID]int32{},
+		historySizes: newPairs[int, model.WorkflowID](),
+		largeRuns:    newSet[model.RunID](),
+	}
+}
+
+// ownHistory is one workflow's part of the history.
+type ownHistory struct {
+	droppable int
+	// runs and bytes leave out the large runs.
+	runs, bytes int
+}
+
+func (s *state) listEnded(w *workflowRecord, r *runRecord, present bool) {
+	w.EndedRuns += sign(present)
+	if r.Recoverable {
+		put(s.recoverable, r.ID, present)
+	}
+	if s.isKept(&r.Run) {
+		s.kept.put(w.ID, r.ID, present)
+	} else {
+		w.history.droppable += sign(present)
+		s.droppable.put(w.ID, r.ID, present)
+		s.expiries.put(r.EndedAt.Add(historyAge(r.Definition())), r.ID, present)
+	}
+
+	bytes := r.bytes
+	if !s.rules().ignoresWording {
+		bytes = bytesWithWording(&r.Run)
+	}
+	if s.rules().sharesHistory && bytes > limits.LargeRunBytes {
+		put(s.largeRuns, r.ID, present)
+		s.largeBytes += sign(present) * bytes
+		return
+	}
+	w.history.runs += sign(present)
+	w.history.bytes += sign(present) * bytes
+	s.historyBytes += sign(present) * bytes
+}
+
+// historySize ranks the workflows when the history is full. A workflow's only run has no rank.
+func (s *state) historySize(w *workflowRecord) int {
+	switch {
+	case w.history.runs < 2:
+		return 0
+	case s.rules().sharesHistory:
+		return w.history.bytes
+	}
+	return w.history.runs
+}
+
+// relistHistory makes a change to the rules by which the ended runs are listed.
+func (s *state) relistHistory(change func()) {
+	ended := slices.DeleteFunc(s.runs.Values(), func(r *runRecord) bool { return !r.State.Ended() })
+	list := func(present bool) {
+		for _, r := range ended {
+			w := s.editWorkflow(r.Workflow)
+			s.listEnded(w, r, present)
+			s.relist(w)
+		}
+	}
+	list(false)
+	change()
+	list(true)
+}
+
+func (s *state) isKept(r *model.Run) bool {
+	return s.rules().keepsChildren && r.State != model.RunSucceeded && s.timesNamed[r.ID] > 0
+}
+
+// listChild counts a task that names the run id as its child.
+func (s *state) listChild(id model.RunID, present bool) {
+	if id == 0 {
+		return
+	}
+	count := func() { add(s.timesNamed, id, int32(sign(present))) }
+	child := View{s}.Run(id)
+	if child == nil || !child.State.Ended() || child.State == model.RunSucceeded {
+		count()
+		return
+	}
+	s.changeRun(s.editRun(id), count)
+	if !present {
+		s.grown = append(s.grown, child.Workflow)
+	}
+}
+
+// trimHistories holds each workflow to its count, and the cluster to its bytes.
 func (s *state) trimHistories() {
-	for _, id := range s.grown {
-		for w := s.editWorkflow(id); w != nil && w.EndedRuns > historyRuns(&w.Workflow); {
-			s.dropRun(s.oldestEnded(id))
+	for {
+		for i := 0; i < len(s.grown); i++ { // a dropped run adds the workflows of its children
+			for w := s.editWorkflow(s.grown[i]); w != nil && w.history.droppable > historyRuns(&w.Workflow); {
+				oldest, _ := s.droppable.firstWith(w.ID)
+				s.dropRun(oldest)
+			}
+		}
+		s.grown = s.grown[:0]
+		id := s.runOverBytes()
+		if id == 0 {
+			return
+		}
+		s.dropRun(id)
+	}
+}
+
+// runOverBytes returns the run that must go for the history to fit its bytes, or zero. The largest
+// history gives way first, so that a busy workflow cannot push out a nightly one.
+func (s *state) runOverBytes() model.RunID {
+	if s.largeBytes > limits.LargeHistoryBytes && s.largeRuns.Len() > 1 {
+		large := s.largeRuns.Keys()
+		droppable := slices.IndexFunc(large[:len(large)-1], func(id model.RunID) bool { return !s.isKept(View{s}.Run(id)) })
+		return large[max(droppable, 0)]
+	}
+	if s.historyBytes <= limits.HistoryBytes {
+		return 0
+	}
+	if _, largest, found := s.historySizes.last(); found {
+		for _, runs := range []*pairs[model.WorkflowID, model.RunID]{s.droppable, s.kept} {
+			for id := range runs.with(largest) {
+				if !s.largeRuns.Contains(id) {
+					return id
+				}
+			}
 		}
 	}
-	s.grown = s.grown[:0]
-	for s.historyBytes > limits.HistoryBytes {
-		if size, id, _ := s.historySizes.last(); size > 1 {
-			s.dropRun(s.oldestEnded(id))
-		} else if _, run, found := s.expiries.first(); found {
-			s.dropRun(run)
-		} else {
-			break
-		}
-	}
+	_, id, _ := s.expiries.first()
+	return id
 }
 
 func historyRuns(w *model.Workflow) int {
@@ -54,54 +188,18 @@ func historyRuns(w *model.Workflow) int {
 	return limits.DefaultHistoryRuns
 }
 
-func (s *state) oldestEnded(id model.WorkflowID) model.RunID {
-	for run := range s.runsOf.with(id) {
-		if (View{s}).Run(run).State.Ended() {
-			return run
-		}
+func historyAge(definition *workflow.Workflow) time.Duration {
+	if h := definition.History; h != nil && h.Age > 0 {
+		return time.Duration(h.Age)
 	}
-	return 0
+	return limits.DefaultHistoryAge
 }
 
 func (s *state) dropRun(id model.RunID) {
 	r, _ := s.runs.Delete(id)
 	w := s.editWorkflow(r.Workflow)
-	s.listRun(w, r, false)
-	s.runsOf.put(w.ID, id, false)
-	s.relist(w)
+	s.listWholeRun(w, r, false)
 	s.dropIfEmpty(w)
-}
-
-// estimateBytes is roughly the memory that a run holds. The figures are constants
-// rather than measured sizes, because every replica must arrive at the same sum.
-func estimateBytes(r *model.Run) int {
-	const perRun, perTask, perAttempt = 500, 220, 130
-	bytes := perRun + len(r.Cause) + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned)
-	for event, data := range r.Events {
-		bytes += len(event) + valueBytes(data)
-	}
-	for i := range r.Tasks {
-		t := &r.Tasks[i]
-		bytes += perTask + len(t.Checkpoint) + len(t.Subject) + valueBytes(t.Outputs)
-		if t.Set != nil {
-			bytes += valueBytes(t.Set.Values)
-		}
-		for j := range t.Attempts {
-			bytes += perAttempt + len(t.Attempts[j].Message) + len(t.Attempts[j].Tail)
-		}
-	}
-	return bytes
-}
-
-func valueBytes(values map[string]string) (bytes int) {
-	const perMap, perValue = 300, 40
-	if len(values) == 0 {
-		return 0
-	}
-	for name, value := range values {
-		bytes += perValue + len(name) + len(value)
-	}
-	return perMap + bytes
 }
 
 func (s *state) keepReceipt(receipt command.Receipt) {

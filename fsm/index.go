@@ -28,10 +28,9 @@ type indexes struct {
 	runsIn      [model.RunStates]sortedSet[model.RunID]
 	recoverable sortedSet[model.RunID]
 	liveRuns    int
-
-	expiries     *pairs[model.Time, model.RunID]
-	historySizes *pairs[int, model.WorkflowID]
-	historyBytes int
+	// occurrences counts the runs that stand for each occurrence of a schedule.
+	occurrences map[occurrence]int32
+	history
 
 	timers     *pairs[model.Time, taskKey]
 	evaluating sortedSet[taskKey]
@@ -43,6 +42,11 @@ type indexes struct {
 
 	receiptAges *pairs[model.Time, string]
 	deliveries  *pairs[model.Time, uint64]
+}
+
+type occurrence struct {
+	workflow model.WorkflowID
+	at       model.Time
 }
 
 func newIndexes() indexes {
@@ -62,8 +66,8 @@ func newIndexes() indexes {
 		calendarUsers: newPairs[string, model.WorkflowID](),
 		poolUsers:     newPairs[string, model.WorkflowID](),
 		runsOf:        newPairs[model.WorkflowID, model.RunID](),
-		expiries:      newPairs[model.Time, model.RunID](),
-		historySizes:  newPairs[int, model.WorkflowID](),
+		occurrences:   map[occurrence]int32{},
+		history:       newHistory(),
 		timers:        newPairs[model.Time, taskKey](),
 		listeners:     newPairs[string, taskKey](),
 		ready:         map[demand]*readyQueue{},

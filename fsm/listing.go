@@ -2,9 +2,7 @@ package fsm
 
 import (
 	"slices"
-	"time"
 
-	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -15,7 +13,7 @@ import (
 // workflowListing is where a workflow stands in the indexes.
 type workflowListing struct {
 	due, missedAt model.Time
-	endedRuns     int
+	historySize   int
 	status        model.ScheduleStatus
 	present       bool
 	catchingUp    bool
@@ -24,14 +22,14 @@ type workflowListing struct {
 
 // relist must follow every change to a workflow's schedule or to its live runs.
 func (s *state) relist(w *workflowRecord) {
-	was, now := w.listed, listingOf(w)
+	was, now := w.listed, s.listingOf(w)
 	if was == now {
 		return
 	}
 	w.listed = now
 	s.due.move(was.due, now.due, w.ID)
 	s.missed.move(was.missedAt, now.missedAt, w.ID)
-	s.historySizes.move(was.endedRuns, now.endedRuns, w.ID)
+	s.historySizes.move(was.historySize, now.historySize, w.ID)
 	if was.catchingUp != now.catchingUp {
 		put(s.catchingUp, w.ID, now.catchingUp)
 	}
@@ -44,8 +42,8 @@ func (s *state) relist(w *workflowRecord) {
 	}
 }
 
-func listingOf(w *workflowRecord) workflowListing {
-	l := workflowListing{endedRuns: w.EndedRuns}
+func (s *state) listingOf(w *workflowRecord) workflowListing {
+	l := workflowListing{historySize: s.historySize(w)}
 	if w.Deleted {
 		return l
 	}
@@ -91,12 +89,33 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 	}
 }
 
+// listWholeRun adds a run that has come into the state, or removes one that has left it.
+func (s *state) listWholeRun(w *workflowRecord, r *runRecord, present bool) {
+	if present {
+		measure(r)
+	}
+	s.runsOf.put(w.ID, r.ID, present)
+	if isForOccurrence(&r.Run) {
+		add(s.occurrences, occurrence{w.ID, r.ScheduledAt}, int32(sign(present)))
+	}
+	s.listRun(w, r, present)
+	s.listLive(w, r, r.State, present)
+	s.relist(w)
+	for i := range r.Tasks {
+		s.listChild(r.Tasks[i].Child, present)
+	}
+}
+
 // changeRun makes a change to the fields of a run that the indexes depend on.
 func (s *state) changeRun(r *runRecord, change func()) {
 	w, was := s.editWorkflow(r.Workflow), r.State
 	s.listRun(w, r, false)
 	change()
 	s.listRun(w, r, true)
+	if liveList(w, was) != liveList(w, r.State) {
+		s.listLive(w, r, was, false)
+		s.listLive(w, r, r.State, true)
+	}
 	s.relist(w)
 	if r.State != was {
 		s.emitRun(r)
@@ -105,33 +124,31 @@ func (s *state) changeRun(r *runRecord, change func()) {
 
 func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 	put(s.runsIn[r.State], r.ID, present)
-	switch {
-	case r.State.Ended():
-		if present {
-			r.historyBytes = estimateBytes(&r.Run)
-		}
-		s.historyBytes += sign(present) * r.historyBytes
-		w.EndedRuns += sign(present)
-		s.expiries.put(r.EndedAt.Add(historyAge(r.Definition())), r.ID, present)
-		if r.Recoverable {
-			put(s.recoverable, r.ID, present)
-		}
+	if r.State.Ended() {
+		s.listEnded(w, r, present)
 		return
-	case r.State == model.RunQueued:
-		w.Queued = putSorted(w.Queued, r.ID, present)
-	default:
-		w.Active = putSorted(w.Active, r.ID, present)
 	}
-	s.liveRuns += sign(present)
 	s.timers.put(r.RecoverAt, keyOf(r.ID, recoveryTimer), present)
 	s.timers.put(r.DeadlineAt, keyOf(r.ID, deadlineTimer), present)
 }
 
-func historyAge(definition *workflow.Workflow) time.Duration {
-	if h := definition.History; h != nil && h.Age > 0 {
-		return time.Duration(h.Age)
+// listLive is apart from listRun because a change in the middle of a long list is not cheap.
+func (s *state) listLive(w *workflowRecord, r *runRecord, state model.RunState, present bool) {
+	if list := liveList(w, state); list != nil {
+		*list = putSorted(*list, r.ID, present)
+		s.liveRuns += sign(present)
 	}
-	return limits.DefaultHistoryAge
+}
+
+// liveList returns the list that holds w's runs in a state, or nil if that is an end.
+func liveList(w *workflowRecord, state model.RunState) *[]model.RunID {
+	switch {
+	case state.Ended():
+		return nil
+	case state == model.RunQueued:
+		return &w.Queued
+	}
+	return &w.Active
 }
 
 func putSorted(ids []model.RunID, id model.RunID, present bool) []model.RunID {
@@ -155,6 +172,7 @@ func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
 	change(t)
 	t.Step++
 	s.listTask(r, i, true)
+	s.measureTask(r, i)
 	if t.State != was {
 		s.emitTask(r, i)
 	}
@@ -199,9 +217,7 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 	}
 	node.SlotsUsed += sign(present)
 	if spec.Pool != "" {
-		if s.poolUse[spec.Pool] += sign(present); s.poolUse[spec.Pool] == 0 {
-			delete(s.poolUse, spec.Pool)
-		}
+		add(s.poolUse, spec.Pool, sign(present))
 	}
 }
 

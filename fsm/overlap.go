@@ -58,9 +58,7 @@ func (s *state) enter(w *workflowRecord, r *runRecord) {
 		s.markBegun(w, r)
 	}
 	s.runs.Set(r.ID, r)
-	s.runsOf.put(w.ID, r.ID, true)
-	s.listRun(w, r, true)
-	s.relist(w)
+	s.listWholeRun(w, r, true)
 	s.Totals.RunsCreated++
 	s.emitRun(r)
 	if !waits {

@@ -61,13 +61,12 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 	return done
 }
 
-func (s *state) hasRunFor(w *workflowRecord, occurrence model.Time) bool {
-	for at := range (View{s}).OccurrencesRun(&w.Workflow) {
-		if at == occurrence {
-			return true
-		}
-	}
-	return false
+func (s *state) hasRunFor(w *workflowRecord, at model.Time) bool {
+	return s.occurrences[occurrence{w.ID, at}] > 0
+}
+
+func isForOccurrence(r *model.Run) bool {
+	return r.Trigger <= model.TriggerBackfill || r.Trigger == model.TriggerRestart
 }
 
 func (s *state) backfill(c *command.Backfill) command.Outcome {

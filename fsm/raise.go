@@ -14,7 +14,7 @@ var tooManyEvents = fmt.Sprintf("a run remembers at most %d different events", l
 
 func (s *state) raiseFromTask(r *runRecord, i int, event string) {
 	root := s.rootOf(r)
-	if !remember(root, event, nil) {
+	if !s.remember(root, event, nil) {
 		s.workflowError(r, i, tooManyEvents)
 		return
 	}
@@ -38,20 +38,26 @@ func (s *state) raiseByOperator(c *command.Raise) command.Outcome {
 	if root.State.Ended() {
 		return command.Refuse(command.Conflict, "run %s has ended: it is %s", root.ID, root.State)
 	}
-	if !remember(root, c.Event, c.Data) {
+	if !s.remember(root, c.Event, c.Data) {
 		return command.Refuse(command.Invalid, "%s", tooManyEvents)
 	}
 	return command.Outcome{Run: r.ID, Count: s.wakeListeners(c.Event, "", root.ID, c.Data)}
 }
 
-func remember(root *runRecord, event string, data map[string]string) bool {
-	if _, known := root.Events[event]; !known && len(root.Events) >= limits.EventsPerRun {
+func (s *state) remember(root *runRecord, event string, data map[string]string) bool {
+	earlier, known := root.Events[event]
+	if !known && len(root.Events) >= limits.EventsPerRun {
 		return false
 	}
 	if root.Events == nil {
 		root.Events = map[string]map[string]string{}
 	}
 	root.Events[event] = data
+	grown := valueBytes(data) - valueBytes(earlier)
+	if !known {
+		grown += len(event)
+	}
+	s.resize(root, grown)
 	return true
 }
 

@@ -75,9 +75,7 @@ func carryOver(old, r *runRecord, from int) {
 		afresh[from] = true
 	}
 	r.Source, r.Home, r.Inherited = old.ID, old.Home, old.Inherited
-	for event, data := range old.Events {
-		remember(r, event, data)
-	}
+	r.Events = maps.Clone(old.Events)
 	for i := range r.Tasks {
 		j, found := old.Revision.Find(r.Spec(i).Name)
 		if !found || afresh[i] {

@@ -152,15 +152,13 @@ func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
 	if _, twice := l.runs.Set(r.ID, r); twice || !l.soundRun(&r.Run) {
 		return fmt.Errorf("run %s is inconsistent", r.ID)
 	}
-	l.runsOf.put(w.ID, r.ID, true)
-	l.listRun(w, r, true)
+	l.listWholeRun(w, r, true)
 	for i := range r.Tasks {
 		if t := &r.Tasks[i]; t.Phase == model.PhaseExecuting && !l.soundAttempt(t.Last()) {
 			return fmt.Errorf("run %s has an attempt that no node can hold", r.ID)
 		}
 		l.listTask(r, i, true)
 	}
-	l.relist(w)
 	return nil
 }
 

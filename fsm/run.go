@@ -31,6 +31,7 @@ func (s *state) markBegun(w *workflowRecord, r *runRecord) {
 		for name, saved := range w.Saved {
 			r.Inherited[name] = saved.Value
 		}
+		s.resize(r, valueBytes(r.Inherited))
 	}
 }
 

@@ -112,6 +112,14 @@ func (p *pairs[A, B]) with(a A) iter.Seq[B] {
 	}
 }
 
+// firstWith returns the least second half that is paired with a.
+func (p *pairs[A, B]) firstWith(a A) (first B, found bool) {
+	for b := range p.with(a) {
+		return b, true
+	}
+	return first, false
+}
+
 // downFrom yields the pairs up to (a, b), greatest first.
 func (p *pairs[A, B]) downFrom(a A, b B) iter.Seq2[A, B] {
 	return func(yield func(A, B) bool) {
@@ -124,6 +132,15 @@ func put[K cmp.Ordered](set sortedSet[K], key K, present bool) {
 		set.Insert(key)
 	} else {
 		set.Delete(key)
+	}
+}
+
+// add changes a sum, and forgets one that has come to zero.
+func add[K comparable, N int | int32](sums map[K]N, key K, amount N) {
+	if sum := sums[key] + amount; sum == 0 {
+		delete(sums, key)
+	} else {
+		sums[key] = sum
 	}
 }
 

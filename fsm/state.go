@@ -63,14 +63,14 @@ type workflowRecord struct {
 	model.Workflow
 	generation uint64
 	listed     workflowListing
+	history    ownHistory
 }
 
 type runRecord struct {
 	model.Run
 	generation uint64
-	// historyBytes is what an ended run was charged, to be refunded exactly.
-	historyBytes int
-	touched      bool
+	bytes      int
+	touched    bool
 }
 
 func newState() *state {
@@ -94,7 +94,7 @@ func newState() *state {
 func (s *state) editWorkflow(id model.WorkflowID) *workflowRecord {
 	w, _ := s.workflows.Get(id)
 	if w != nil && w.generation != s.generation {
-		w = &workflowRecord{Workflow: w.Clone(), generation: s.generation, listed: w.listed}
+		w = &workflowRecord{Workflow: w.Clone(), generation: s.generation, listed: w.listed, history: w.history}
 		s.workflows.Set(id, w)
 	}
 	return w
@@ -112,7 +112,7 @@ func (s *state) editPath(path string) *workflowRecord {
 func (s *state) editRun(id model.RunID) *runRecord {
 	r, _ := s.runs.Get(id)
 	if r != nil && r.generation != s.generation {
-		r = &runRecord{Run: r.Clone(), generation: s.generation, historyBytes: r.historyBytes}
+		r = &runRecord{Run: r.Clone(), generation: s.generation, bytes: r.bytes}
 		s.runs.Set(id, r)
 	}
 	return r

@@ -40,7 +40,7 @@ func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
 	if r == nil || r.State.Ended() || stop <= r.Stop {
 		return
 	}
-	s.changeRun(r, func() { r.Stop, r.Cause, r.RecoverAt = stop, cause, 0 })
+	s.changeRun(r, func() { r.Stop, r.Cause, r.RecoverAt = stop, s.clip(cause), 0 })
 	for i := range r.Tasks {
 		s.halt(r, i)
 	}

@@ -46,7 +46,7 @@ func (v View) Counts() model.Counts {
 	s := v.s
 	counts := model.Counts{
 		Workflows: s.paths.Len(), Recoverable: s.recoverable.Len(), Asking: s.asking.Len(),
-		AwaitingSlot: s.readyTasks, Outbox: s.outbox.Len(), HistoryBytes: s.historyBytes,
+		AwaitingSlot: s.readyTasks, Outbox: s.outbox.Len(), HistoryBytes: s.historyBytes + s.largeBytes,
 	}
 	for status := range counts.Schedules {
 		counts.Schedules[status] = s.byStatus[status].Len()

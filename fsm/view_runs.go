@@ -80,8 +80,7 @@ func (v View) Recoverable(w *model.Workflow) (ids []model.RunID) {
 func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 	return func(yield func(model.Time) bool) {
 		for r := range v.RunsOf(w, 0) {
-			forOccurrence := r.Trigger <= model.TriggerBackfill || r.Trigger == model.TriggerRestart
-			if forOccurrence && !yield(r.ScheduledAt) {
+			if isForOccurrence(r) && !yield(r.ScheduledAt) {
 				return
 			}
 		}

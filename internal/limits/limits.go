@@ -48,7 +48,10 @@ const (
 	DefaultHistoryAge  = 30 * 24 * time.Hour
 	HistoryRuns        = 100_000  // for one workflow
 	HistoryBytes       = 96 << 20 // of memory, estimated, for the ended runs of the cluster
-	AttemptsKept       = 1_000    // for one task
+	LargeRunBytes      = 4 << 20  // an ended run above this counts towards LargeHistoryBytes instead
+	LargeHistoryBytes  = 96 << 20
+	MessageBytes       = 2 << 10 // of a cause, or of what an attempt ended with
+	AttemptsKept       = 1_000   // for one task
 	EventsPerRun       = 1_000
 	Outbox             = 10_000
 	DeliveryAttempts   = 20

@@ -24,6 +24,8 @@ type Task struct {
 	// Step grows with every change of phase, voiding older decisions about the task.
 	Step  uint32 `cbor:"6,keyasint,omitempty"`
 	Links Links  `cbor:"7,keyasint,omitzero"`
+	// Bytes is the size that the state machine last counted for the task.
+	Bytes int32 `cbor:"-"`
 
 	// Attempts holds the newest attempts; Tried counts all, and Retried the retries used.
 	Attempts []Attempt `cbor:"8,keyasint,omitempty"`

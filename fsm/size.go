@@ -1,0 +1,105 @@
+package fsm
+
+import (
+	"strings"
+
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/model"
+)
+
+// Sizes are roughly the memory that a run holds. They come from constants rather than
+// from measurement, because every replica must arrive at the same sum. A message counts
+// for a fixed amount, so that rewording one changes no decision.
+const (
+	bytesPerRun     = 500
+	bytesPerTask    = 220
+	bytesPerAttempt = 130
+	bytesPerFailure = 500
+	bytesPerMap     = 300
+	bytesPerValue   = 40
+)
+
+// measure sets the size of a run that is not yet listed, and of its tasks.
+func measure(r *runRecord) {
+	r.bytes = bytesBesideTasks(&r.Run)
+	for i := range r.Tasks {
+		r.Tasks[i].Bytes = taskBytes(&r.Tasks[i])
+		r.bytes += int(r.Tasks[i].Bytes)
+	}
+}
+
+// measureTask must follow every change to a task of a live run.
+func (s *state) measureTask(r *runRecord, i int) {
+	t := &r.Tasks[i]
+	was := t.Bytes
+	t.Bytes = taskBytes(t)
+	s.resize(r, int(t.Bytes-was))
+}
+
+// resize records that r has grown or shrunk.
+func (s *state) resize(r *runRecord, bytes int) {
+	r.bytes += bytes
+}
+
+func bytesBesideTasks(r *model.Run) int {
+	bytes := bytesPerRun + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned)
+	for event, data := range r.Events {
+		bytes += len(event) + valueBytes(data)
+	}
+	return bytes
+}
+
+func taskBytes(t *model.Task) int32 {
+	bytes := taskDataBytes(t)
+	for _, name := range t.PassedOver {
+		bytes += bytesPerValue + len(name)
+	}
+	for i := range t.Attempts {
+		if attempt := &t.Attempts[i]; attempt.EndedAt != 0 && attempt.State != model.TaskSucceeded {
+			bytes += bytesPerFailure
+		}
+	}
+	return int32(bytes)
+}
+
+func taskDataBytes(t *model.Task) int {
+	bytes := bytesPerTask + len(t.Checkpoint) + len(t.Subject) + valueBytes(t.Outputs)
+	if t.Set != nil {
+		bytes += valueBytes(t.Set.Values)
+	}
+	for i := range t.Attempts {
+		bytes += bytesPerAttempt + len(t.Attempts[i].Tail)
+	}
+	return bytes
+}
+
+func valueBytes(values map[string]string) (bytes int) {
+	if len(values) == 0 {
+		return 0
+	}
+	for name, value := range values {
+		bytes += bytesPerValue + len(name) + len(value)
+	}
+	return bytesPerMap + bytes
+}
+
+// bytesWithWording is the size of an ended run without the rule ignoresWording.
+func bytesWithWording(r *model.Run) int {
+	bytes := bytesBesideTasks(r) + len(r.Cause)
+	for i := range r.Tasks {
+		t := &r.Tasks[i]
+		bytes += taskDataBytes(t)
+		for j := range t.Attempts {
+			bytes += len(t.Attempts[j].Message)
+		}
+	}
+	return bytes
+}
+
+// clip shortens a message that is to be stored, as its length is not counted.
+func (s *state) clip(message string) string {
+	if !s.rules().ignoresWording || len(message) <= limits.MessageBytes {
+		return message
+	}
+	return strings.ToValidUTF8(message[:limits.MessageBytes], "") + "…"
+}
