@@ -101,7 +101,7 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 }
 
 func newTrial(api *client.Client, seer *witness.Witness, folder string) *trial {
-	return &trial{api: api, witness: seer, folder: folder, skips: map[string]map[int64]judge.Skip{}}
+	return &trial{api: api, witness: seer, folder: folder, differing: map[string]time.Time{}, skips: map[string]map[int64]judge.Skip{}}
 }
 
 func (r *Rig) run(ctx context.Context, options Options, report *Report) error {

@@ -42,6 +42,7 @@ type trial struct {
 	writes []judge.Write
 	// These are the periods of judge.History.
 	outages, punctual, unbroken []judge.Period
+	differing                   map[string]time.Time
 	// skips holds each workflow's records by their first occurrence.
 	skips map[string]map[int64]judge.Skip
 }
@@ -125,13 +126,18 @@ func (t *trial) start(ctx context.Context, name string) string {
 	return string(run.ID)
 }
 
-// keepBusy makes writes and collects skip records until stop is called.
+// keepBusy makes writes, and collects what the cluster would forget, until stop is called.
 func (t *trial) keepBusy(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	loops.Go(func() {
 		for sleep(ctx, writeInterval) == nil {
 			t.start(ctx, receiptName)
+		}
+	})
+	loops.Go(func() {
+		for sleep(ctx, writeInterval) == nil {
+			t.noteDiffering(ctx)
 		}
 	})
 	loops.Go(func() {
@@ -144,6 +150,21 @@ func (t *trial) keepBusy(ctx context.Context) (stop func()) {
 		}
 	})
 	return func() { cancel(); loops.Wait() }
+}
+
+// noteDiffering keeps what the leader has found by comparing the replicas, which its successor will not know.
+func (t *trial) noteDiffering(ctx context.Context) {
+	cluster, err := t.api.Cluster(ctx)
+	if err != nil {
+		return // the next round makes up for it
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, node := range cluster.Nodes {
+		if _, known := t.differing[node.ID]; node.Differs && !known {
+			t.differing[node.ID] = time.Now()
+		}
+	}
 }
 
 func (t *trial) loaded() []judge.Spec {
@@ -220,7 +241,11 @@ func recordOf(run client.Run) judge.Run {
 // conclude judges all that was due until now, once the cluster has caught up or has had
 // every chance to. The background work must have been stopped.
 func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, judge.Verdict, error) {
-	history := judge.History{Horizon: time.Now(), Healed: healed, Writes: t.writes, Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken}
+	t.noteDiffering(ctx)
+	history := judge.History{
+		Horizon: time.Now(), Healed: healed, Writes: t.writes,
+		Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken, Differing: t.differing,
+	}
 	for {
 		history.Workflows = nil
 		for _, spec := range t.specs {

@@ -24,6 +24,8 @@ type History struct {
 	// Unbroken are periods in which nothing excuses the loss of a lease, or any other
 	// interruption of a command.
 	Unbroken []Period
+	// Differing holds, by node, when the cluster first said that its state was not the others'.
+	Differing map[string]time.Time
 	// Healed is when the last fault was repaired.
 	Healed time.Time
 }

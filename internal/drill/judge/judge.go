@@ -23,6 +23,7 @@ const (
 	Progress    Rule = "no progress"
 	Missed      Rule = "missed occurrence"
 	Interrupted Rule = "interrupted command"
+	Differs     Rule = "replica differs"
 )
 
 // Violation is one breach of a rule.
@@ -79,6 +80,9 @@ func Judge(history History) Verdict {
 			h.checkWrites()
 		}
 		h.checkRuns()
+	}
+	for node, at := range history.Differing {
+		verdict.Violations = append(verdict.Violations, Violation{Rule: Differs, At: at, Detail: "the state of " + node + " was not that of the other nodes"})
 	}
 	slices.SortStableFunc(verdict.Violations, func(a, b Violation) int { return a.At.Compare(b.At) })
 	return verdict
