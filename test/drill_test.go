@@ -21,7 +21,13 @@ import (
 // drillWith runs a drill of one fault. Its judge checks every promise around that fault.
 func drillWith(t *testing.T, inject func(context.Context, *drill.Rig) error) *drill.Report {
 	t.Helper()
-	report, err := drill.Run(t.Context(), drill.Options{Binary: binary, Scenarios: []drill.Scenario{{Name: t.Name(), Inject: inject}}})
+	return drillOf(t, binary, drill.Scenario{Name: t.Name(), Inject: inject})
+}
+
+// drillOf runs each scenario once on nodes that start with that binary.
+func drillOf(t *testing.T, binary string, scenarios ...drill.Scenario) *drill.Report {
+	t.Helper()
+	report, err := drill.Run(t.Context(), drill.Options{Binary: binary, Scenarios: scenarios})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -37,7 +43,12 @@ func drillWith(t *testing.T, inject func(context.Context, *drill.Rig) error) *dr
 
 func passesDrill(t *testing.T, inject func(context.Context, *drill.Rig) error) {
 	t.Helper()
-	if report := drillWith(t, inject); !report.Passed || report.Runs.Made == 0 {
+	wantPassed(t, drillWith(t, inject))
+}
+
+func wantPassed(t *testing.T, report *drill.Report) {
+	t.Helper()
+	if !report.Passed || report.Runs.Made == 0 {
 		t.Errorf("%s\n%v", report.Summary(), report.Violations)
 	}
 }
@@ -56,7 +67,7 @@ func wantEmptyFolder(t *testing.T, folder string) {
 	}
 }
 
-func TestDrillPassesEveryScenario(t *testing.T) {
+func TestDrillPassesEveryPlainScenario(t *testing.T) {
 	t.Parallel()
 	for _, names := range [][]string{
 		{"leader-kill", "handover", "leader-deaf", "quorum-loss", "rolling-restart"},

@@ -1,4 +1,4 @@
-// Package built gives a package of tests the real binary.
+// Package built gives a package of tests the real binary, and that of the last release.
 package built
 
 import (
@@ -9,6 +9,11 @@ import (
 	"testing"
 )
 
+const program = "github.com/reprise/reprise/cmd/reprise"
+
+// dir holds what is built, for as long as the tests run.
+var dir string
+
 // Main is the body of a TestMain. It builds reprise, stores its path in binary and runs the tests.
 func Main(m *testing.M, binary *string) {
 	if err := buildAndRun(m, binary); err != nil {
@@ -17,16 +22,25 @@ func Main(m *testing.M, binary *string) {
 	}
 }
 
-func buildAndRun(m *testing.M, binary *string) error {
-	dir, err := os.MkdirTemp("", "reprise-test-")
+func buildAndRun(m *testing.M, binary *string) (err error) {
+	dir, err = os.MkdirTemp("", "reprise-test-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir)
 	*binary = filepath.Join(dir, "reprise")
-	if output, err := exec.Command("go", "build", "-o", *binary, "github.com/reprise/reprise/cmd/reprise").CombinedOutput(); err != nil {
-		return fmt.Errorf("build reprise: %w\n%s", err, output)
+	if err := run(".", "go", "build", "-o", *binary, program); err != nil {
+		return err
 	}
 	m.Run() // its result becomes the exit code when TestMain returns
+	return nil
+}
+
+func run(folder, name string, args ...string) error {
+	cmd := exec.Command(name, args...)
+	cmd.Dir = folder
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", cmd, err, output)
+	}
 	return nil
 }
