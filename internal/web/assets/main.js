@@ -1,11 +1,12 @@
 // Shows the page that the address names, and keeps it fresh.
 //
-// A page has a title, load(signal) for its data and view(data), and may have a filter for its
-// events and close(). Every module is loaded at the start, while the serving node is alive.
+// Every module is loaded at the start, while the serving node is alive.
 
+import { Refusal, isFinal, messageOf } from './lib/api.js';
 import { h, render } from './lib/dom.js';
 import { capital } from './lib/format.js';
 import { keepFresh } from './lib/live.js';
+import { must } from './lib/must.js';
 import { identify, session } from './lib/session.js';
 import { pause } from './lib/wait.js';
 import { clusterPage } from './pages/cluster.js';
@@ -19,8 +20,13 @@ import { workflowsPage } from './pages/workflows.js';
 import { empty, linkButton } from './ui/parts.js';
 import { shell } from './ui/shell.js';
 
+/** @param {string} title @param {string} text */
 const trouble = (title, text) => h('section.card', empty('warning', title, text, linkButton('Go to the overview', null, '/')));
 
+/** @type {Record<number, string>} */
+const REFUSALS = { 403: 'Your token does not allow this', 404: 'Not found' };
+
+/** @type {[RegExp, (...parts: string[]) => Page<unknown>][]} */
 const ROUTES = [
   [/^\/$/, overviewPage],
   [/^\/workflows$/, workflowsPage],
@@ -30,20 +36,30 @@ const ROUTES = [
   [/^\/runs$/, runsPage],
   [/^\/runs\/(\d+)$/, runPage],
   [/^\/cluster$/, clusterPage],
-  [/^/, () => ({ title: 'Not found', load: () => true, view: () => trouble('No such page', 'Check the address.') })],
+  [/^/, () => ({ title: 'Not found', load: async () => true, view: () => trouble('No such page', 'Check the address.') })],
 ];
 
-// visit is the page that is shown, with its data or the reason why there is none.
+/**
+ * @typedef {object} Visit The page that is shown, with its data or the reason why there is none.
+ * @property {Page<unknown>} page
+ * @property {string} path
+ * @property {AbortController} stop
+ * @property {() => void} [refresh]
+ * @property {unknown} [data]
+ * @property {unknown} [error]
+ */
+
+/** @type {Visit | null} */
 let visit = null;
 
 function content() {
-  const { page, data, error } = visit ?? {};
-  if (error) return trouble({ 403: 'Your token does not allow this', 404: 'Not found' }[error.status] ?? 'This cannot be shown', capital(error.message));
-  return data ? page.view(data) : h('p.blank.loading', 'Loading…');
+  const error = visit?.error;
+  if (error) return trouble((error instanceof Refusal && REFUSALS[error.status]) || 'This cannot be shown', capital(messageOf(error)));
+  return visit?.data ? visit.page.view(visit.data) : h('p.blank.loading', 'Loading…');
 }
 
 function draw() {
-  render(document.getElementById('app'), session.signedOut ? signInView(open) : shell(content()));
+  render(must(document.getElementById('app')), session.signedOut ? signInView(open) : shell(content()));
 }
 
 function leave() {
@@ -56,15 +72,17 @@ function leave() {
 function open() {
   if (!session.me) return;
   if (visit?.path === location.pathname) {
-    visit.refresh();
+    visit.refresh?.();
     draw();
     return;
   }
   const moved = Boolean(visit);
   leave();
-  const [pattern, makePage] = ROUTES.find(([route]) => route.test(location.pathname));
-  const page = makePage(...location.pathname.match(pattern).slice(1));
-  const own = (visit = { page, path: location.pathname, stop: new AbortController() });
+  const [pattern, makePage] = must(ROUTES.find(([route]) => route.test(location.pathname)));
+  const page = makePage(...must(location.pathname.match(pattern)).slice(1));
+  /** @type {Visit} */
+  const own = { page, path: location.pathname, stop: new AbortController() };
+  visit = own;
   own.refresh = keepFresh({
     filter: page.filter,
     signal: own.stop.signal,
@@ -74,7 +92,7 @@ function open() {
     },
     failed(error) {
       // Through an outage the last data stays, under the shell's warning.
-      if (error.status < 500 || !own.data) own.error = error;
+      if (isFinal(error) || !own.data) own.error = error;
       draw();
     },
   });
@@ -82,13 +100,13 @@ function open() {
   draw();
   if (moved) {
     scrollTo(0, 0);
-    document.querySelector('main').focus({ preventScroll: true });
+    document.querySelector('main')?.focus({ preventScroll: true });
   }
 }
 
 addEventListener('popstate', open);
 addEventListener('reprise-redraw', draw);
-addEventListener('reprise-refresh', () => visit?.refresh());
+addEventListener('reprise-refresh', () => visit?.refresh?.());
 addEventListener('reprise-signed-out', () => {
   leave();
   Object.assign(session, { me: null, signedOut: true });

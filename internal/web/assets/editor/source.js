@@ -7,6 +7,7 @@ const LINE_HEIGHT = 20;
 const LINES_PAINTED = 120;
 const KEY = /^(\s*(?:- +)*)([\w.-]+)(:(?: .*)?)$/;
 
+/** @param {string} line */
 function coloured(line) {
   if (/^\s*(#|---)/.test(line)) return h('span.comment', line);
   const [, indent, key, rest] = line.match(KEY) ?? [];
@@ -14,18 +15,20 @@ function coloured(line) {
 }
 
 export class Source {
+  /** @type {API.Problem[]} */
   #problems = [];
+  #changed;
 
+  /** @param {string} text @param {{readOnly: boolean, changed: () => void}} options */
   constructor(text, { readOnly, changed }) {
+    this.#changed = changed;
     this.copy = element(h('div.copy', { 'aria-hidden': true }));
+    /** @type {HTMLTextAreaElement} */
     this.input = element(h('textarea', {
       'aria-label': 'Workflow definition, in YAML', wrap: 'off', spellcheck: 'false', autocapitalize: 'off', autocomplete: 'off', readonly: readOnly, value: text,
       onscroll: () => this.#paint(),
       onkeydown: (event) => this.#keepIndent(event),
-      oninput: () => {
-        this.#paint();
-        changed();
-      },
+      oninput: () => this.#edited(),
     }));
     this.element = element(h('div.source', this.copy, this.input));
     this.#paint();
@@ -37,26 +40,36 @@ export class Source {
 
   set text(text) {
     this.input.value = text;
-    this.input.oninput();
+    this.#edited();
   }
 
+  /** @param {API.Problem[]} problems */
   mark(problems) {
     this.#problems = problems;
     this.#paint();
   }
 
-  goTo({ line, column = 1 }) {
+  /** @param {API.Problem} problem */
+  goTo({ line = 1, column = 1 }) {
     const at = this.text.split('\n', line - 1).reduce((sum, text) => sum + text.length + 1, column - 1);
     this.input.focus();
     this.input.setSelectionRange(at, at);
     this.input.scrollTop = (line - 5) * LINE_HEIGHT;
   }
 
-  // Tab is left to move the focus. insertText is the one way to type that can be undone.
+  #edited() {
+    this.#paint();
+    this.#changed();
+  }
+
+  /**
+   * Tab is left to move the focus. insertText is the one way to type that can be undone.
+   * @param {KeyboardEvent} event
+   */
   #keepIndent(event) {
     if (event.key !== 'Enter' || event.isComposing || this.input.readOnly) return;
     const before = this.text.slice(0, this.input.selectionStart);
-    const indent = before.slice(before.lastIndexOf('\n') + 1).match(/^ *(- +)?/)[0].length;
+    const indent = before.slice(before.lastIndexOf('\n') + 1).match(/^ *(- +)?/)?.[0].length ?? 0;
     if (document.execCommand('insertText', false, `\n${' '.repeat(indent)}`)) event.preventDefault();
   }
 

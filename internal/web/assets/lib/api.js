@@ -1,6 +1,10 @@
 // Calls the API on whichever node answers.
 
+import { must } from './must.js';
 import { pause } from './wait.js';
+
+/** @typedef {{method?: string, query?: Query, body?: string, headers?: Record<string, string>, signal?: AbortSignal}} Options */
+/** @typedef {API.AnswerOptions | API.BackfillRequest | API.RestartOptions | API.StartOptions | API.TransferOptions | {token: string}} Order */
 
 const ANSWER_WAIT = 15_000;
 const PROBE_WAIT = 3_000;
@@ -8,14 +12,18 @@ const PROBE_WAIT = 3_000;
 const WRITE_WAIT = 30_000;
 const UNAVAILABLE = [502, 503, 504];
 
-const others = document.querySelector('meta[name=reprise-nodes]').content.split(' ').filter(Boolean);
+const others = must(document.querySelector('meta[name=reprise-nodes]')?.getAttribute('content')).split(' ').filter(Boolean);
 const origins = [...new Set([location.origin, ...others])];
 
-// status is live; stale while no node has a leader; or offline while none answers.
-// The token is kept only in memory, for the nodes that the session's cookie does not reach.
+/**
+ * status is live; stale while no node has a leader; or offline while none answers.
+ * The token is kept only in memory, for the nodes that the session's cookie does not reach.
+ * @type {{origin: string, status: 'live' | 'stale' | 'offline', token: string}}
+ */
 export const connection = { origin: location.origin, status: 'live', token: '' };
 
 export class Refusal extends Error {
+  /** @param {API.Error} answer */
   constructor({ status, title, detail, errors }) {
     super(detail || title);
     this.status = status;
@@ -23,18 +31,35 @@ export class Refusal extends Error {
   }
 }
 
+/** @param {unknown} error */
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
+/** @param {unknown} error */
+export const problemsOf = (error) => (error instanceof Refusal ? error.problems : []);
+
+/**
+ * isFinal tells a refusal of the request itself from an outage, which may pass.
+ * @param {unknown} error
+ */
+export const isFinal = (error) => error instanceof Refusal && error.status < 500;
+
+/** @param {TemplateStringsArray} texts @param {...string} values */
 export const route = (texts, ...values) => String.raw(texts, ...values.map(encodeURIComponent));
+/** @param {string} path */
 export const workflowRoute = (path) => `/workflows/${path.split('/').map(encodeURIComponent).join('/')}`;
 
+/** @param {string} path @param {Query} query */
 export function withQuery(path, query = {}) {
-  const text = new URLSearchParams(Object.entries(query).filter(([, value]) => value)).toString();
+  const given = Object.entries(query).filter(([, value]) => value);
+  const text = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
   return text ? `${path}?${text}` : path;
 }
 
+/** @param {string} origin */
 export function leaveNode(origin) {
   if (connection.origin === origin) connection.origin = origins[(origins.indexOf(origin) + 1) % origins.length];
 }
 
+/** @param {string} origin @param {string} path @param {Options} options */
 async function ask(origin, path, { method = 'GET', query, body, headers, signal }, wait = ANSWER_WAIT) {
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), wait);
@@ -42,6 +67,7 @@ async function ask(origin, path, { method = 'GET', query, body, headers, signal 
   try {
     return await fetch(origin + withQuery(path, query), {
       method, body, credentials: 'include', headers: { ...headers, ...bearer },
+      // @ts-expect-error TypeScript 4.8 lacks AbortSignal.any, and a declaration cannot add it.
       signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
     });
   } finally {
@@ -49,6 +75,7 @@ async function ask(origin, path, { method = 'GET', query, body, headers, signal 
   }
 }
 
+/** @param {Response} response */
 async function accept(response) {
   if (response.ok) return response;
   const problem = await response.json().catch(() => ({ title: `The server answered ${response.status}` }));
@@ -56,7 +83,11 @@ async function accept(response) {
   throw new Refusal({ ...problem, status: response.status });
 }
 
-// tryEachNode returns the first answer that is not a lack of quorum, or else one that is.
+/**
+ * tryEachNode returns the first answer that is not a lack of quorum, or else one that is.
+ * @param {string} path
+ * @param {Options} options
+ */
 async function tryEachNode(path, options) {
   let unavailable;
   for (const _ of origins) {
@@ -73,7 +104,12 @@ async function tryEachNode(path, options) {
   return unavailable;
 }
 
-// read returns the response to a GET. Without a quorum it settles for a node's own copy.
+/**
+ * read returns the response to a GET. Without a quorum it settles for a node's own copy.
+ * @param {string} path
+ * @param {Query} [query]
+ * @param {AbortSignal} [signal]
+ */
 export async function read(path, query, signal) {
   let stale = connection.status === 'stale';
   let response = await tryEachNode(`/v1${path}`, { query: { ...query, stale }, signal });
@@ -86,10 +122,22 @@ export async function read(path, query, signal) {
   return accept(response);
 }
 
+/**
+ * @template {keyof Documents} Path
+ * @param {Path} path
+ * @param {Query} [query]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Documents[Path]>}
+ */
 export const get = async (path, query, signal) => (await read(path, query, signal)).json();
+
+/** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export const getText = async (path, query, signal) => (await read(path, query, signal)).text();
 
-// seekLeader ends the reading of stale copies once some node has a leader again.
+/**
+ * seekLeader ends the reading of stale copies once some node has a leader again.
+ * @param {AbortSignal} signal
+ */
 export async function seekLeader(signal) {
   for (const origin of origins) {
     if (connection.status !== 'stale') return;
@@ -106,7 +154,14 @@ export async function endSessions() {
   connection.token = '';
 }
 
-// send makes a change. Every try carries the same key, so it takes effect once.
+/**
+ * send makes a change. Every try carries the same key, so it takes effect once.
+ * @template [Answer=unknown]
+ * @param {string} path
+ * @param {Order | string} [body]
+ * @param {{query?: Query}} options
+ * @returns {Promise<Answer>}
+ */
 export async function send(path, body, { query } = {}) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
   const options = {

@@ -1,12 +1,21 @@
 // Numbers, durations and times in words.
 
+import { must } from './must.js';
+
+/** @typedef {{started_at?: string, ended_at?: string}} Span A run or an attempt. */
+
 export const viewerZone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
+/** @param {number} n */
 export const number = (n) => n.toLocaleString('en');
+/** @param {number} n @param {string} noun */
 export const count = (n, noun, plural = `${noun}s`) => `${number(n)} ${n === 1 ? noun : plural}`;
+/** @param {string} text */
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+/** @param {string} name */
 export const words = (name) => capital(name.replaceAll('_', ' '));
 
+/** @param {number} milliseconds */
 export function duration(milliseconds) {
   const ms = Math.max(0, Math.round(milliseconds));
   if (ms < 1000) return `${ms}ms`;
@@ -17,10 +26,15 @@ export function duration(milliseconds) {
   return parts.slice(first, first + 2).filter(([n]) => n).map((part) => part.join('')).join(' ');
 }
 
-// elapsed is how long a run or an attempt took, or has taken so far.
-export const elapsed = ({ started_at, ended_at }) => Math.max(0, (ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at));
+/**
+ * elapsed is how long a run or an attempt took, or has taken so far.
+ * @param {Span} span
+ */
+export const elapsed = ({ started_at = '', ended_at }) => Math.max(0, (ended_at ? Date.parse(ended_at) : Date.now()) - Date.parse(started_at));
+/** @param {Span} [span] */
 export const took = (span) => (span?.started_at ? duration(elapsed(span)) : '');
 
+/** @param {string} time */
 export function relative(time) {
   const ahead = Date.parse(time) - Date.now();
   const gap = Math.abs(ahead);
@@ -29,23 +43,27 @@ export function relative(time) {
   return ahead > 0 ? `in ${text}` : `${text} ago`;
 }
 
+/** @type {Map<string, Intl.DateTimeFormat>} */
 const formats = new Map();
 
+/** @param {string} timeZone */
 function formatFor(timeZone) {
   return new Intl.DateTimeFormat('en-GB', {
     timeZone, weekday: 'short', day: 'numeric', month: 'short', year: 'numeric', hour: '2-digit', minute: '2-digit', second: '2-digit',
   });
 }
 
+/** @param {string} time @returns {string} */
 export function clock(time, zone = viewerZone) {
   try {
     if (!formats.has(zone)) formats.set(zone, formatFor(zone));
   } catch {
     return `${clock(time, 'UTC')} UTC`; // the server knows a zone that this browser does not
   }
-  return formats.get(zone).format(new Date(time)).replace(',', '');
+  return must(formats.get(zone)).format(new Date(time)).replace(',', '');
 }
 
+/** @param {API.Schedule | API.WorkflowSummary} schedule */
 export function runsMade({ runs_made, remaining }) {
   return remaining == null ? `${count(runs_made, 'scheduled run')} made` : `${number(runs_made)} of ${count(runs_made + remaining, 'run')} made`;
 }

@@ -3,7 +3,8 @@
 // The event stream is used as a doorbell: at the first event it is closed, and the page is
 // read again. So the cost is the same at one event a second as at ten thousand.
 
-import { connection, leaveNode, read, seekLeader } from './api.js';
+import { Refusal, connection, leaveNode, read, seekLeader } from './api.js';
+import { must } from './must.js';
 import { pause, whileVisible } from './wait.js';
 
 const LEAST_GAP = 500;
@@ -13,9 +14,13 @@ const SILENCE = 8000;
 // Some things, such as a node's lag, change without an event.
 const MOST_AGE = 5000;
 
-// keepFresh calls load at once, and again after the events that pass the filter. It returns a
-// function that brings the next call forward.
+/**
+ * keepFresh calls load at once, and again after the events that pass the filter. It returns a
+ * function that brings the next call forward.
+ * @param {{filter?: Query, load: (signal: AbortSignal) => Promise<void>, failed: (error: unknown) => void, signal: AbortSignal}} watch
+ */
 export function keepFresh({ filter, load, failed, signal }) {
+  /** @type {AbortController | undefined} */
   let current;
   whileVisible(signal, async (turn) => {
     current = turn;
@@ -31,21 +36,22 @@ export function keepFresh({ filter, load, failed, signal }) {
     } catch (error) {
       if (turn.signal.aborted) return;
       failed(error);
-      await pause(error.status ? MOST_AGE : RETRY_GAP, turn.signal);
+      await pause(error instanceof Refusal ? MOST_AGE : RETRY_GAP, turn.signal);
     }
   });
   return () => current?.abort();
 }
 
+/** @param {Response} stream @param {string} origin @param {AbortController} turn */
 async function nextEvent(stream, origin, turn) {
-  const reader = stream.body.pipeThrough(new TextDecoderStream()).getReader();
+  const reader = must(stream.body).pipeThrough(new TextDecoderStream()).getReader();
   const until = performance.now() + MOST_AGE;
   for (let text = ''; !text.includes('data:') && performance.now() < until; ) {
     const silence = setTimeout(() => {
       leaveNode(origin);
       turn.abort();
     }, SILENCE);
-    const { done, value } = await reader.read().catch(() => ({ done: true }));
+    const { done, value } = await reader.read().catch(() => ({ done: true, value: '' }));
     clearTimeout(silence);
     if (done) return;
     text += value;

@@ -2,17 +2,21 @@
 
 import { connection, endSessions, get, send } from './api.js';
 
+/** @type {API.Role[]} */
 const ROLES = ['viewer', 'operator', 'admin'];
 
+/** @type {{me: API.Identity | null, signedOut: boolean}} */
 export const session = { me: null, signedOut: false };
 
-export const may = (role) => ROLES.indexOf(session.me?.role) >= ROLES.indexOf(role);
+/** @param {API.Role} role */
+export const may = (role) => session.me !== null && ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
 
 export async function identify() {
   session.me = await get('/me');
   session.signedOut = false;
 }
 
+/** @param {string} token */
 export async function signIn(token) {
   connection.token = token;
   try {

@@ -9,21 +9,31 @@ import { icon } from '../ui/icons.js';
 import { ago, button, card, heading, notice, table } from '../ui/parts.js';
 import { badge } from '../ui/state.js';
 
+/** @typedef {API.Node & {unheard?: boolean}} Member A node. It is unheard if the node that answered cannot know how it is. */
+
+/** @param {Member} node */
 const health = (node) => (node.unheard ? 'unknown' : !node.reachable ? 'unreachable' : node.stopping ? 'stopping' : node.drained ? 'drained' : 'reachable');
 
+/** @param {API.Node} node */
 function leadButton(node) {
-  return may('admin') && !session.me.folders.length && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
+  return may('admin') && !session.me?.folders.length && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
     title: `Hand leadership to ${node.id}?`,
     text: 'Changes wait for a moment while it takes over. Tasks that are running go on.',
     verb: 'Hand over',
-    action: async () => `${(await send('/cluster/transfer', { to: node.id })).leader} leads`,
+    async action() {
+      /** @type {API.Cluster} */
+      const { leader } = await send('/cluster/transfer', { to: node.id });
+      return `${leader} leads`;
+    },
   }), 'quiet');
 }
 
+/** @param {API.Node} node */
 const load = ({ running, slots }) => h('span.progress',
   h('span.meter', running > 0 && h('i', { 'data-tone': 'busy', style: { 'flex-grow': running } }), h('i', { style: { 'flex-grow': Math.max(0, slots - running) } })),
   `${number(running)} of ${number(slots)}`);
 
+/** @type {Column<Member>[]} */
 const NODE_COLUMNS = [
   ['Node', (node) => h('span.name', node.id)],
   ['Role', (node) => (node.role === 'leader' ? h('span.state', { 'data-tone': 'busy' }, icon('leader'), h('span', 'Leader')) : words(node.role))],
@@ -36,8 +46,10 @@ const NODE_COLUMNS = [
   [h('span.unseen', 'Actions'), leadButton, 'end tight'],
 ];
 
+/** @param {string} title @param {Exclude<keyof API.Term, 'leader' | 'began' | 'cold_start'>} key @returns {Column<API.Term>} */
 const restored = (title, key) => [title, (term) => h(term[key] ? 'strong' : 'span.faint', number(term[key])), 'end'];
 
+/** @type {Column<API.Term>[]} */
 const TERM_COLUMNS = [
   ['Leader', (term) => h('span.name', term.leader)],
   ['Took over', (term) => ago(term.began)],
@@ -52,7 +64,10 @@ const TERM_COLUMNS = [
 
 const safeModeNotice = () => notice('warn', 'suspended', h('strong', 'Safe mode is on'), h('p', 'Every schedule is kept, and nothing is started.'));
 
-// clusterNotices tells another page what is wrong with the cluster itself.
+/**
+ * clusterNotices tells another page what is wrong with the cluster itself.
+ * @param {API.Cluster} cluster
+ */
 export function clusterNotices({ leader, nodes, safe_mode }) {
   // Only a leader knows which nodes answer.
   const down = leader ? nodes.filter(({ reachable }) => !reachable).map(({ id }) => id) : [];
@@ -63,11 +78,16 @@ export function clusterNotices({ leader, nodes, safe_mode }) {
   ];
 }
 
+/** @returns {Page<API.Cluster>} */
 export const clusterPage = () => ({
   title: 'Cluster',
   async load(signal) {
     const cluster = await get('/cluster', {}, signal);
-    // Only a leader keeps in touch with the others.
+    /**
+     * Only a leader keeps in touch with the others.
+     * @param {API.Node} node
+     * @returns {Member}
+     */
     const judge = (node) => (cluster.leader || node.id === cluster.node ? node : { ...node, unheard: true, reachable: false });
     return { ...cluster, nodes: cluster.nodes.map(judge) };
   },

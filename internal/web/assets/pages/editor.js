@@ -1,6 +1,6 @@
 // Writes a workflow: checked as it is typed, and applied after a look at what changes.
 
-import { getText, send, workflowRoute } from '../lib/api.js';
+import { getText, messageOf, problemsOf, send, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, count } from '../lib/format.js';
 import { go, redraw } from '../lib/router.js';
@@ -24,27 +24,49 @@ tasks:
     command: echo hello
 `;
 
+/** @param {string} path @param {AbortSignal} [signal] */
 const definition = (path, signal) => getText(workflowRoute(path), { format: 'yaml' }, signal);
 
+/** @param {unknown} error @returns {API.Problem[]} */
+const faults = (error) => (problemsOf(error).length ? problemsOf(error) : [{ message: messageOf(error) }]);
+
+/** @param {string} text */
+async function preview(text) {
+  try {
+    /** @type {API.Preview} */
+    const { workflows } = await send('/preview', text);
+    return { workflows, problems: [] };
+  } catch (error) {
+    return { workflows: [], problems: faults(error) };
+  }
+}
+
+/** @param {string} [folder] @param {string} [name] @returns {Page<true>} */
 export function editorPage(folder, name) {
   const path = folder && `${folder}/${name}`;
   // A draft outlives a reload, and a visit to another page.
   const draftKey = `draft ${path ?? ''}`;
-  let stored, source, previews, problems;
+  let stored = '';
+  /** @type {Source} */
+  let source;
+  /** @type {API.SchedulePreview[]} */
+  let previews = [];
+  /** @type {API.Problem[] | undefined} */
+  let problems;
 
+  /** @param {API.Problem[]} found */
   function show(found) {
     problems = found;
     source.mark(found);
     redraw();
   }
-  const problemsOf = (error) => (error.problems?.length ? error.problems : [{ message: error.message }]);
 
   async function check() {
     const { text } = source;
-    const result = await send('/preview', text).catch((error) => ({ error }));
+    const result = await preview(text);
     if (text !== source.text) return;
     previews = result.workflows;
-    show(result.error ? problemsOf(result.error) : []);
+    show(result.problems);
   }
   const checkSoon = debounce(350, check);
 
@@ -62,16 +84,18 @@ export function editorPage(folder, name) {
   async function review() {
     const { text } = source;
     try {
+      /** @type {API.ApplyReport} */
       const report = await send('/apply', text, { query: { dry_run: true } });
       if (report.changes.every(({ result }) => result === 'unchanged')) return toast('Nothing to apply: this is what is stored');
       // The comparison is with what is stored now, so it shows a colleague's change being undone.
       const existing = report.changes.filter(({ kind, result }) => kind === 'workflow' && result !== 'created').slice(0, MOST_COMPARED);
       confirm(report, (await Promise.all(existing.map((change) => definition(change.name)))).join('---\n'), text);
     } catch (error) {
-      show(problemsOf(error));
+      show(faults(error));
     }
   }
 
+  /** @param {API.ApplyReport} report @param {string} before @param {string} text */
   function confirm({ changes, unknown_runs: lost }, before, text) {
     ask({
       title: 'Apply these changes?',
@@ -84,7 +108,9 @@ export function editorPage(folder, name) {
       wide: true,
       verb: 'Apply',
       async action() {
-        const applied = (await send('/apply', text)).changes.find(({ kind }) => kind === 'workflow');
+        /** @type {API.ApplyReport} */
+        const report = await send('/apply', text);
+        const applied = report.changes.find(({ kind }) => kind === 'workflow');
         sessionStorage.removeItem(draftKey);
         go(applied ? workflowRoute(applied.name) : '/workflows');
         return applied ? `${applied.name} is at revision ${applied.revision}` : 'Applied';
@@ -92,8 +118,9 @@ export function editorPage(folder, name) {
     });
   }
 
+  /** @param {API.Problem} problem */
   const problemRow = (problem) => h('li', stateIcon('failed'),
-    problem.line > 0 && h('button.link', { type: 'button', onclick: () => source.goTo(problem) }, `Line ${problem.line}`), h('span.message', problem.message));
+    Boolean(problem.line) && h('button.link', { type: 'button', onclick: () => source.goTo(problem) }, `Line ${problem.line}`), h('span.message', problem.message));
 
   return {
     title: path ? `Edit ${path}` : 'New workflow',
@@ -106,7 +133,7 @@ export function editorPage(folder, name) {
       return true;
     },
     view: () => [
-      crumbs(['Workflows', '/workflows'], ...(path ? [[path, workflowRoute(path)]] : [])),
+      path ? crumbs(['Workflows', '/workflows'], [path, workflowRoute(path)]) : crumbs(['Workflows', '/workflows']),
       heading([h('h1', path ? 'Definition' : 'New workflow'), h('span.soft', may('admin') ? source.text !== stored && 'Not applied yet' : 'Only an admin can change it')],
         source.text !== stored && button('Discard', null, () => ask({
           title: 'Discard your changes?', verb: 'Discard changes', danger: true,
@@ -121,7 +148,7 @@ export function editorPage(folder, name) {
         h('div.stack',
           card('Problems', null, h('ul.rows.problems', { 'aria-live': 'polite' },
             !problems ? h('li.soft', 'Checking…') : problems.length ? problems.map(problemRow) : h('li', stateIcon('succeeded'), 'None. The definition is valid.'))),
-          previews?.slice(0, MOST_PREVIEWS).map(({ workflow, words, upcoming, timezone }) =>
+          previews.slice(0, MOST_PREVIEWS).map(({ workflow, words, upcoming, timezone }) =>
             card('Next times', h('span.soft', workflow), h('p.sentence', capital(words)), upcoming.length > 0 && nextTimes(upcoming, timezone))))),
     ],
   };

@@ -11,57 +11,87 @@ import { pauseButton } from '../ui/workflow-actions.js';
 import { clusterNotices } from './cluster.js';
 import { noWorkflows } from './workflows.js';
 
+/**
+ * @typedef {object} Kind One kind of thing that needs attention.
+ * @property {State} state
+ * @property {string} label
+ * @property {Child[]} rows
+ * @property {number} [cut] How many the server sent, if some of them are shown under another kind.
+ * @property {string} [href]
+ */
+
 // The server sends at most LISTED of each kind, and SHOWN keeps one kind from burying the others.
 const LISTED = 20;
 const SHOWN = 5;
 const SHOWN_BELOW = 8;
-const RUNNING = 'running,recovering,canceling,aborting';
+/** @type {API.RunState[]} */
+const RUNNING = ['running', 'recovering', 'canceling', 'aborting'];
 
+/** @param {string} workflow @param {string} id */
 const runTitle = (workflow, id, href = route`/runs/${id}`) => h('a.name', { href }, workflowName(workflow), h('span.folder', ` #${id}`));
+/** @param {API.WorkflowSummary} workflow */
 const workflowTitle = ({ path }) => h('a.name', { href: workflowRoute(path) }, workflowName(path));
 
+/**
+ * @param {string} key
+ * @param {State} state
+ * @param {Child} title
+ * @param {string} why
+ * @param {string} [time]
+ * @param {Child} [action]
+ */
 const row = (key, state, title, why, time, action) =>
   h('li.trouble', { key }, badge(state), title, h('span.why', { title: why }, why), h('span.when', ago(time)), h('span.actions', action));
 
+/** @param {State} [state] @returns {(run: API.Run) => Child} */
 const runRow = (state) => (run) =>
   row(run.id, state ?? run.state, runTitle(run.workflow, run.id), capital(run.cause), run.ended_at ?? run.started_at, recoverButton(run) || restartButton(run));
 
+/** @param {API.Approval} approval */
 function approvalRow({ run, workflow, task, prompt, since }) {
   const href = withQuery(route`/runs/${run}`, { task });
   return row(`${run} ${task}`, 'asking', runTitle(workflow, run, href), prompt, since, linkButton('Review', 'person', href));
 }
 
+/** @param {API.WorkflowSummary} w */
 const heldRow = (w) => row(`held ${w.path}`, 'held', workflowTitle(w), `The schedule waits because run ${w.held_by} did not succeed`,
   w.recent.find(({ id }) => id === w.held_by)?.ended_at, pauseButton(w));
 
+/** @param {API.WorkflowSummary} w */
 const missedRow = (w) => row(`missed ${w.path}`, 'missed', workflowTitle(w), `A run was not made. ${capital(w.schedule_words)}`, w.missed_at);
 
+/** @param {API.Overview} o @returns {Kind[]} */
 function kinds(o) {
   const recoverable = new Set(o.recoverable.map(({ id }) => id));
   const suspended = new Set(o.suspended.map(({ id }) => id));
   return [
-    { state: 'suspended', label: 'Suspended', items: o.suspended, row: runRow(), href: '/runs?state=suspended,suspending' },
-    { state: 'recoverable', label: 'Recoverable', items: o.recoverable.filter(({ id }) => !suspended.has(id)), cut: o.recoverable.length, row: runRow('recoverable'), href: '/runs?state=recoverable' },
-    { state: 'failed', label: 'Failed', items: o.failed.filter(({ id }) => !recoverable.has(id)), cut: o.failed.length, row: runRow(), href: '/runs?state=failed,unknown' },
-    { state: 'held', label: 'Held', items: o.held, row: heldRow, href: '/workflows?state=held' },
-    { state: 'missed', label: 'Missed', items: o.missed, row: missedRow },
-    { state: 'asking', label: 'To approve', items: o.approvals, row: approvalRow },
+    { state: 'suspended', label: 'Suspended', rows: o.suspended.map(runRow()), href: '/runs?state=suspended,suspending' },
+    { state: 'recoverable', label: 'Recoverable', rows: o.recoverable.filter(({ id }) => !suspended.has(id)).map(runRow('recoverable')), cut: o.recoverable.length, href: '/runs?state=recoverable' },
+    { state: 'failed', label: 'Failed', rows: o.failed.filter(({ id }) => !recoverable.has(id)).map(runRow()), cut: o.failed.length, href: '/runs?state=failed,unknown' },
+    { state: 'held', label: 'Held', rows: o.held.map(heldRow), href: '/workflows?state=held' },
+    { state: 'missed', label: 'Missed', rows: o.missed.map(missedRow) },
+    { state: 'asking', label: 'To approve', rows: o.approvals.map(approvalRow) },
   ];
 }
 
-function tile({ state, label, items, cut = items.length, href }) {
-  return h(href ? 'a.tile' : 'div.tile', { key: state, href, 'data-none': !items.length },
-    h('span', stateIcon(state), label), h('b', `${items.length}${cut === LISTED ? '+' : ''}`));
+/** @param {Kind} kind */
+function tile({ state, label, rows, cut = rows.length, href }) {
+  return h(href ? 'a.tile' : 'div.tile', { key: state, href, 'data-none': !rows.length },
+    h('span', stateIcon(state), label), h('b', `${rows.length}${cut === LISTED ? '+' : ''}`));
 }
 
-function troubles({ label, items, row: draw, href }) {
-  const more = href && items.length > SHOWN;
-  return [(more ? items.slice(0, SHOWN) : items).map(draw), more && h('li.more', { key: label }, h('a.link', { href }, `All ${label.toLowerCase()}`))];
+/** @param {Kind} kind */
+function troubles({ label, rows, href }) {
+  const more = href && rows.length > SHOWN;
+  return [more ? rows.slice(0, SHOWN) : rows, more && h('li.more', { key: label }, h('a.link', { href }, `All ${label.toLowerCase()}`))];
 }
 
+/** @param {API.Run} run */
 const running = (run) => h('li', { key: run.id }, stateIcon(run.state), runTitle(run.workflow, run.id), progress(run), h('span.when', took(run)));
+/** @param {API.WorkflowSummary} w */
 const coming = (w) => h('li', { key: w.path }, workflowTitle(w), h('span.why', { title: w.schedule_words }, capital(w.schedule_words)), h('span.when', ago(w.next)));
 
+/** @returns {Page<[API.Overview, API.Cluster]>} */
 export const overviewPage = () => ({
   title: 'Overview',
   load: (signal) => Promise.all([get('/overview', {}, signal), get('/cluster', {}, signal)]),
@@ -69,16 +99,16 @@ export const overviewPage = () => ({
     const workflows = Object.values(o.workflows).reduce((a, b) => a + b, 0);
     if (!workflows) return [heading(h('h1', 'Overview')), clusterNotices(cluster), h('section.card', noWorkflows())];
     const all = kinds(o);
-    const active = RUNNING.split(',').reduce((sum, state) => sum + (o.runs[state] ?? 0), 0);
+    const active = RUNNING.reduce((sum, state) => sum + (o.runs[state] ?? 0), 0);
     return [
       heading([h('h1', 'Overview'), h('span.soft', `${count(workflows, 'workflow')} · ${number(active)} running · ${number(o.runs.queued ?? 0)} queued`)]),
       clusterNotices(cluster),
       h('div.tiles', all.map(tile)),
-      card('Needs attention', null, all.some(({ items }) => items.length)
+      card('Needs attention', null, all.some(({ rows }) => rows.length)
         ? h('ul.rows', all.map(troubles))
         : empty('check', 'Nothing needs you', 'Runs that fail, are suspended or wait for an answer appear here as it happens.')),
       h('div.halves',
-        card('Running', h('a.link', { href: `/runs?state=${RUNNING}` }, 'All running'),
+        card('Running', h('a.link', { href: `/runs?state=${RUNNING.join(',')}` }, 'All running'),
           o.running.length ? h('ul.rows', o.running.slice(0, SHOWN_BELOW).map(running)) : h('p.blank', 'Nothing is running. Start a workflow from its page.')),
         card('Next', h('a.link', { href: '/workflows?state=active' }, 'All schedules'),
           o.next.length ? h('ul.rows', o.next.slice(0, SHOWN_BELOW).map(coming)) : h('p.blank', 'No run is planned. Give a workflow a schedule.'))),

@@ -1,8 +1,9 @@
 // One run: why it is as it is, its tasks three ways, and the selected task.
 
-import { get, route, workflowRoute } from '../lib/api.js';
+import { get, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, clock, count, number, took, words } from '../lib/format.js';
+import { must } from '../lib/must.js';
 import { go, here, param } from '../lib/router.js';
 import { debounce } from '../lib/wait.js';
 import { answerButtons, recoverButton, restartButton, stopButtons } from '../run/actions.js';
@@ -15,30 +16,52 @@ import { badge, look, pill, stateIcon, taskState } from '../ui/state.js';
 
 const MOST_ROWS = 1000;
 const MOST_QUESTIONS = 5;
-// The order in which tasks deserve a look. Those up to "asking" need a person.
+/**
+ * The order in which tasks deserve a look. Those up to "asking" need a person.
+ * @type {State[]}
+ */
 const URGENCY = ['failed', 'unknown', 'aborted', 'asking', 'running', 'waiting', 'mended', 'succeeded', 'pending', 'skipped'];
+/** @param {API.Task} task */
 const urgency = (task) => URGENCY.indexOf(task.allow_failure && task.state === 'failed' ? 'mended' : taskState(task));
 
+/**
+ * @param {string} id Digits only.
+ * @returns {Page<RunWithTasks>}
+ */
 export function runPage(id) {
   const panel = new TaskPanel();
+  /** @param {string} name */
   const select = (name) => go(here({ task: name, attempt: '' }), { replace: true });
-  let graph, suggested, latest;
+  /** @type {Graph} */
+  let graph;
+  /** @type {RunWithTasks} */
+  let latest;
+  let suggested = '';
   let revealed = '';
 
-  // With no task in the address the most urgent is shown. The panel is taken from the reader
-  // only by a task that needs a person, or to leave one that has not begun.
+  /**
+   * With no task in the address the most urgent is shown. The panel is taken from the reader
+   * only by a task that needs a person, or to leave one that has not begun.
+   * @param {RunWithTasks} run
+   */
   function selectedTask({ tasks }) {
+    /** @param {string} name */
     const named = (name) => tasks.find((task) => task.name === name);
     const first = tasks.reduce((a, b) => (urgency(b) < urgency(a) ? b : a));
     const kept = named(suggested);
     if (!kept || (urgency(first) < urgency(kept) && (urgency(first) <= URGENCY.indexOf('asking') || !kept.attempts.length))) suggested = first.name;
-    return named(param('task')) ?? named(suggested);
+    return named(param('task')) ?? must(named(suggested));
   }
 
+  /** @param {RunWithTasks} run @param {API.Task} task */
   function tasksView(run, task) {
     const sought = param('find').toLowerCase();
     const found = run.tasks.filter(({ name }) => name.toLowerCase().includes(sought));
-    const next = (tasks) => tasks.length && select(tasks[(tasks.indexOf(task) + 1) % tasks.length].name);
+    /** @param {API.Task[]} tasks */
+    const next = (tasks) => {
+      if (tasks.length) select(tasks[(tasks.indexOf(task) + 1) % tasks.length].name);
+    };
+    /** @type {Record<string, () => Child>} */
     const views = { timeline: () => timeline(found, task.name), tasks: () => taskTable(found, task.name) };
     const graphView = () => {
       graph ??= new Graph(run.tasks, select);
@@ -51,14 +74,14 @@ export function runPage(id) {
       h('header.tools',
         tabs('Views', 'view', [['', 'Graph'], ['timeline', 'Timeline'], ['tasks', 'Tasks']]),
         h('div.legend', URGENCY.filter((state) => byState.has(state)).map((state) =>
-          h('button', { key: state, type: 'button', title: 'Go to the next such task', onclick: () => next(byState.get(state)) },
-            stateIcon(state), `${number(byState.get(state).length)} ${look(state).word.toLowerCase()}`))),
+          h('button', { key: state, type: 'button', title: 'Go to the next such task', onclick: () => next(must(byState.get(state))) },
+            stateIcon(state), `${number(must(byState.get(state)).length)} ${look(state).word.toLowerCase()}`))),
         sought && h('span.soft', { role: 'status' }, count(found.length, 'match', 'matches')),
         searchBox('Find a task', { value: param('find'), oninput: ({ target }) => find(target), onkeydown: ({ key }) => key === 'Enter' && next(found) })),
       (Object.hasOwn(views, param('view')) ? views[param('view')] : graphView)());
   }
 
-  const find = debounce(150, (input) => {
+  const find = debounce(150, (/** @type {HTMLInputElement} */ input) => {
     if (!input.isConnected) return;
     const sought = input.value.trim().toLowerCase();
     const names = latest.tasks.map(({ name }) => name).filter((name) => name.toLowerCase().includes(sought));
@@ -71,7 +94,7 @@ export function runPage(id) {
     filter: { run: id },
     close: () => panel.close(),
     async load(signal) {
-      const run = await get(route`/runs/${id}`, {}, signal);
+      const run = await get(`/runs/${id}`, {}, signal);
       return (latest = run.version === latest?.version ? latest : run);
     },
     view(run) {
@@ -91,6 +114,7 @@ export function runPage(id) {
   };
 }
 
+/** @param {API.Run} run */
 function summary(run) {
   return facts([
     ['Trigger', words(run.trigger) + (run.by ? ` by ${run.by}` : '')],
@@ -107,6 +131,7 @@ function summary(run) {
   ]);
 }
 
+/** @param {API.Run} run */
 function advice(run) {
   if (run.recover_at) return ['It recovers by itself ', ago(run.recover_at), '.'];
   if (run.restarted_as) return ['It was restarted as ', runLink(run.restarted_as, `run ${run.restarted_as}`), '.'];
@@ -114,17 +139,21 @@ function advice(run) {
   return run.actions.includes('restart') && run.state !== 'succeeded' && 'It cannot be recovered. A restart makes a new run.';
 }
 
+/** @param {API.Run} run */
 function cause(run) {
   const { tone, shape } = look(run.state);
   return run.cause && notice(tone, shape, h('strong.cause', capital(run.cause)), h('p', advice(run)));
 }
 
+/** @param {API.Run} run @param {API.Task} task */
 function question(run, task) {
   return h('div.notice', { key: task.name, 'data-tone': 'ask' }, icon('person'),
     h('div.words', h('strong', task.prompt), h('p', `Task ${task.name} waits for an answer.`)), h('div.actions', answerButtons(run, task)));
 }
 
+/** @param {API.Task[]} tasks @param {string} selected */
 function taskTable(tasks, selected) {
+  /** @param {API.Task} task */
   const last = (task) => task.attempts.at(-1);
   return h('div.bounded', table([
     ['Task', ({ name }) => h('a.name', { href: here({ task: name, attempt: '' }), 'aria-current': name === selected && 'true' }, name), 'wrap'],

@@ -7,11 +7,13 @@ import { empty, heading, linkButton, pager, tabs } from '../ui/parts.js';
 import { runTable } from '../ui/runs.js';
 
 const PAGE_SIZE = 50;
+/** @type {[value: string, text: string][]} */
 const STATES = [
   ['', 'All'], ['running,recovering,canceling,aborting', 'Running'], ['queued', 'Queued'], ['suspended,suspending', 'Suspended'],
   ['recoverable', 'Recoverable'], ['failed,unknown', 'Failed'], ['canceled,aborted', 'Stopped'], ['succeeded', 'Succeeded'],
 ];
 
+/** @returns {Page<API.RunPage>} */
 export const runsPage = () => ({
   title: 'Runs',
   load(signal) {

@@ -12,9 +12,11 @@ import { backfillButton, pauseButton, resetButton, startButton } from '../ui/wor
 const RUNS_READ = 30;
 const RUNS_LISTED = 10;
 const SKIPS_LISTED = 10;
+/** @type {Record<string, string>} */
 const WHY = {
   missed: 'Missed', overlap: 'An earlier run was still going', excluded: 'Excluded day', paused: 'Paused', catch_up: 'Catch-up', backfill: 'Backfill',
 };
+/** @type {Record<API.ScheduleState, string>} */
 const NO_TIMES = {
   on_demand: 'It runs when it is started or triggered. Add a schedule to run it by the clock.',
   active: 'It has no set times.',
@@ -23,15 +25,18 @@ const NO_TIMES = {
   finished: 'The schedule is finished. Reset it to go round again.',
 };
 
+/** @param {string} title @param {(API.Skip | API.Owed)[]} items @param {string} zone */
 function spans(title, items, zone) {
+  /** @param {API.Skip | API.Owed} span */
   const when = ({ first, last }) => clock(first, zone) + (last === first ? '' : ` to ${clock(last, zone)}`);
   return items.length > 0 && card(title, null, table([
     [zone, when, 'wrap'],
-    ['Why', (span) => WHY[span.reason ?? span.kind], 'soft wrap'],
+    ['Why', (span) => WHY['reason' in span ? span.reason : span.kind], 'soft wrap'],
     ['Runs', (span) => number(span.count), 'end'],
   ], items, (span) => span.first));
 }
 
+/** @param {string} folder @param {string} name @returns {Page<[API.WorkflowSummary, API.Schedule, API.RunPage]>} */
 export function workflowPage(folder, name) {
   const path = `${folder}/${name}`;
   const base = workflowRoute(path);
@@ -57,7 +62,7 @@ export function workflowPage(folder, name) {
         ['Now', workflow.active + workflow.queued > 0 && `${workflow.active} under way, ${workflow.queued} queued`],
         ['Recent runs', outcomes(workflow.recent)],
       ]),
-      schedule.reason && notice('warn', 'suspended', h('strong', capital(schedule.reason)),
+      schedule.held_by && schedule.reason && notice('warn', 'suspended', h('strong', capital(schedule.reason)),
         h('p', 'Recover or restart ', runLink(schedule.held_by, `run ${schedule.held_by}`), ', or resume the schedule without it.')),
       schedule.warning && notice('warn', 'warning', capital(schedule.warning)),
       h('div.halves',

@@ -13,6 +13,7 @@ import { startButton } from '../ui/workflow-actions.js';
 
 const PAGE_SIZE = 50;
 const MOST_FOLDERS = 1000;
+/** @type {[value: API.ScheduleState | '', text: string][]} */
 const STATES = [['', 'All'], ['active', 'Active'], ['paused', 'Paused'], ['held', 'Held'], ['finished', 'Finished'], ['on_demand', 'On demand']];
 
 const newButton = () => may('admin') && linkButton('New workflow', 'plus', '/new', 'primary');
@@ -21,15 +22,19 @@ export const noWorkflows = () =>
   empty('flow', 'No workflows yet', may('admin') ? 'Write one here, or apply a file from a terminal.' : 'An admin can apply a file from a terminal.',
     h('code.command', 'reprise apply -f workflow.yaml'), newButton());
 
-const search = debounce(200, (input) => input.isConnected && go(here({ q: input.value.trim(), cursor: '' }), { replace: true }));
+const search = debounce(200, (/** @type {HTMLInputElement} */ input) =>
+  input.isConnected && go(here({ q: input.value.trim(), cursor: '' }), { replace: true }));
 
+/** @param {Child} first @param {string} [second] @param {string} [title] */
 const twoLines = (first, second, title) => [h('div', first), second && h('div.second', { title: title ?? second }, second)];
 
+/** @param {API.WorkflowSummary} workflow */
 function nextRun({ next, timezone }) {
   if (!next) return h('span.faint', '–');
   return twoLines(ago(next), clock(next), `${clock(next)} (${viewerZone})\n${clock(next, timezone)} (${timezone})`);
 }
 
+/** @type {Column<API.WorkflowSummary>[]} */
 const COLUMNS = [
   ['Workflow', (w) => twoLines(workflowLink(w.path), w.description), 'fill'],
   ['State', (w) => badge(w.state)],
@@ -39,26 +44,28 @@ const COLUMNS = [
   [h('span.unseen', 'Actions'), (w) => startButton(w, 'quiet'), 'end tight wide'],
 ];
 
+/** @param {API.Folder[]} folders */
 function folderFilter(folders) {
   const names = [...new Set([param('folder'), ...folders.map(({ name }) => name)])].filter(Boolean).sort();
   return h('select', { 'aria-label': 'Folder', value: param('folder'), onchange: ({ target }) => go(here({ folder: target.value, cursor: '' })) },
     h('option', { value: '' }, 'All folders'), names.map((name) => h('option', { key: name, value: name }, name)));
 }
 
+/** @param {API.WorkflowSummaryPage} page */
 function nothing(page) {
   if (!location.search) return noWorkflows();
   return empty('search', 'No workflow matches', page.next ? 'None so far. The next page searches further.' : 'Try other words, or another folder or state.',
     linkButton('Clear filters', null, '/workflows'));
 }
 
+/** @returns {Page<[API.WorkflowSummaryPage, API.FolderPage]>} */
 export const workflowsPage = () => ({
   title: 'Workflows',
-  async load(signal) {
+  load(signal) {
     const query = { q: param('q'), folder: param('folder'), state: param('state'), cursor: param('cursor'), limit: PAGE_SIZE };
-    const [page, folders] = await Promise.all([get('/workflows', query, signal), get('/folders', { limit: MOST_FOLDERS }, signal)]);
-    return { page, folders: folders.items };
+    return Promise.all([get('/workflows', query, signal), get('/folders', { limit: MOST_FOLDERS }, signal)]);
   },
-  view: ({ page, folders }) => [
+  view: ([page, { items: folders }]) => [
     heading(h('h1', 'Workflows'), newButton()),
     h('section.card',
       h('header.tools', tabs('State', 'state', STATES), folderFilter(folders),

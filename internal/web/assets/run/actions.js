@@ -5,11 +5,13 @@ import { h } from '../lib/dom.js';
 import { go } from '../lib/router.js';
 import { may } from '../lib/session.js';
 import { ask, atOnce } from '../ui/dialog.js';
-import { choice, field, paramFields, paramValues } from '../ui/fields.js';
+import { choice, field, paramFields, paramValues, textOf } from '../ui/fields.js';
 import { button } from '../ui/parts.js';
 
+/** @param {API.Run | API.Task} subject @param {API.Action} action */
 const offers = (subject, action) => may('operator') && subject.actions?.includes(action);
 
+/** @param {API.Run} run @param {ButtonKind} [kind] */
 export function recoverButton(run, kind) {
   return offers(run, 'recover') && button('Recover', 'recover', atOnce(async () => {
     await send(route`/runs/${run.id}/recover`);
@@ -17,12 +19,15 @@ export function recoverButton(run, kind) {
   }), kind);
 }
 
+/** @param {API.Run} run @param {API.RestartOptions} options */
 async function restart(run, options) {
+  /** @type {API.Run} */
   const { id } = await send(route`/runs/${run.id}/restart`, options);
   go(route`/runs/${id}`);
   return `Run ${run.id} restarted as run ${id}`;
 }
 
+/** @param {API.Run} run */
 export function restartButton(run) {
   const spent = run.state === 'succeeded' || Boolean(run.restarted_as);
   return offers(run, 'restart') && button('Restart', 'restart', () => ask({
@@ -37,6 +42,7 @@ export function restartButton(run) {
   }));
 }
 
+/** @param {API.Run} run @param {API.Task} task */
 export function restartFromButton(run, task) {
   return offers(run, 'restart') && button('Restart from here', 'restart', () => ask({
     title: `Restart from ${task.name}?`,
@@ -46,11 +52,13 @@ export function restartFromButton(run, task) {
   }));
 }
 
+/** @type {[verb: API.Action, label: string, shape: Icon, text: string][]} */
 const STOPS = [
   ['cancel', 'Cancel', 'close', 'Tasks that are running finish, and no others start.'],
   ['abort', 'Abort', 'stop', 'Tasks that are running are killed, and may leave their work half done.'],
 ];
 
+/** @param {API.Run} run */
 export function stopButtons(run) {
   return STOPS.map(([verb, label, shape, text]) => offers(run, verb) && button(label, shape, () => ask({
     title: `${label} run ${run.id} of ${run.workflow}?`,
@@ -64,7 +72,9 @@ export function stopButtons(run) {
   })));
 }
 
+/** @param {API.Run} run @param {API.Task} task */
 export function answerButtons(run, task) {
+  /** @param {API.Action} verb @param {string} label @param {Record<string, API.Param>} [params] */
   const answer = (verb, label, params) => () => ask({
     title: `${label} ${task.name}?`,
     text: verb === 'approve' ? task.prompt : `The task fails. It asked: ${task.prompt}`,
@@ -72,7 +82,7 @@ export function answerButtons(run, task) {
     verb: `${label} task`,
     danger: verb === 'reject',
     async action(form) {
-      await send(route`/runs/${run.id}/tasks/${task.name}/${verb}`, { comment: form.get('comment'), inputs: paramValues(form, params) });
+      await send(route`/runs/${run.id}/tasks/${task.name}/${verb}`, { comment: textOf(form, 'comment'), inputs: paramValues(form, params) });
       return `${task.name} ${verb === 'approve' ? 'approved' : 'rejected'}`;
     },
   });

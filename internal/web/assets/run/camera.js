@@ -12,13 +12,19 @@ export class Camera {
   #y = 0;
   #scale = 1;
   #fitted = true;
+  /** @type {Map<number, Point>} */
   #pointers = new Map();
   size = { width: 1, height: 1 };
-  // A drawing that is too large to read whole opens on this box.
-  subject = null;
+  /**
+   * A drawing that is too large to read whole opens on this box.
+   * @type {Box | undefined}
+   */
+  subject = undefined;
 
+  /** @param {HTMLElement} frame @param {Element} scene */
   constructor(frame, scene) {
-    Object.assign(this, { frame, scene });
+    this.frame = frame;
+    this.scene = scene;
     frame.addEventListener('wheel', (event) => this.#wheel(event), { passive: false });
     frame.onpointerdown = (event) => event.button || this.#pointers.set(event.pointerId, this.#place(event));
     frame.onpointermove = (event) => this.#drag(event);
@@ -29,7 +35,7 @@ export class Camera {
   #open() {
     this.fit();
     if (this.subject && this.#scale < FAR_SCALE) this.reveal(this.subject);
-    this.subject = null;
+    this.subject = undefined;
   }
 
   get #wholeScale() {
@@ -42,7 +48,10 @@ export class Camera {
     this.#fitted = true;
   }
 
-  // reveal brings a box into view, large enough to read, unless it is so already.
+  /**
+   * reveal brings a box into view, large enough to read, unless it is so already.
+   * @param {Box} box
+   */
   reveal(box) {
     const [x, y] = [this.#x + box.x * this.#scale, this.#y + box.y * this.#scale];
     const half = (box.width * this.#scale) / 2;
@@ -50,38 +59,47 @@ export class Camera {
     if (!inView || this.#scale < 0.5) this.#centre(box, Math.max(this.#scale, READABLE_SCALE));
   }
 
+  /** @param {number} factor @param {Point} around */
   zoom(factor, { x, y } = { x: this.frame.clientWidth / 2, y: this.frame.clientHeight / 2 }) {
     const scale = Math.min(MOST_SCALE, Math.max(this.#wholeScale * 0.8, this.#scale * factor));
     const ratio = scale / this.#scale;
     this.#show(x - (x - this.#x) * ratio, y - (y - this.#y) * ratio, scale);
   }
 
+  /** @param {Point} point @param {number} scale */
   #centre({ x, y }, scale) {
     this.#show(this.frame.clientWidth / 2 - x * scale, this.frame.clientHeight / 2 - y * scale, scale);
   }
 
+  /** @param {number} x @param {number} y @param {number} scale */
   #show(x, y, scale) {
     [this.#x, this.#y, this.#scale, this.#fitted] = [x, y, scale, false];
     this.scene.setAttribute('transform', `translate(${x} ${y}) scale(${scale})`);
     this.frame.toggleAttribute('data-far', scale < FAR_SCALE);
   }
 
+  /** @param {MouseEvent} event */
   #place({ clientX, clientY }) {
     const { left, top } = this.frame.getBoundingClientRect();
     return { x: clientX - left, y: clientY - top };
   }
 
-  // A plain wheel is left to scroll the page. A pinch on a touchpad arrives with ctrlKey.
+  /**
+   * A plain wheel is left to scroll the page. A pinch on a touchpad arrives with ctrlKey.
+   * @param {WheelEvent} event
+   */
   #wheel(event) {
     if (!event.ctrlKey && !event.metaKey) return;
     event.preventDefault();
     this.zoom(Math.exp(-Math.max(-30, Math.min(30, event.deltaY)) / 100), this.#place(event));
   }
 
+  /** @param {PointerEvent} event */
   #drag(event) {
     const from = this.#pointers.get(event.pointerId);
     if (!from) return;
     const to = this.#place(event);
+    /** @param {Point} a @param {Point} b */
     const apart = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
     if (!this.frame.hasPointerCapture(event.pointerId) && apart(from, to) < DRAG_SLOP) return;
     this.frame.setPointerCapture(event.pointerId); // which also keeps the drag from ending in a click on a task

@@ -1,15 +1,18 @@
 // Follows the output of one attempt, and resumes on another node if the stream breaks.
 
-import { connection, read, route, withQuery } from '../lib/api.js';
+import { connection, isFinal, messageOf, read, route, withQuery } from '../lib/api.js';
 import { element, h } from '../lib/dom.js';
+import { must } from '../lib/must.js';
 import { pause, whileVisible } from '../lib/wait.js';
 
 const KEPT_CHARACTERS = 400_000;
 const PAINT_GAP = 100;
 const RETRY_GAP = 1000;
 // Terminal colours and cursor moves, and the start of one that a chunk has cut short.
+/* eslint-disable no-control-regex */
 const ESCAPES = /\x1b\[[0-9;?]*[A-Za-z]/g;
 const OPEN_ESCAPE = /\x1b(\[[0-9;?]{0,32})?$/;
+/* eslint-enable no-control-regex */
 
 export class Log {
   #stop = new AbortController();
@@ -19,6 +22,7 @@ export class Log {
   #painted = 0;
   #timer = 0;
 
+  /** @param {string} run @param {string} task @param {number} attempt */
   constructor(run, task, attempt) {
     this.path = route`/runs/${run}/tasks/${task}/logs`;
     this.attempt = attempt;
@@ -34,10 +38,11 @@ export class Log {
     this.#stop.abort();
   }
 
+  /** @param {AbortSignal} signal */
   async #follow(signal) {
     try {
       const response = await read(this.path, { attempt: this.attempt, offset: this.#offset, follow: true }, signal);
-      const reader = response.body.getReader();
+      const reader = must(response.body).getReader();
       for (let chunk; !(chunk = await reader.read()).done; ) {
         this.#offset += chunk.value.length;
         this.#add(this.#decoder.decode(chunk.value, { stream: true }));
@@ -46,8 +51,8 @@ export class Log {
       this.element.dataset.blank = 'This attempt printed nothing.';
       return true;
     } catch (error) {
-      if (error.status < 500) {
-        this.#add(`[reprise: ${error.message}]\n`);
+      if (isFinal(error)) {
+        this.#add(`[reprise: ${messageOf(error)}]\n`);
         return true;
       }
       await pause(RETRY_GAP, signal);
@@ -55,6 +60,7 @@ export class Log {
     }
   }
 
+  /** @param {string} text */
   #add(text) {
     this.#unpainted += text;
     this.#timer ||= setTimeout(() => this.#paint(), this.#painted && PAINT_GAP);
@@ -69,7 +75,11 @@ export class Log {
     [this.#unpainted, this.#timer] = [open, 0];
     if (text) box.append(text);
     if (whole.length + this.#painted > KEPT_CHARACTERS) box.dataset.cut = 'Earlier output is left out here. Open the raw output for all of it.';
-    for (this.#painted += text.length; this.#painted > KEPT_CHARACTERS; box.firstChild.remove()) this.#painted -= box.firstChild.length;
+    this.#painted += text.length;
+    while (this.#painted > KEPT_CHARACTERS && box.firstChild instanceof Text) {
+      this.#painted -= box.firstChild.length;
+      box.firstChild.remove();
+    }
     if (atEnd) box.scrollTop = box.scrollHeight;
   }
 }

@@ -10,13 +10,15 @@ import { Log } from './log.js';
 
 const MOST_LINKS = 12;
 
+/** @param {string[]} [names] */
 function taskLinks(names) {
-  return names?.length > 0 && h('span.links',
+  return names && names.length > 0 && h('span.links',
     names.slice(0, MOST_LINKS).map((name) => h('a.link', { href: here({ task: name, attempt: '' }) }, name)),
     names.length > MOST_LINKS && h('span.soft', `and ${names.length - MOST_LINKS} more`));
 }
 
 export class TaskPanel {
+  /** @type {Log | null} */
   #log = null;
   #logOf = '';
 
@@ -24,6 +26,7 @@ export class TaskPanel {
     this.#log?.close();
   }
 
+  /** @param {API.Run} run @param {API.Task} task */
   view(run, task) {
     const attempt = task.attempts.find(({ number }) => number === Number(param('attempt'))) ?? task.attempts.at(-1);
     const log = this.#logFor(run, task, attempt);
@@ -59,11 +62,12 @@ export class TaskPanel {
           task.outputs && [h('h3', 'Outputs'), values(task.outputs)])));
   }
 
+  /** @param {API.Run} run @param {API.Task} task @param {API.Attempt} [attempt] */
   #logFor(run, task, attempt) {
     const of = attempt?.node ? `${task.name} ${attempt.number}` : '';
     if (of !== this.#logOf) {
       this.close();
-      [this.#logOf, this.#log] = [of, of ? new Log(run.id, task.name, attempt.number) : null];
+      [this.#logOf, this.#log] = [of, attempt?.node ? new Log(run.id, task.name, attempt.number) : null];
     }
     return this.#log;
   }

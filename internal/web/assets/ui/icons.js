@@ -43,13 +43,20 @@ const SOLIDS = {
   warning: ['M8 2l6.5 11.5h-13z', 'M8 6.3v3M8 11.5v.01'],
 };
 
+/** @typedef {keyof typeof OUTLINES | keyof typeof SOLIDS | 'mended'} Icon */
+
+/** @param {Icon} name @returns {name is keyof typeof SOLIDS} */
+const isSolid = (name) => name in SOLIDS;
+
+/** @param {Icon} name */
 export function shapes(name) {
   if (name === 'mended') {
     return [h('path.solid.was-bad', { d: 'M8 1.75a6.25 6.25 0 0 0 0 12.5z' }), h('path.solid', { d: 'M8 1.75a6.25 6.25 0 0 1 0 12.5z' }), h('path.cut', { d: TICK })];
   }
-  return SOLIDS[name] ? [h('path.solid', { d: SOLIDS[name][0] }), h('path.cut', { d: SOLIDS[name][1] })] : h('path', { d: OUTLINES[name] });
+  return isSolid(name) ? [h('path.solid', { d: SOLIDS[name][0] }), h('path.cut', { d: SOLIDS[name][1] })] : h('path', { d: OUTLINES[name] });
 }
 
+/** @param {Icon} name */
 export const icon = (name) => h('svg.icon', { key: name, viewBox: '0 0 16 16', 'aria-hidden': true, 'data-icon': name }, shapes(name));
 
 export const logo = () =>

@@ -9,6 +9,7 @@ import { icon, logo } from './icons.js';
 import { iconButton, notice } from './parts.js';
 
 const SECTIONS = [['Overview', '/', 'o'], ['Workflows', '/workflows', 'w'], ['Runs', '/runs', 'r'], ['Cluster', '/cluster', 'c']];
+/** @type {Record<typeof connection.status, [tone: Tone, shape: Icon, word: string, warning?: string]>} */
 const CONNECTIONS = {
   live: ['good', 'success', 'Live'],
   stale: ['warn', 'warning', 'No leader', 'The cluster has no leader. This is one node’s copy, which may be behind. Changes wait for a majority of the nodes.'],
@@ -25,24 +26,26 @@ document.documentElement.dataset.theme = localStorage.theme ?? '';
 
 let lastKey = '';
 document.addEventListener('keydown', (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest('input, textarea, select, dialog')) return;
+  const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
+  if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
   const section = lastKey === 'g' && SECTIONS.find(([, , key]) => key === event.key);
   const search = event.key === '/' && document.querySelector('input[type=search]');
   lastKey = event.key;
   if (section) go(section[1]);
-  if (search) {
+  if (search instanceof HTMLInputElement) {
     event.preventDefault();
     search.select();
     search.focus();
   }
 });
 
+/** @param {Child} content */
 export function shell(content) {
   const [tone, shape, word, warning] = CONNECTIONS[connection.status];
   const section = `/${location.pathname.split('/')[1]}`.replace('/new', '/workflows');
   const { me } = session;
   return [
-    h('button.skip', { type: 'button', onclick: () => document.querySelector('main').focus() }, 'Skip to content'),
+    h('button.skip', { type: 'button', onclick: () => document.querySelector('main')?.focus() }, 'Skip to content'),
     h('header.top',
       h('a.brand', { href: '/' }, logo(), 'Reprise'),
       h('nav.sections', { 'aria-label': 'Sections' }, SECTIONS.map(([name, href, key]) =>

@@ -4,6 +4,7 @@ import { h } from '../lib/dom.js';
 import { words } from '../lib/format.js';
 import { icon } from './icons.js';
 
+/** @type {Record<State, [tone: Tone, shape: Icon, word?: string]>} */
 const LOOKS = {
   queued: ['quiet', 'clock'],
   pending: ['quiet', 'ring'],
@@ -35,20 +36,25 @@ const LOOKS = {
   stopping: ['warn', 'paused'],
 };
 
+/** @param {State} state */
 export function look(state) {
   const [tone, shape, word = words(state)] = LOOKS[state] ?? LOOKS.pending;
   return { tone, shape, word };
 }
 
+/** @param {State} state */
 export const stateIcon = (state) => h('span.state', { 'data-tone': look(state).tone }, icon(look(state).shape));
 
+/** @param {State} state */
 export function badge(state, selector = 'span.state') {
   const { tone, shape, word } = look(state);
   return h(selector, { 'data-tone': tone, 'data-state': state }, icon(shape), h('span', word));
 }
 
+/** @param {State} state */
 export const pill = (state) => badge(state, 'span.state.pill');
 
+/** @param {API.Task} task @returns {State} */
 export function taskState(task) {
   if (task.actions?.length) return 'asking';
   const failedBefore = task.attempts.some(({ state }) => ['failed', 'aborted', 'unknown'].includes(state));

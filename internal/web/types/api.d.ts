@@ -1,0 +1,273 @@
+// Code generated from package client by "go test -update" in the folder above. DO NOT EDIT.
+
+declare namespace API {
+  type Action = 'cancel' | 'abort' | 'recover' | 'restart' | 'approve' | 'reject';
+  interface AnswerOptions {
+    comment?: string;
+    inputs?: Record<string, string>;
+  }
+  interface ApplyReport {
+    dry_run: boolean;
+    changes: Change[];
+    unknown_runs: string[];
+  }
+  interface Approval {
+    run: string;
+    workflow: string;
+    task: string;
+    prompt: string;
+    since?: string;
+  }
+  interface Attempt {
+    number: number;
+    state: TaskState;
+    node: string;
+    started_at: string;
+    ended_at?: string;
+    token?: number;
+    exit_code?: number;
+    message?: string;
+    tail?: string;
+  }
+  interface BackfillRequest {
+    from: string;
+    to: string;
+    force?: boolean;
+  }
+  interface BackfillResult {
+    workflow: string;
+    count: number;
+  }
+  interface Change {
+    kind: string;
+    name: string;
+    result: ChangeResult;
+    revision?: number;
+  }
+  type ChangeResult = 'created' | 'updated' | 'unchanged';
+  interface Cluster {
+    id: string;
+    leader: string;
+    node: string;
+    safe_mode?: boolean;
+    nodes: Node[];
+    format: number;
+    terms: Term[];
+  }
+  interface Error {
+    status: number;
+    title: string;
+    detail?: string;
+    errors?: Problem[];
+    may_be_stored?: boolean;
+  }
+  interface Folder {
+    name: string;
+    workflows: number;
+  }
+  interface FolderPage {
+    items: Folder[];
+    next: string;
+  }
+  interface Identity {
+    name: string;
+    role: Role;
+    folders: string[];
+    auth_required: boolean;
+    expires_at?: string;
+  }
+  interface Node {
+    id: string;
+    role: string;
+    url?: string;
+    address?: string;
+    version?: string;
+    reachable: boolean;
+    drained?: boolean;
+    stopping?: boolean;
+    leased: boolean;
+    lease?: string;
+    renewed_at?: string;
+    labels?: Record<string, string>;
+    runners?: string[];
+    slots: number;
+    running: number;
+    slots_used: number;
+    format?: number;
+    lag: number | null;
+  }
+  interface Overview {
+    now: string;
+    workflows: Partial<Record<ScheduleState, number>>;
+    runs: Partial<Record<RunState, number>>;
+    suspended: Run[];
+    recoverable: Run[];
+    failed: Run[];
+    approvals: Approval[];
+    held: WorkflowSummary[];
+    missed: WorkflowSummary[];
+    running: Run[];
+    next: WorkflowSummary[];
+  }
+  interface Owed {
+    first: string;
+    last: string;
+    count: number;
+    kind: string;
+  }
+  interface Param {
+    type: string;
+    default?: string;
+    required?: boolean;
+    choices?: string[];
+    description?: string;
+  }
+  interface Preview {
+    workflows: SchedulePreview[];
+  }
+  interface Problem {
+    file?: string;
+    line?: number;
+    column?: number;
+    location?: string;
+    message: string;
+  }
+  interface RestartOptions {
+    from?: string;
+    cold?: boolean;
+  }
+  type Role = 'viewer' | 'operator' | 'admin';
+  interface Run {
+    id: string;
+    workflow: string;
+    state: RunState;
+    recoverable: boolean;
+    cause: string;
+    trigger: string;
+    by?: string;
+    revision: number;
+    scheduled_at: string;
+    created_at: string;
+    started_at?: string;
+    ended_at?: string;
+    deadline_at?: string;
+    overrun?: boolean;
+    recoveries?: number;
+    recover_at?: string;
+    node?: string;
+    parent?: string;
+    parent_task?: string;
+    source?: string;
+    restarted_as?: string;
+    params?: Record<string, string>;
+    variables?: Record<string, string>;
+    actions: Action[];
+    task_counts: Partial<Record<TaskState, number>>;
+    tasks?: Task[];
+    version?: string;
+  }
+  interface RunOutcome {
+    id: string;
+    state: RunState;
+    scheduled_at: string;
+    started_at?: string;
+    ended_at?: string;
+  }
+  interface RunPage {
+    items: Run[];
+    next: string;
+  }
+  type RunState = 'queued' | 'running' | 'suspending' | 'suspended' | 'recovering' | 'canceling' | 'aborting' | 'succeeded' | 'failed' | 'aborted' | 'canceled' | 'unknown';
+  interface Schedule {
+    workflow: string;
+    kind: string;
+    words: string;
+    timezone: string;
+    state: ScheduleState;
+    next: string | null;
+    runs_made: number;
+    remaining: number | null;
+    upcoming: string[];
+    skipped: Skip[];
+    owed: Owed[];
+    held_by?: string;
+    reason?: string;
+    warning?: string;
+  }
+  interface SchedulePreview {
+    workflow: string;
+    words: string;
+    timezone: string;
+    upcoming: string[];
+  }
+  type ScheduleState = 'on_demand' | 'active' | 'paused' | 'held' | 'finished';
+  interface Skip {
+    first: string;
+    last: string;
+    count: number;
+    reason: string;
+  }
+  interface StartOptions {
+    params?: Record<string, string>;
+  }
+  interface Task {
+    name: string;
+    kind: string;
+    description?: string;
+    state: TaskState;
+    needs?: string[];
+    reason?: string;
+    allow_failure?: boolean;
+    wake_at?: string;
+    timeout_at?: string;
+    outputs?: Record<string, string>;
+    checkpoint?: string;
+    child?: string;
+    chosen?: string[];
+    event?: string;
+    prompt?: string;
+    inputs?: Record<string, Param>;
+    actions?: Action[];
+    attempts: Attempt[];
+  }
+  type TaskState = 'pending' | 'running' | 'waiting' | 'succeeded' | 'failed' | 'aborted' | 'unknown' | 'skipped';
+  interface Term {
+    leader: string;
+    began: string;
+    cold_start: boolean;
+    late_runs: number;
+    catch_up_runs: number;
+    missed: number;
+    counts_kept: number;
+    continuous_restarted: number;
+  }
+  interface TransferOptions {
+    to?: string;
+  }
+  interface WorkflowSummary {
+    path: string;
+    folder: string;
+    name: string;
+    description?: string;
+    revision: number;
+    applied_at: string;
+    task_count: number;
+    schedule_words: string;
+    timezone: string;
+    state: ScheduleState;
+    next: string | null;
+    runs_made: number;
+    remaining: number | null;
+    held_by?: string;
+    missed_at?: string;
+    active: number;
+    queued: number;
+    recent: RunOutcome[];
+    params?: Record<string, Param>;
+    saved?: Record<string, string>;
+  }
+  interface WorkflowSummaryPage {
+    items: WorkflowSummary[];
+    next: string;
+  }
+}

@@ -1,0 +1,81 @@
+// The types that many of the monitor's modules share. Those of one module are in its JSDoc.
+
+/** What can be drawn. A value that is false, null, undefined or empty draws nothing. */
+type Child = import('../assets/lib/dom.js').Description | Element | string | number | false | null | undefined | Child[];
+
+/** A handler returns nothing, because the browser cancels an event whose handler returns false. */
+type Handler<E extends Event, Target = Element> = (event: E & { target: Target; currentTarget: HTMLElement }) => void | Promise<void>;
+
+/** The handlers, style and attributes of an element. */
+interface Props {
+  /** Tells an element from its siblings when they move. */
+  key?: string | number;
+  style?: Record<string, string | number>;
+  onchange?: Handler<Event, HTMLSelectElement>;
+  onclick?: Handler<MouseEvent>;
+  onclose?: Handler<Event>;
+  oninput?: Handler<Event, HTMLInputElement>;
+  onkeydown?: Handler<KeyboardEvent>;
+  onscroll?: Handler<Event>;
+  onsubmit?: Handler<SubmitEvent, HTMLFormElement>;
+  [attribute: string]: unknown;
+}
+
+/** The element that a selector such as 'a.button' makes. */
+type ElementOf<Selector> = Selector extends `${infer Tag}.${string}` ? ElementOf<Tag>
+  : Selector extends keyof HTMLElementTagNameMap ? HTMLElementTagNameMap[Selector] : Element;
+
+/** The parameters of an address. Those with no value are left out. */
+type Query = Record<string, string | number | boolean | undefined>;
+
+/** What an address shows. */
+interface Page<Data> {
+  title: string;
+  /** Chooses the events after which the data is loaded again. The default is all. */
+  filter?: Query;
+  load(signal: AbortSignal): Promise<Data>;
+  view(data: Data): Child;
+  close?(): void;
+}
+
+/** A column of a table. The class "wide" leaves it out on a phone. */
+type Column<Row> = [title: Child, cell: (row: Row) => Child, classes?: string];
+
+type Icon = import('../assets/ui/icons.js').Icon;
+type Tone = 'quiet' | 'busy' | 'ask' | 'good' | 'warn' | 'bad';
+type ButtonKind = '' | 'primary' | 'quiet';
+
+/** A state of the API, or one that the monitor works out from it. */
+type State = API.RunState | API.TaskState | API.ScheduleState | 'asking' | 'mended' | 'recoverable' | 'missed'
+  | 'reachable' | 'unreachable' | 'drained' | 'stopping';
+
+/** Lists leave out the tasks of a run. */
+type RunWithTasks = API.Run & { tasks: API.Task[] };
+
+/** What a GET of each route under /v1 answers. */
+interface Documents {
+  '/cluster': API.Cluster;
+  '/folders': API.FolderPage;
+  '/me': API.Identity;
+  '/overview': API.Overview;
+  '/runs': API.RunPage;
+  '/workflows': API.WorkflowSummaryPage;
+  [run: `/runs/${string}`]: RunWithTasks;
+  [schedule: `${string}/schedule`]: API.Schedule;
+  [summary: `${string}/summary`]: API.WorkflowSummary;
+}
+
+interface Point {
+  x: number;
+  y: number;
+}
+
+interface Size {
+  width: number;
+  height: number;
+}
+
+/** Where a task is drawn. The point is its centre. */
+interface Box extends Point {
+  width: number;
+}
