@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"github.com/reprise/reprise/client"
@@ -201,7 +202,14 @@ func (m *monitor) fill(selector, text string) {
 	m.t.Helper()
 	m.see(selector, "")
 	evaluate[bool](m, `(selector) => { const field = document.querySelector(selector); field.focus(); field.select(); return true; }`, selector)
-	m.do(chromedp.KeyEvent(text))
+	m.do(chromedp.KeyEvent(text, asFromAKeyboard))
+}
+
+// asFromAKeyboard makes a keydown that the page cancels type nothing, as with a real key.
+func asFromAKeyboard(key *input.DispatchKeyEventParams) {
+	if key.Type == input.DispatchKeyEventTypeKeyDown {
+		key.Type = input.DispatchKeyEventTypeRawKeyDown
+	}
 }
 
 func (m *monitor) signIn(token string) {

@@ -77,7 +77,13 @@ export function runPage(id) {
           h('button', { key: state, type: 'button', title: 'Go to the next such task', onclick: () => next(must(byState.get(state))) },
             stateIcon(state), `${number(must(byState.get(state)).length)} ${look(state).word.toLowerCase()}`))),
         sought && h('span.soft', { role: 'status' }, count(found.length, 'match', 'matches')),
-        searchBox('Find a task', { value: param('find'), oninput: ({ target }) => find(target), onkeydown: ({ key }) => key === 'Enter' && next(found) })),
+        searchBox('Find a task', {
+          value: param('find'),
+          oninput: ({ target }) => find(target),
+          onkeydown({ key }) {
+            if (key === 'Enter') next(found);
+          },
+        })),
       (Object.hasOwn(views, param('view')) ? views[param('view')] : graphView)());
   }
 
