@@ -38,6 +38,11 @@ dist:
 test-deploy:
 	go test -tags docker -count=1 -timeout 15m ./deploy
 
+# This needs Node 20, TypeScript and ESLint. NODE_PATH lets Debian's ESLint run on any build of Node.
+.PHONY: test-js
+test-js:
+	cd internal/web && tsc && NODE_PATH=/usr/share/nodejs eslint --format unix . && node --test --test-reporter spec
+
 # This needs Chromium.
 .PHONY: test-browser
 test-browser:
