@@ -94,6 +94,7 @@ declare namespace API {
     running: number;
     slots_used: number;
     format?: number;
+    differs?: boolean;
     lag: number | null;
   }
   interface Overview {
