@@ -41,7 +41,7 @@ func heavyChildren(folder string) string {
 	for i := range children {
 		fmt.Fprintf(&text, "  - {name: t%d, workflow: {name: heavy-child}}\n", i)
 	}
-	fmt.Fprintf(&text, "---\nname: heavy-child\nfolder: %s\nschedule: {overlap: allow}\nvars: {done: false}\ntasks: [{name: a, set: {done: 'true'}}]\nparams:\n", folder)
+	fmt.Fprintf(&text, "---\nname: heavy-child\nfolder: %s\nschedule: {overlap: allow}\nvariables: {done: false}\ntasks: [{name: a, set: {done: 'true'}}]\nparams:\n", folder)
 	for i := range limits.EntryBytes/children/limits.ValueBytes + 2 {
 		fmt.Fprintf(&text, "  p%d: x%s\n", i, noise(limits.ValueBytes-100))
 	}
