@@ -2,7 +2,6 @@ package catchup
 
 import (
 	"encoding/binary"
-	"fmt"
 	"hash/fnv"
 	"iter"
 	"time"
@@ -31,21 +30,7 @@ func NewSeries(path string, rules *workflow.Schedule, anchor model.Time, calenda
 	if table == nil || len(rules.Except) == 0 {
 		return s, nil
 	}
-	var dates []string
-	for _, entry := range rules.Except {
-		if !calendar.IsCalendarName(entry) {
-			dates = append(dates, entry)
-		} else if named := calendars(entry); named != nil {
-			dates = append(dates, named.Dates...)
-		} else {
-			return nil, fmt.Errorf("except: there is no calendar %s", entry)
-		}
-	}
-	zone, err := calendar.Zone(rules.Timezone)
-	if err != nil {
-		return nil, err
-	}
-	s.excluded, err = calendar.NewExclusions(dates, zone)
+	s.excluded, err = exclusionsOf(rules, calendars)
 	return s, err
 }
 

@@ -9,6 +9,9 @@ import (
 )
 
 func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
+	if c = s.withStaged(c); c == nil {
+		return stale
+	}
 	if refusal := s.checkApply(c); refusal.Code != command.OK {
 		return refusal
 	}
@@ -60,6 +63,9 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 	if workflows > limits.Workflows || calendars > limits.Calendars || pools > limits.Pools {
 		return command.Refuse(command.Invalid, "a cluster holds at most %d workflows, %d calendars and %d pools",
 			limits.Workflows, limits.Calendars, limits.Pools)
+	}
+	if s.rules().checksReferences {
+		return s.checkReferences(c)
 	}
 	return done
 }

@@ -4,8 +4,8 @@ package fsm
 // to the same state for ever, so the row of a released format never changes, and no other
 // file asks which format the state has.
 type rules struct {
-	// refusesCycles makes an apply fail here, and not only on the leader, if it closes a cycle of triggers or children.
-	refusesCycles bool
+	// checksReferences refuses an apply that names what does not exist, or closes a cycle of triggers or children.
+	checksReferences bool
 	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
 	waitsOutLease bool
 	// ignoresWording counts a stored message for a fixed size, and cuts a long one.
@@ -19,11 +19,11 @@ type rules struct {
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
-		refusesCycles:  true,
-		waitsOutLease:  true,
-		ignoresWording: true,
-		sharesHistory:  true,
-		keepsChildren:  true,
+		checksReferences: true,
+		waitsOutLease:    true,
+		ignoresWording:   true,
+		sharesHistory:    true,
+		keepsChildren:    true,
 	},
 }
 

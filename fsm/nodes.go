@@ -12,6 +12,7 @@ import (
 
 func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
 	s.ClusterID = cmp.Or(s.ClusterID, c.ClusterID)
+	s.staged = nil // the request that staged it ended with the last leader
 	survivor := false
 	for _, node := range s.nodes.Values() {
 		boot, heard := c.Heard[node.ID]

@@ -29,6 +29,7 @@ type record struct {
 	Receipt  *command.Receipt   `cbor:"9,keyasint,omitempty"`
 	APIToken *model.APIToken    `cbor:"20,keyasint,omitempty"`
 	Audit    *model.AuditRecord `cbor:"21,keyasint,omitempty"`
+	Staged   *command.Stage     `cbor:"30,keyasint,omitempty"`
 	End      bool               `cbor:"10,keyasint,omitempty"`
 }
 
@@ -37,6 +38,7 @@ type snapshot struct {
 	nodes     []model.Node
 	calendars []*workflow.Calendar
 	pools     []*workflow.Pool
+	staged    []*command.Stage
 	workflows sortedMap[model.WorkflowID, *workflowRecord]
 	runs      sortedMap[model.RunID, *runRecord]
 	outbox    sortedMap[uint64, model.Delivery]
@@ -53,7 +55,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 	s := m.state
 	s.generation++
 	snap := &snapshot{
-		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(),
+		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), receipts: share(s.receipts),
 		apiTokens: share(s.apiTokens), trail: share(s.trail),
 	}
@@ -94,6 +96,9 @@ func (snap *snapshot) each(write func(record) bool) {
 	}
 	for _, pool := range snap.pools {
 		write(record{Pool: pool})
+	}
+	for _, part := range snap.staged {
+		write(record{Staged: part})
 	}
 	snap.workflows.Scan(func(_ model.WorkflowID, w *workflowRecord) bool { return write(record{Workflow: &w.Workflow}) })
 	written := map[*model.Revision]bool{}

@@ -20,6 +20,8 @@ type state struct {
 	calendars sortedMap[string, *workflow.Calendar]
 	pools     sortedMap[string, *workflow.Pool]
 	nodes     sortedMap[string, *model.Node]
+	// staged is the first parts of a large apply.
+	staged []*command.Stage
 
 	apiTokens, apiTokensByHash  sortedMap[string, *model.APIToken]
 	trail                       sortedMap[uint64, model.AuditRecord]

@@ -2,11 +2,15 @@ package admin_test
 
 import (
 	"context"
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/admin"
 	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/workflow"
 )
 
 func TestApplyNamesTheRunsThatItTurnsUnknown(t *testing.T) {
@@ -96,4 +100,48 @@ func TestUpcomingTimesAreTheOnesThatFire(t *testing.T) {
 	})
 	s.Wait("3m")
 	s.BeganAre(want[1:])
+}
+
+// manyWorkflows returns a file of count workflows, of which the last has the given command.
+func manyWorkflows(count int, last string) string {
+	var file strings.Builder
+	for i := 1; i < count; i++ {
+		fmt.Fprintf(&file, "{name: w%d, tasks: [{name: a, command: ok}]}\n---\n", i)
+	}
+	return file.String() + "{name: last, tasks: [{name: a, command: " + last + "}]}"
+}
+
+func TestALargeApplyTakesSmallEntriesFromFormat2On(t *testing.T) {
+	for format, staged := range map[uint32]bool{1: false, 2: true} {
+		s := sim.InFormat(t, format)
+		s.Apply(manyWorkflows(200, "ok"))
+		largest := len(slices.MaxFunc(s.Log(), func(a, b []byte) int { return len(a) - len(b) }))
+		s.Is(largest < 2_000, fmt.Sprint(staged))
+		s.Read(func(view fsm.View) { s.Is(view.Counts().Workflows, "200") })
+	}
+}
+
+func TestTheAuditTrailNamesWhatAnApplyChanged(t *testing.T) {
+	s := sim.New(t)
+	audited := func(file string) (target string) {
+		bundle, err := workflow.Parse("many.yaml", []byte(file))
+		s.Must(err)
+		s.Must(s.Ask(func(ctx context.Context, service *admin.Service) error {
+			_, err := service.Apply(ctx, admin.Caller{Action: "apply", Target: "all"}, bundle, false)
+			return err
+		}))
+		s.Read(func(view fsm.View) { target = slices.Collect(view.Audit(0))[0].Target })
+		return target
+	}
+	first := audited(manyWorkflows(40, "ok"))
+	s.Says(first, "40 documents: default/w1, default/w2, ")
+	s.Says(first, fmt.Sprintf(" and %d more", 40-strings.Count(first, "default/")))
+	s.Is(audited(manyWorkflows(40, "fail")), "default/last")
+}
+
+func TestAScheduleNamesFewCalendars(t *testing.T) {
+	s := sim.New(t)
+	_, err := s.TryApply(`[{kind: calendar, name: c, dates: [2027-03-02]},
+		{name: w, schedule: {every: 1h, except: [`+strings.Repeat("c, ", 20)+`c]}, tasks: [{name: a, command: ok}]}]`, false)
+	s.Says(err, "except names 21 calendars; the limit is 20")
 }

@@ -3,13 +3,15 @@ package admin
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/catchup"
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/codec"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -19,8 +21,8 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 	defer s.lockFor(bundle)()
 	report := &client.ApplyReport{DryRun: dryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}}
 	planned := false
-	outcome, err := s.planned(ctx, caller, func(view fsm.View, now model.Time) (*command.Command, error) {
-		a := newApplication(view, bundle, now)
+	outcome, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
+		a := newApplication(s.stored, bundle, now)
 		c, err := a.plan()
 		planned, report.Changes, report.UnknownRuns = true, a.changes, runIDs(a.unknown)
 		if dryRun {
@@ -32,7 +34,7 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 		return nil, err
 	}
 	if !planned { // a repeat under the same key: the documents are in place
-		s.machine.Read(func(view fsm.View) { report.Changes = newApplication(view, bundle, 0).standing() })
+		report.Changes = newApplication(s.stored, bundle, 0).standing()
 	}
 	if !dryRun {
 		report.UnknownRuns = runIDs(outcome.Unknown)
@@ -62,7 +64,7 @@ func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
 
 // application is the state as it would be with a bundle applied.
 type application struct {
-	view      fsm.View
+	stored    stored
 	bundle    *workflow.Bundle
 	now       model.Time
 	workflows map[string]*workflow.Workflow
@@ -76,9 +78,9 @@ type application struct {
 	unknown []model.RunID
 }
 
-func newApplication(view fsm.View, bundle *workflow.Bundle, now model.Time) *application {
+func newApplication(state stored, bundle *workflow.Bundle, now model.Time) *application {
 	a := &application{
-		view: view, bundle: bundle, now: now, changes: []client.Change{},
+		stored: state, bundle: bundle, now: now, changes: []client.Change{},
 		workflows: make(map[string]*workflow.Workflow, len(bundle.Workflows)),
 		calendars: map[string]*workflow.Calendar{}, pools: map[string]bool{},
 	}
@@ -98,27 +100,24 @@ func (a *application) workflow(path string) *workflow.Workflow {
 	if w := a.workflows[path]; w != nil {
 		return w
 	}
-	if w := a.view.Workflow(path); w != nil {
-		return w.Definition()
-	}
-	return nil
+	return a.stored.definition(path)
 }
 
 func (a *application) calendar(name string) *workflow.Calendar {
 	if calendar := a.calendars[name]; calendar != nil {
 		return calendar
 	}
-	return a.view.Calendar(name)
+	return a.stored.calendar(name)
 }
 
 func (a *application) plan() (*command.Command, error) {
 	for _, calendar := range a.bundle.Calendars {
-		if compare(a, "calendar", calendar.Name, a.view.Calendar(calendar.Name), calendar) {
+		if compare(a, "calendar", calendar.Name, a.stored.calendar(calendar.Name), calendar) {
 			a.apply.Calendars = append(a.apply.Calendars, calendar)
 		}
 	}
 	for _, pool := range a.bundle.Pools {
-		if old, _ := a.view.Pool(pool.Name); compare(a, "pool", pool.Name, old, pool) {
+		if compare(a, "pool", pool.Name, a.stored.pool(pool.Name), pool) {
 			a.apply.Pools = append(a.apply.Pools, pool)
 		}
 	}
@@ -133,7 +132,29 @@ func (a *application) plan() (*command.Command, error) {
 	if len(a.apply.Workflows)+len(a.apply.Calendars)+len(a.apply.Pools) == 0 {
 		return nil, nil
 	}
-	return &command.Command{Apply: &a.apply}, nil
+	return &command.Command{Apply: &a.apply, Target: changed(a.changes)}, nil
+}
+
+// changed names for the audit trail the documents that an apply stores, as many as fit.
+func changed(changes []client.Change) string {
+	var names []string
+	for _, change := range changes {
+		if change.Result != client.Unchanged {
+			names = append(names, strings.TrimPrefix(change.Kind+" "+change.Name, "workflow "))
+		}
+	}
+	if len(names) == 1 {
+		return names[0]
+	}
+	const roomForTheRest = len(" and 99999 more")
+	text := fmt.Sprintf("%d documents: %s", len(names), names[0])
+	for i, name := range names[1:] {
+		if len(text)+len(", "+name)+roomForTheRest > limits.AuditTargetBytes {
+			return fmt.Sprintf("%s and %d more", text, len(names)-1-i)
+		}
+		text += ", " + name
+	}
+	return text
 }
 
 // compare reports a document's fate, and returns whether it must be stored.
@@ -159,11 +180,12 @@ func (a *application) planWorkflow(definition *workflow.Workflow) error {
 	path := definition.Path()
 	put := command.Put{Definition: definition, Paused: definition.Schedule != nil && definition.Schedule.Paused}
 	var before *workflow.Workflow
-	old, revision := a.view.Workflow(path), uint32(0)
+	earlier := a.stored.workflow(path)
+	old, revision := present(earlier), uint32(0)
 	if old != nil {
 		before, put.Replaces = old.Definition(), old.Revision.Number
 	}
-	if earlier := a.view.WorkflowOrDeleted(path); earlier != nil {
+	if earlier != nil {
 		revision = earlier.Revision.Number
 	}
 	store := compare(a, "workflow", path, before, definition)
@@ -182,7 +204,7 @@ func (a *application) planWorkflow(definition *workflow.Workflow) error {
 		return refuse(command.Invalid, "%s: schedule: %v", path, err)
 	}
 	if put.TasksChanged = old != nil && !same(before.Tasks, definition.Tasks); put.TasksChanged {
-		a.unknown = append(a.unknown, a.view.Recoverable(old)...)
+		a.unknown = append(a.unknown, a.stored.recoverable(path)...)
 	}
 	a.apply.Workflows = append(a.apply.Workflows, put)
 	return nil
@@ -202,9 +224,15 @@ func (a *application) timing(old *model.Workflow, definition *workflow.Workflow)
 func (a *application) check(definition *workflow.Workflow) error {
 	for i := range definition.Tasks {
 		task := &definition.Tasks[i]
-		if pool, _ := a.view.Pool(task.Pool); task.Pool != "" && pool == nil && !a.pools[task.Pool] {
+		if task.Pool != "" && !a.pools[task.Pool] && a.stored.pool(task.Pool) == nil {
 			return refuse(command.Invalid, "%s: task %s: there is no pool %s; define it in a document with `kind: pool`, `name` and `limit`",
 				definition.Path(), task.Name, task.Pool)
+		}
+	}
+	if schedule := definition.Schedule; schedule != nil {
+		calendars := slices.DeleteFunc(slices.Clone(schedule.Except), func(entry string) bool { return a.calendar(entry) == nil })
+		if len(calendars) > limits.ExceptCalendars {
+			return refuse(command.Invalid, "%s: schedule: except names %d calendars; the limit is %d", definition.Path(), len(calendars), limits.ExceptCalendars)
 		}
 	}
 	return definition.CheckAmong(a.workflow)
@@ -219,12 +247,13 @@ func (a *application) checkCallers() error {
 		}
 	}
 	for seen := map[string]bool{}; len(pending) > 0; pending = pending[1:] {
-		for caller := range a.view.Callers(pending[0]) {
-			if seen[caller.Path] {
+		for _, path := range a.stored.callers(pending[0]) {
+			caller := a.workflow(path)
+			if seen[path] || caller == nil {
 				continue
 			}
-			seen[caller.Path], pending = true, append(pending, caller.Path)
-			if err := a.workflow(caller.Path).CheckAmong(a.workflow); err != nil {
+			seen[path], pending = true, append(pending, path)
+			if err := caller.CheckAmong(a.workflow); err != nil {
 				return err
 			}
 		}
@@ -242,7 +271,7 @@ func (a *application) standing() []client.Change {
 	}
 	for _, definition := range a.bundle.Workflows {
 		change := client.Change{Kind: "workflow", Name: definition.Path(), Result: client.Unchanged}
-		if w := a.view.Workflow(change.Name); w != nil {
+		if w := present(a.stored.workflow(change.Name)); w != nil {
 			change.Revision = w.Revision.Number
 		}
 		a.changes = append(a.changes, change)

@@ -22,41 +22,54 @@ func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string
 	s.linking.Lock()
 	defer s.linking.Unlock()
 	report := &client.ApplyReport{Changes: []client.Change{}, UnknownRuns: []client.RunID{}}
-	_, err := s.planned(ctx, caller, func(view fsm.View, now model.Time) (*command.Command, error) {
-		var bundle workflow.Bundle
-		var paused []bool
-		for w := range view.Workflows(from, "") {
-			copied := copyInto(to, w.Definition())
-			if view.Workflow(copied.Path()) != nil {
+	_, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
+		bundle, paused := s.copies(from, to)
+		switch {
+		case len(paused) == 0:
+			return nil, refuse(command.NotFound, "there is no folder %s", from)
+		case len(paused) > limits.DocumentsPerApply:
+			return nil, refuse(command.Invalid, "folder %s has more than the %d workflows that one copy takes", from, limits.DocumentsPerApply)
+		}
+		for _, copied := range bundle.Workflows {
+			if s.definition(copied.Path()) != nil {
 				return nil, refuse(command.Conflict, "%s already exists; nothing was copied", copied.Path())
 			}
-			bundle.Workflows, paused = append(bundle.Workflows, copied), append(paused, w.Schedule.Paused)
-			if len(paused) > limits.DocumentsPerApply {
-				return nil, refuse(command.Invalid, "folder %s has more than the %d workflows that one copy takes", from, limits.DocumentsPerApply)
-			}
 		}
-		if len(paused) == 0 {
-			return nil, refuse(command.NotFound, "there is no folder %s", from)
-		}
-		a := newApplication(view, &bundle, now)
+		a := newApplication(s.stored, bundle, now)
 		a.copied = true
 		c, err := a.plan()
 		for i := range a.apply.Workflows {
 			a.apply.Workflows[i].Paused = paused[i]
 		}
+		if c != nil {
+			c.Target = "" // the request names the folders
+		}
 		report.Changes = a.changes
 		return c, err
 	})
 	if err == nil && len(report.Changes) == 0 { // a repeat under the same key: the copies are in place
-		s.machine.Read(func(view fsm.View) {
-			var copies workflow.Bundle
-			for w := range view.Workflows(from, "") {
-				copies.Workflows = append(copies.Workflows, copyInto(to, w.Definition()))
-			}
-			report.Changes = newApplication(view, &copies, 0).standing()
-		})
+		bundle, _ := s.copies(from, to)
+		report.Changes = newApplication(s.stored, bundle, 0).standing()
 	}
 	return report, err
+}
+
+// copies returns the workflows of one folder as they would be in another, and which of them are
+// paused. It stops at one more than an apply takes.
+func (s *Service) copies(from, to string) (bundle *workflow.Bundle, paused []bool) {
+	bundle = &workflow.Bundle{}
+	s.machine.Read(func(view fsm.View) {
+		for w := range view.Workflows(from, "") {
+			bundle.Workflows, paused = append(bundle.Workflows, w.Definition()), append(paused, w.Schedule.Paused)
+			if len(paused) > limits.DocumentsPerApply {
+				return
+			}
+		}
+	})
+	for i, original := range bundle.Workflows {
+		bundle.Workflows[i] = copyInto(to, original)
+	}
+	return bundle, paused
 }
 
 // copyInto also redirects the references to the original's folder, so that the copies call each other.

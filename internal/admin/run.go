@@ -13,7 +13,7 @@ import (
 
 // Start makes a manual run.
 func (s *Service) Start(ctx context.Context, caller Caller, path string, params map[string]string) (model.RunID, error) {
-	outcome, err := s.onWorkflow(ctx, caller, path, func(_ fsm.View, w *model.Workflow, _ model.Time) (*command.Command, error) {
+	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, _ model.Time) (*command.Command, error) {
 		values, err := workflow.ResolveParams(w.Definition().Params, params)
 		if err != nil {
 			return nil, refuse(command.Invalid, "%s: %v", path, err)
@@ -28,15 +28,21 @@ func (s *Service) Answer(ctx context.Context, caller Caller, answer command.Answ
 	if _, err := workflow.TypeString.Normalize(answer.Comment); err != nil {
 		return refuse(command.Invalid, "comment: %v", err)
 	}
-	_, err := s.planned(ctx, caller, func(view fsm.View, _ model.Time) (*command.Command, error) {
+	_, err := s.planned(ctx, caller, func(model.Time) (*command.Command, error) {
 		checked := answer
-		r := view.Run(answer.Run)
-		if r == nil {
+		revision := read(s.stored, func(view fsm.View) *model.Revision {
+			if r := view.Run(answer.Run); r != nil {
+				return r.Revision
+			}
+			return nil
+		})
+		if revision == nil {
 			return nil, refuse(command.NotFound, "there is no run %s", answer.Run)
 		}
-		if i, found := r.Revision.Find(answer.Task); found && r.Spec(i).Human != nil && (answer.Approve || len(answer.Inputs) > 0) {
+		tasks := revision.Definition.Tasks
+		if i, found := revision.Find(answer.Task); found && tasks[i].Human != nil && (answer.Approve || len(answer.Inputs) > 0) {
 			var err error
-			if checked.Inputs, err = workflow.ResolveParams(r.Spec(i).Human.Inputs, answer.Inputs); err != nil {
+			if checked.Inputs, err = workflow.ResolveParams(tasks[i].Human.Inputs, answer.Inputs); err != nil {
 				return nil, refuse(command.Invalid, "the inputs of task %s: %v", answer.Task, err)
 			}
 		}

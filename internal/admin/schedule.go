@@ -14,8 +14,8 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-func seriesOf(view fsm.View, w *model.Workflow) (*catchup.Series, error) {
-	series, err := catchup.NewSeries(w.Path, w.Rules(), w.Schedule.Anchor, view.Calendar)
+func seriesOf(w *model.Workflow, calendars func(string) *workflow.Calendar) (*catchup.Series, error) {
+	series, err := catchup.NewSeries(w.Path, w.Rules(), w.Schedule.Anchor, calendars)
 	if err != nil {
 		return nil, refuse(command.Invalid, "%s: schedule: %v", w.Path, err)
 	}
@@ -24,18 +24,29 @@ func seriesOf(view fsm.View, w *model.Workflow) (*catchup.Series, error) {
 
 // Upcoming returns when the next n scheduled runs of w will start.
 func Upcoming(view fsm.View, w *model.Workflow, now time.Time, n int) ([]time.Time, error) {
-	series, err := seriesOf(view, w)
+	series, err := seriesOf(w, view.Calendar)
 	if err != nil {
 		return []time.Time{}, err
 	}
 	return series.Upcoming(w, model.TimeOf(now), n), nil
 }
 
-// Preview returns when the first n runs of a workflow in the bundle would start if that were applied now.
-func Preview(view fsm.View, bundle *workflow.Bundle, definition *workflow.Workflow, now time.Time, n int) ([]time.Time, error) {
-	a := newApplication(view, &workflow.Bundle{Calendars: bundle.Calendars}, model.TimeOf(now))
+// Preview returns when the first n runs of each workflow in the bundle would start if that were applied now.
+func (s *Service) Preview(bundle *workflow.Bundle, n int) ([][]time.Time, error) {
+	a, times := newApplication(s.stored, bundle, model.TimeOf(s.clock())), make([][]time.Time, len(bundle.Workflows))
+	for i, definition := range bundle.Workflows {
+		var err error
+		times[i], err = a.preview(definition, n)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return times, nil
+}
+
+func (a *application) preview(definition *workflow.Workflow, n int) ([]time.Time, error) {
 	w := model.Workflow{Path: definition.Path(), Revision: &model.Revision{Definition: definition}}
-	old := view.Workflow(w.Path)
+	old := present(a.stored.workflow(w.Path))
 	timing, err := catchup.Edit(old, definition, a.now, a.calendar)
 	if err != nil {
 		return nil, refuse(command.Invalid, "%s: schedule: %v", w.Path, err)
@@ -83,8 +94,8 @@ func (s *Service) Resume(ctx context.Context, caller Caller, path string) error 
 
 // Reset forgets a schedule's count and its owed runs, and starts it from its next time.
 func (s *Service) Reset(ctx context.Context, caller Caller, path string) error {
-	_, err := s.onWorkflow(ctx, caller, path, func(view fsm.View, w *model.Workflow, now model.Time) (*command.Command, error) {
-		series, err := seriesOf(view, w)
+	_, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, now model.Time) (*command.Command, error) {
+		series, err := seriesOf(w, s.calendar)
 		if err != nil {
 			return nil, err
 		}
@@ -95,7 +106,7 @@ func (s *Service) Reset(ctx context.Context, caller Caller, path string) error {
 
 // Backfill queues the past occurrences in a range, and returns their number.
 func (s *Service) Backfill(ctx context.Context, caller Caller, path string, request client.BackfillRequest) (int64, error) {
-	outcome, err := s.onWorkflow(ctx, caller, path, func(view fsm.View, w *model.Workflow, now model.Time) (*command.Command, error) {
+	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, now model.Time) (*command.Command, error) {
 		if kind := w.Rules().Kind(); kind == workflow.OnDemand || kind == workflow.ScheduleContinuous {
 			return nil, refuse(command.Conflict, "%s has no scheduled times to backfill: it runs %s", path, w.Rules())
 		}
@@ -106,7 +117,7 @@ func (s *Service) Backfill(ctx context.Context, caller Caller, path string, requ
 		if !w.Spent() && (!w.Schedule.Paused || w.Rules().At != "") {
 			to = min(to, w.Schedule.Cursor) // the rest is the schedule's to run
 		}
-		series, err := seriesOf(view, w)
+		series, err := seriesOf(w, s.calendar)
 		if err != nil {
 			return nil, err
 		}

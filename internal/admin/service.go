@@ -3,6 +3,7 @@
 package admin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 )
 
@@ -39,23 +41,28 @@ type Caller struct {
 // Service handles the requests that change the state. Its errors are those of the Log,
 // *command.Refusal and workflow.Problems.
 type Service struct {
-	machine *fsm.Machine
-	log     Log
-	clock   func() time.Time
+	// PartBytes is the size beyond which an apply takes several entries.
+	PartBytes int
+
+	stored
+	log   Log
+	clock func() time.Time
 	// linking is held exclusively while workflows that refer to others are checked and stored,
 	// so that two applies cannot close a cycle between them.
 	linking sync.RWMutex
+	// staging is held while the parts of a large apply are sent.
+	staging sync.Mutex
 }
 
 // New returns a Service.
 func New(machine *fsm.Machine, log Log, clock func() time.Time) *Service {
-	return &Service{machine: machine, log: log, clock: clock}
+	return &Service{PartBytes: limits.ApplyPartBytes, stored: stored{machine}, log: log, clock: clock}
 }
 
 // Do commits a command that needs no planning.
 func (s *Service) Do(ctx context.Context, caller Caller, c command.Command) (command.Outcome, error) {
 	c.Key, c.Request, c.By = caller.Key, caller.Request, caller.By
-	c.Action, c.Target = caller.Action, caller.Target
+	c.Action, c.Target = caller.Action, cmp.Or(c.Target, caller.Target)
 	outcomes, err := s.log.Propose(ctx, c)
 	if err != nil {
 		return command.Outcome{}, err
@@ -64,7 +71,7 @@ func (s *Service) Do(ctx context.Context, caller Caller, c command.Command) (com
 }
 
 // planner makes a command from the state. It returns nil if there is nothing to store.
-type planner func(view fsm.View, now model.Time) (*command.Command, error)
+type planner func(now model.Time) (*command.Command, error)
 
 const plansPerRequest = 8
 
@@ -73,18 +80,24 @@ func (s *Service) planned(ctx context.Context, caller Caller, plan planner) (out
 	synced := false
 	for range plansPerRequest {
 		var c *command.Command
-		s.machine.Read(func(view fsm.View) {
-			if receipt, seen := view.Receipt(caller.Key); seen {
-				outcome = receipt.Replay(caller.Request)
-				err = outcome.Err()
-				return
-			}
+		var receipt command.Receipt
+		var repeated bool
+		s.machine.Read(func(view fsm.View) { receipt, repeated = view.Receipt(caller.Key) })
+		if repeated {
+			outcome = receipt.Replay(caller.Request)
+			err = outcome.Err()
+		} else {
 			outcome = command.Outcome{}
-			c, err = plan(view, model.TimeOf(s.clock()))
-		})
+			c, err = plan(model.TimeOf(s.clock()))
+		}
 		switch {
 		case c != nil && err == nil:
-			if outcome, err = s.Do(ctx, caller, *c); outcome.Code != command.Stale {
+			commit := s.Do
+			if c.Apply != nil {
+				commit = s.commitApply
+			}
+			outcome, err = commit(ctx, caller, *c)
+			if outcome.Code != command.Stale {
 				return outcome, err
 			}
 		case synced:
@@ -106,13 +119,13 @@ func refuse(code command.Code, format string, args ...any) error {
 
 // onWorkflow is planned for a request about one workflow.
 func (s *Service) onWorkflow(ctx context.Context, caller Caller, path string,
-	plan func(view fsm.View, w *model.Workflow, now model.Time) (*command.Command, error),
+	plan func(w *model.Workflow, now model.Time) (*command.Command, error),
 ) (command.Outcome, error) {
-	return s.planned(ctx, caller, func(view fsm.View, now model.Time) (*command.Command, error) {
-		w := view.Workflow(path)
+	return s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
+		w := present(s.workflow(path))
 		if w == nil {
 			return nil, refuse(command.NotFound, "there is no workflow %s", path)
 		}
-		return plan(view, w, now)
+		return plan(w, now)
 	})
 }

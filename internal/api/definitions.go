@@ -11,13 +11,11 @@ import (
 	"mime/multipart"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/admin"
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
@@ -143,16 +141,15 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Pr
 	if times := len(bundle.Workflows) * in.N; times > limits.PageScan {
 		return nil, refuse(http.StatusUnprocessableEntity, "that is %d times in all; the limit for one preview is %d", times, limits.PageScan)
 	}
-	preview, now := client.Preview{Workflows: []client.SchedulePreview{}}, time.Now()
-	for _, definition := range bundle.Workflows {
-		var upcoming []time.Time
-		s.machine.Read(func(v fsm.View) { upcoming, err = admin.Preview(v, bundle, definition, now, in.N) })
-		if err != nil {
-			return nil, err
-		}
+	upcoming, err := s.admin.Preview(bundle, in.N)
+	if err != nil {
+		return nil, err
+	}
+	preview := client.Preview{Workflows: []client.SchedulePreview{}}
+	for i, definition := range bundle.Workflows {
 		preview.Workflows = append(preview.Workflows, client.SchedulePreview{
 			Workflow: definition.Path(), Words: definition.Schedule.String(), Timezone: zoneOf(definition),
-			Upcoming: append([]time.Time{}, upcoming...),
+			Upcoming: upcoming[i],
 		})
 	}
 	return answer(preview, nil)

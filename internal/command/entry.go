@@ -68,6 +68,7 @@ type Command struct {
 	SafeMode *SafeMode `cbor:"29,keyasint,omitempty"`
 
 	RaiseFormat *RaiseFormat `cbor:"30,keyasint,omitempty"`
+	Stage       *Stage       `cbor:"50,keyasint,omitempty" format:"2"`
 }
 
 // Encoded is a command in its stored form, so that a batch can be measured and

@@ -51,6 +51,21 @@ type Apply struct {
 	Workflows []Put                `cbor:"1,keyasint,omitempty"`
 	Calendars []*workflow.Calendar `cbor:"2,keyasint,omitempty"`
 	Pools     []*workflow.Pool     `cbor:"3,keyasint,omitempty"`
+	// Place, if set, makes this the last part of a large apply. It is void unless those before it are staged.
+	Place *Place `cbor:"4,keyasint,omitempty" format:"2"`
+}
+
+// Stage holds a part of a large apply in the state, where it has no effect until the last part comes.
+type Stage struct {
+	Place     Place `cbor:"1,keyasint"`
+	Documents Apply `cbor:"2,keyasint"`
+}
+
+// Place tells which part of which large apply a command is, counting from zero.
+type Place struct {
+	// Hash is that of the whole apply.
+	Hash uint64 `cbor:"1,keyasint"`
+	Part int    `cbor:"2,keyasint,omitempty"`
 }
 
 // Put is one new or changed workflow in an Apply.

@@ -22,6 +22,7 @@ const (
 	Retries             = 100
 	Recoveries          = 100
 	Notifications       = 16
+	ExceptCalendars     = 20
 	ExceptEntries       = 10_000
 	LeastInterval       = 100 * time.Millisecond
 	LongestDuration     = 10 * 366 * 24 * time.Hour
@@ -76,7 +77,8 @@ const (
 
 // The log.
 const (
-	EntryBytes        = 64 << 20 // reached only by one large apply
+	EntryBytes        = 64 << 20  // reached only by one large apply in format 1
+	ApplyPartBytes    = 256 << 10 // a larger apply takes several entries
 	BatchBytes        = 1 << 20
 	ProposalsInFlight = 256
 	RecentEvents      = 1 << 15

@@ -140,6 +140,7 @@ func (c *cluster) elect(leader *node) {
 	leader.applyThrough(len(c.log))
 	c.scheduler = scheduler.New(leader.machine, c, slog.New(slog.DiscardHandler))
 	c.admin = admin.New(leader.machine, c, func() time.Time { return c.wall })
+	c.admin.PartBytes = 512 // so that ordinary files are staged too
 	office := &command.TakeOffice{Leader: leader.id, Heard: map[string]model.Boot{}, ClusterID: "sim"}
 	commands := []command.Command{{TakeOffice: office}}
 	for _, n := range c.connected() {

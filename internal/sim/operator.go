@@ -94,7 +94,7 @@ func (s *simulation) operate() {
 	case 15:
 		s.tolerate(s.admin.Reset(impatient, s.caller(), path))
 	case 16, 17:
-		s.tolerate(s.apply(s.rewrite(pick(s, "w0", "w1", "w1", "child"))))
+		s.tolerate(s.apply(s.rewrite(pick(s, "w0", "w1", "w1", "child")) + pick(s, "", "---\n"+s.rewrite("follower"))))
 	case 18:
 		from, to := s.wall.Add(-8*time.Second).Format(time.RFC3339), s.wall.Format(time.RFC3339)
 		_, err := s.admin.Backfill(impatient, s.caller(), path, client.BackfillRequest{From: from, To: to, Force: s.random.IntN(2) == 0})
