@@ -120,6 +120,8 @@ type Task struct {
 	// Reason says in plain words what the task waits for, or why it was skipped, kept or passed.
 	Reason       string `json:"reason,omitempty"`
 	AllowFailure bool   `json:"allow_failure,omitempty"`
+	// LeftOut marks a task that will not run because the run was started from another.
+	LeftOut bool `json:"left_out,omitempty"`
 	// WakeAt ends a retry delay or a wait for a time; TimeoutAt is when a timeout strikes.
 	WakeAt    time.Time `json:"wake_at,omitzero"`
 	TimeoutAt time.Time `json:"timeout_at,omitzero"`
@@ -172,6 +174,8 @@ type Attempt struct {
 type StartOptions struct {
 	// Params overrides the defaults of the workflow's parameters.
 	Params Values `json:"params,omitempty"`
+	// From begins the run at this task. It leaves out those that need anything before or beside it.
+	From string `json:"from,omitempty"`
 }
 
 // RestartOptions choose what a restart runs again. By default it keeps what succeeded.

@@ -60,6 +60,11 @@ func (s *state) consider(r *runRecord, i int) {
 	links, needs := t.Links, len(r.Revision.Needs(i))
 	allSettled, joinAny := links.Settled() >= needs, spec.Join == workflow.JoinAny
 	switch {
+	case t.Part != model.PartOrdinary && !allSettled: // so that the first task follows the opening set tasks
+	case t.Part == model.PartLeftOut:
+		s.skip(r, i, model.FlowSkip, "the run was started from another task")
+	case t.Part == model.PartFirst:
+		s.prepare(r, i)
 	case !allSettled && (!joinAny || links.Settled() == 0):
 		if t.Phase == model.PhaseEvaluating { // a recovery has reopened one of its needs
 			s.rest(r, i)

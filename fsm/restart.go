@@ -38,6 +38,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	r.Params, r.By, r.Source = old.Params, by, old.ID
 	if !c.Cold {
 		carryOver(old, r, from)
+		keepParts(old, r, from)
 	}
 	s.supersede(old, r)
 	s.enter(w, r)

@@ -47,8 +47,15 @@ func (s *state) start(c *command.Start, by string) command.Outcome {
 	case !s.mayEnter(&w.Workflow, model.TriggerManual):
 		return overlapRefusal(&w.Workflow)
 	}
+	first, found := w.Revision.Find(c.From)
+	if c.From != "" && !found {
+		return command.Refuse(command.NotFound, "%s has no task %.200q", w.Path, c.From)
+	}
 	r := s.newRun(w, model.TriggerManual, s.Now)
 	r.Params, r.By = c.Params, by
+	if found {
+		beginAt(r, first)
+	}
 	s.enter(w, r)
 	return command.Outcome{Run: r.ID}
 }

@@ -120,8 +120,9 @@ func TestPmcmd(t *testing.T) {
 	c.pmcmd("recoverworkflow"+in+"-wfrunid "+string(east)+" -wait wf_Slow", 0, "completed successfully")
 
 	for line, code := range map[string]int{
-		"startworkflow -f Nowhere wf_Load": 2, "": 4, "starttask -w wf_Load s_load": 4, "startworkflow -startfrom s_load wf_Load": 4,
-		"startworkflow -wait -nowait wf_Load": 4, "startworkflow -f": 4, "startworkflow": 4, "pingservice -t soon": 4,
+		"startworkflow -f Nowhere wf_Load": 2, "": 4, "starttask -w wf_Load s_load": 4, "startworkflow -startfrom wl_More.s_inner wf_Load": 4,
+		"startworkflow -startfrom s_none wf_Load": 2,
+		"startworkflow -wait -nowait wf_Load":     4, "startworkflow -f": 4, "startworkflow": 4, "pingservice -t soon": 4,
 		"startworkflow -uv EMPTY wf_Load": 13, "startworkflow -pv EMPTY wf_Load": 14,
 		"startworkflow -uv NEVER_SET wf_Load": 15, "startworkflow -pv NEVER_SET wf_Load": 16,
 		"startworkflow -paramfile none.par wf_Load": 17, "startworkflow -paramfile broken.par wf_Load": 18,
@@ -131,6 +132,41 @@ func TestPmcmd(t *testing.T) {
 	if count := len(c.runs("Sales_Mart/wf_Load")); count != 3 {
 		t.Errorf("there are %d runs after the refused starts, want 3", count)
 	}
+}
+
+func TestAnImportedWorkflowReadsItsOwnFileAndStartsFromATask(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	write := func(name, text string) string {
+		c.must(os.WriteFile(filepath.Join(c.folder, name), []byte(text), 0o600))
+		return filepath.Join(c.folder, name)
+	}
+	export := write("export.xml", `<POWERMART><REPOSITORY><FOLDER NAME="f"><WORKFLOW NAME="wf">
+		<ATTRIBUTE NAME="Parameter Filename" VALUE="$PMRootDir/own.par"/>
+		<WORKFLOWVARIABLE NAME="$$Day" DEFAULTVALUE="none" USERDEFINED="YES" ISPERSISTENT="YES"/>
+		<TASK NAME="one" TYPE="Command"><VALUEPAIR NAME="c" VALUE="note $$Day"/></TASK>
+		<TASKINSTANCE NAME="Start" TASKTYPE="Start"/>
+		<TASKINSTANCE NAME="one" TASKTYPE="Command"/><TASKINSTANCE NAME="two" TASKNAME="one" TASKTYPE="Command"/>
+		<WORKFLOWLINK FROMTASK="Start" TOTASK="one"/><WORKFLOWLINK FROMTASK="one" TOTASK="two" CONDITION="$one.Status = SUCCEEDED"/>
+		</WORKFLOW></FOLDER></REPOSITORY></POWERMART>`)
+	importing, _ := c.command("import", "powercenter", export, "--timezone", "UTC", "--param", "PMRootDir="+c.folder)
+	importing.Stdout = nil
+	imported, err := importing.Output()
+	c.must(err)
+	c.apply("%s", imported)
+
+	c.pmcmd("startworkflow wf", 17, "own.par", "PMParameterFile")
+	write("own.par", "[default]\nDay=secret\n")
+	c.pmcmd("startworkflow wf", 18, "no [Global]")
+	write("own.par", "[f.WF:wf]\n$$Day=mon\n")
+	c.pmcmd("startworkflow -wait wf", 0)
+	write("own.par", "[Global]\n$$Day=tue\n")
+	c.pmcmd("startworkflow -startfrom TWO -wait wf", 0, "leaves out [1] of [3]")
+	c.pmcmd("startworkflow -startfrom two -paramfile "+write("other.par", "[Global]\n$$Day=wed\n")+" -wait wf", 0)
+	if printed, code := c.reprise("start", "f/wf", "--wait"); code != 0 {
+		t.Errorf("start: exit %d:\n%s", code, printed)
+	}
+	c.wantStory("f/wf", "one:mon two:mon two:tue two:wed one:tue two:tue")
 }
 
 func TestPmcmdPasswordIsTheToken(t *testing.T) {

@@ -13,12 +13,17 @@ import (
 
 // Start makes a manual run.
 func (s *Service) Start(ctx context.Context, caller Caller, path string, params map[string]string) (model.RunID, error) {
+	return s.StartFrom(ctx, caller, path, "", params)
+}
+
+// StartFrom is Start for a run that begins at a task, if one is named.
+func (s *Service) StartFrom(ctx context.Context, caller Caller, path, task string, params map[string]string) (model.RunID, error) {
 	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, _ model.Time) (*command.Command, error) {
 		values, err := workflow.ResolveParams(w.Definition().Params, params)
 		if err != nil {
 			return nil, refuse(command.Invalid, "%s: %v", path, err)
 		}
-		return &command.Command{Start: &command.Start{Workflow: path, Revision: w.Revision.Number, Params: values}}, nil
+		return &command.Command{Start: &command.Start{Workflow: path, Revision: w.Revision.Number, Params: values, From: task}}, nil
 	})
 	return outcome.Run, err
 }

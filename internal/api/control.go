@@ -40,7 +40,8 @@ type startInput struct {
 }
 
 func (s *Server) start(ctx context.Context, in *startInput) (*body[client.Run], error) {
-	id, err := s.admin.Start(ctx, asker(ctx), in.path(), orZero(in.Body).Params)
+	options := orZero(in.Body)
+	id, err := s.admin.StartFrom(ctx, asker(ctx), in.path(), options.From, options.Params)
 	if err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 	t, spec := &r.Tasks[i], r.Spec(i)
 	task := client.Task{
 		Name: spec.Name, Kind: spec.Kind(), Description: spec.Description, State: client.TaskState(t.State.String()),
-		Needs: spec.Needs, Reason: cmp.Or(v.Waiting(r, i), t.Note), AllowFailure: spec.AllowFailure,
+		Needs: spec.Needs, Reason: cmp.Or(v.Waiting(r, i), t.Note), AllowFailure: spec.AllowFailure, LeftOut: t.Part == model.PartLeftOut,
 		WakeAt: timeOf(t.WakeAt), TimeoutAt: timeOf(t.Deadline),
 		Outputs: t.Outputs, Checkpoint: t.Checkpoint, Child: idOf(t.Child),
 		Attempts: make([]client.Attempt, len(t.Attempts)),

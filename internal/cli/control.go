@@ -28,6 +28,7 @@ func runCommand(cmd *cobra.Command, done string, act runAction) *cobra.Command {
 		return out.result(run, func() {
 			out.line(plain(done+" run "+string(run.ID)+" of "+run.Workflow+": "), stateCell(run.State))
 			out.linef("See it with: reprise status %s", run.ID)
+			noteSafeMode(ctx, api, out)
 		})
 	})
 }
@@ -60,15 +61,51 @@ func newStartCommand() *cobra.Command {
 	cmd.Flags().VarP(params, "param", "p", "a parameter; repeat the flag for more")
 	completeFlag(cmd, "param", completeFrom(paramNames))
 	paramFile := cmd.Flags().String("param-file", "", "a PowerCenter parameter `file`; --param wins over it")
+	from := cmd.Flags().String("from", "", "begin at this `task`, and leave out all that need anything before or beside it")
 	addWaitFlag(cmd)
-	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (_ *client.Run, err error) {
-		if cmd.Flags().Changed("param-file") {
-			if params, err = withParamFile(cmd, api, *paramFile, args[0], params); err != nil {
-				return nil, err
+	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		// An unset shell variable must not pass for a flag that was left out.
+		for _, flag := range []string{"param-file", "from"} {
+			if given := cmd.Flags().Lookup(flag); given.Changed && given.Value.String() == "" {
+				return nil, usagef("--%s is empty", flag)
 			}
 		}
-		return api.Start(ctx, args[0], &client.StartOptions{Params: client.Values(params)})
+		values, err := withParamFile(cmd, api, *paramFile, args[0], params)
+		if err != nil {
+			return nil, err
+		}
+		run, err := api.Start(ctx, args[0], &client.StartOptions{Params: values, From: *from})
+		if err == nil && *from != "" {
+			announceTasks(newPrinter(cmd), run)
+		}
+		return run, err
 	})
+}
+
+// announceTasks says which tasks a run that is not a whole one has before it.
+func announceTasks(out *printer, run *client.Run) {
+	if out.json {
+		return
+	}
+	var kept, leftOut, due []string
+	for _, task := range run.Tasks {
+		switch {
+		case task.State == client.TaskSucceeded && lastAttempt(task).StartedAt.Before(run.CreatedAt):
+			kept = append(kept, task.Name)
+		case task.LeftOut:
+			leftOut = append(leftOut, task.Name)
+		default:
+			due = append(due, task.Name)
+		}
+	}
+	say := func(format string, names []string) {
+		if len(names) > 0 {
+			out.notes.linef(format, counted(len(names), "task"), someOf(names))
+		}
+	}
+	say("Keeps %s that succeeded: %s", kept)
+	say("Leaves out %s: %s", leftOut)
+	say("Has %s to run: %s", due)
 }
 
 func newCancelCommand() *cobra.Command {
@@ -104,7 +141,15 @@ workflow file, use restart.`,
 		ValidArgsFunction: completeArgs(runsIn(client.RunSuspending, client.RunSuspended, client.RunAborted, client.RunCanceled)),
 	}
 	addWaitFlag(cmd)
-	return runCommand(cmd, "Recovered", onRun((*client.Client).Recover))
+	return runCommand(cmd, "Recovered", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+		run, err := api.Recover(ctx, client.RunID(args[0]))
+		if out := newPrinter(cmd); err == nil && !out.json {
+			if change := changeSince(ctx, api, []*client.Run{run}); change != "" {
+				out.notes.linef("%s, and this run keeps revision %d; only restart takes the change.", change, run.Revision)
+			}
+		}
+		return run, err
+	})
 }
 
 func newRestartCommand() *cobra.Command {
@@ -115,13 +160,13 @@ func newRestartCommand() *cobra.Command {
 
 It keeps the scheduled time, the parameters and, by default, the tasks that succeeded.`,
 		Example: `  reprise restart 42 --wait
-  reprise restart 42 --from transform    # that task and all after it
+  reprise restart 42 --from transform    # that task, all after it, and any that did not succeed
   reprise restart 42 --cold              # everything`,
 		Args:              positional("RUN"),
 		ValidArgsFunction: completeArgs(runsIn(append(slices.Clone(endedStates), client.RunSuspended)...)),
 	}
 	var options client.RestartOptions
-	cmd.Flags().StringVar(&options.From, "from", "", "run this `task` and all after it")
+	cmd.Flags().StringVar(&options.From, "from", "", "also run this `task` and all after it, even if they succeeded")
 	cmd.Flags().BoolVar(&options.Cold, "cold", false, "run every task")
 	completeFlag(cmd, "from", completeFrom(taskNames))
 	addWaitFlag(cmd)
@@ -129,7 +174,11 @@ It keeps the scheduled time, the parameters and, by default, the tasks that succ
 		if options.Cold && options.From != "" {
 			return nil, usagef("give --from or --cold, not both")
 		}
-		return api.Restart(ctx, client.RunID(args[0]), &options)
+		run, err := api.Restart(ctx, client.RunID(args[0]), &options)
+		if err == nil && !options.Cold {
+			announceTasks(newPrinter(cmd), run)
+		}
+		return run, err
 	})
 }
 

@@ -14,25 +14,18 @@ func readParamFile(cmd *cobra.Command, path string) ([]byte, error) {
 	return file.Data, err
 }
 
-// withParamFile adds what a PowerCenter parameter file has for a workflow to the given
-// parameters, and prints the report.
+// withParamFile adds to the given parameters what a PowerCenter parameter file has for a
+// workflow, and prints the report. An empty path means the workflow's own file, if it has one.
 func withParamFile(cmd *cobra.Command, api *client.Client, path, name string, given map[string]string) (map[string]string, error) {
-	data, err := readParamFile(cmd, path)
-	if err != nil {
-		return nil, err
-	}
-	file, err := paramfile.Parse(path, data)
-	if err != nil {
-		return nil, err
-	}
 	target := paramfile.Target{
 		Given:      given,
 		Definition: func(name string) (*workflow.Workflow, error) { return api.Definition(cmd.Context(), name) },
 	}
+	var err error
 	if target.Workflow, err = target.Definition(name); err != nil {
 		return nil, err
 	}
-	result, err := file.Resolve(target)
+	result, err := paramfile.Read(path, target, func(path string) ([]byte, error) { return readParamFile(cmd, path) })
 	if err != nil {
 		return nil, err
 	}

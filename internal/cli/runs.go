@@ -86,16 +86,24 @@ func printRuns(out *printer, page *client.Page[client.Run]) {
 	}
 	rows := newTable("RUN", "WORKFLOW", "STATE", "TRIGGER", "SCHEDULED", "TIME", "TASKS", "CAUSE")
 	for _, run := range page.Items {
-		total := 0
-		for _, n := range run.TaskCounts {
-			total += n
-		}
-		done := run.TaskCounts[client.TaskSucceeded] + run.TaskCounts[client.TaskSkipped]
 		rows.add(plain(string(run.ID)), plain(run.Workflow), stateCell(run.State), plain(run.Trigger), plain(localTime(run.ScheduledAt)),
-			plain(elapsed(run.StartedAt, run.EndedAt)), plain(fmt.Sprintf("%d/%d", done, total)), plain(brief(run.Cause)))
+			plain(elapsed(run.StartedAt, run.EndedAt)), plain(taskTally(run.TaskCounts)), plain(brief(run.Cause)))
 	}
 	out.table(rows)
 	if page.Next != "" {
 		out.notes.linef("These are the newest %d; '-n 0' lists all.", len(page.Items))
 	}
+}
+
+// taskTally gives the tasks that succeeded out of all, and names those that were skipped.
+func taskTally(counts map[client.TaskState]int) string {
+	total := 0
+	for _, n := range counts {
+		total += n
+	}
+	tally := fmt.Sprintf("%d/%d", counts[client.TaskSucceeded], total)
+	if skipped := counts[client.TaskSkipped]; skipped > 0 {
+		tally += fmt.Sprintf(", %d skipped", skipped)
+	}
+	return tally
 }

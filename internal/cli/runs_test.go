@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -127,4 +128,26 @@ func TestEventsArePrintedUntilInterrupted(t *testing.T) {
 	events.stdout.await("run +succeeded +default/w run " + id + "$")
 	events.interrupt()
 	events.exits(exitSuccess)
+}
+
+func TestAdviceAndCountsSayWhatIsSo(t *testing.T) {
+	term := terminalWithNode(t)
+	const file = `{name: w, suspend_on_error: %t, tasks: [{name: a, command: "true"}, {name: b, needs: a, command: %s}, {name: c, needs: b, command: "true"}]}`
+	term.apply(fmt.Sprintf(file, true, "ture"))
+	term.fails(exitFailure, "start", "w", "--wait").stdout.shows("reprise recover 1 ")
+	term.apply(fmt.Sprintf(file, false, "flase"))
+	status := term.ok("status", "1")
+	status.shows("reprise restart 1 +# default/w has changed to revision 2")
+	if strings.Contains(status.String(), "reprise recover") {
+		t.Errorf("recover would run the typo again:\n%s", status)
+	}
+	term.fails(exitFailure, "recover", "1", "--wait").stderr.shows("keeps revision 1")
+	term.fails(exitFailure, "restart", "1", "--from", "c", "--wait").stderr.shows("Keeps 1 task that succeeded: a$", "Has 2 tasks to run: b,c$")
+	term.background("", "start", "w", "--from", "c", "--wait").exits(0).stderr.shows("Leaves out 2 tasks: a,b$", "Has 1 task to run: c$")
+	term.ok("runs").shows("^3 .* succeeded .* 1/3, 2 skipped", "^2 .* failed .* 1/3, 1 skipped")
+
+	term.ok("cluster", "safe-mode", "on")
+	for _, args := range [][]string{{"list"}, {"show", "w"}, {"start", "w"}} {
+		term.background("", args...).exits(0).stderr.shows("is in safe mode")
+	}
 }

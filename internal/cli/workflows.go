@@ -38,6 +38,7 @@ func newListCommand() *cobra.Command {
 			switch {
 			case len(page.Items) > 0:
 				printWorkflows(out, page.Items)
+				noteSafeMode(ctx, api, out)
 			case *folder+*state+*search != "":
 				out.notes.linef("No workflow matches.")
 			default:
@@ -107,6 +108,7 @@ With -o json it prints the definition.`,
 		printDefinedTasks(out, definition.Tasks)
 		printRecentRuns(out, summary.Recent, zoneNamed(schedule.Timezone))
 		printUnrunOccurrences(out, schedule)
+		noteSafeMode(ctx, api, out)
 		return out.failure
 	})
 }

@@ -8,6 +8,8 @@ type Start struct {
 	// Revision is the one that Params were checked against.
 	Revision uint32            `cbor:"2,keyasint"`
 	Params   map[string]string `cbor:"3,keyasint,omitempty"`
+	// From is the task at which the run begins, if not at the start.
+	From string `cbor:"10,keyasint,omitempty" format:"2"`
 }
 
 // Stop cancels a run, letting its running tasks finish, or aborts it.

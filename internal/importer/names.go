@@ -95,6 +95,9 @@ func shortened(name string) string {
 	return name
 }
 
+// FileParam is the parameter in which a workflow names its own parameter file.
+const FileParam = "PMParameterFile"
+
 // FindParam returns the parameter of an imported workflow that a parameter file sets
 // with a PowerCenter name such as $$Batch, in any letter case. The worklets, outermost
 // first, are those of the section's heading.

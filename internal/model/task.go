@@ -48,6 +48,8 @@ type Task struct {
 	Note string `cbor:"19,keyasint,omitempty"`
 	// Set is what a set task did, so that a restart can leave it out.
 	Set *Assignment `cbor:"20,keyasint,omitempty"`
+
+	Part Part `cbor:"30,keyasint,omitempty" format:"2"`
 }
 
 // Assignment is the values that one set task gave. It never changes.
@@ -135,6 +137,16 @@ const (
 	PhaseAsking                      // a person
 	PhaseCalling                     // a child run
 	PhaseChildSuspended              // the recovery of a child run
+)
+
+// Part is what a task is to a run that was started from one of its tasks.
+type Part uint8
+
+// The parts.
+const (
+	PartOrdinary Part = iota
+	PartFirst         // it runs whatever its needs and its condition say
+	PartLeftOut
 )
 
 // Flow is what an ended task hands to the tasks that need it.

@@ -1,19 +1,18 @@
 package pmcmd
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
-	"os"
-	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/importer"
 	"github.com/reprise/reprise/internal/paramfile"
 	"github.com/reprise/reprise/workflow"
 )
 
-func (s *session) start(ctx context.Context) (err error) {
+func (s *session) start(ctx context.Context) error {
 	params := map[string]string{}
 	if instance, key := s.flags[flagInstance], s.instanceKey(); instance != "" && key != "" {
 		params[key] = instance
@@ -23,44 +22,64 @@ func (s *session) start(ctx context.Context) (err error) {
 	if s.has(flagRecovery) {
 		s.Warnf("WARNING: %s starts a new run; recoverworkflow continues an old one", flagRecovery)
 	}
-	if s.has(flagParamFile) || s.has(flagLocalParamFile) {
-		if params, err = s.readParamFile(ctx, params); err != nil {
+	definition, err := s.api.Definition(ctx, s.workflow.Path)
+	if err != nil {
+		return err
+	}
+	if (s.has(flagParamFile) || s.has(flagLocalParamFile)) && s.flags[flagParamFile]+s.flags[flagLocalParamFile] == "" {
+		return failf(exitParamFileMissing, "the name of the parameter file is empty")
+	}
+	var options client.StartOptions
+	if s.has(flagStartFrom) {
+		if options.From, err = firstStep(definition, s.flags[flagStartFrom]); err != nil {
 			return err
 		}
 	}
+	if options.Params, err = s.readParamFile(ctx, definition, params); err != nil {
+		return err
+	}
 	s.Printf("Starting workflow [%s]", s.workflow.Name)
-	run, err := s.api.Start(ctx, s.workflow.Path, &client.StartOptions{Params: params})
+	run, err := s.api.Start(ctx, s.workflow.Path, &options)
 	if err != nil {
 		return err
+	}
+	if leftOut := len(slices.DeleteFunc(slices.Clone(run.Tasks), func(task client.Task) bool { return !task.LeftOut })); leftOut > 0 {
+		s.Printf("Starting from task [%s] leaves out [%d] of [%d] tasks; see 'reprise status %s'", options.From, leftOut, len(run.Tasks), run.ID)
 	}
 	return s.started(ctx, run)
 }
 
-var serviceDir = regexp.MustCompile(`^\$PM\w+`)
+// firstStep returns the task with which an imported one begins, or "" for the workflow's start.
+func firstStep(w *workflow.Workflow, source string) (string, error) {
+	names := make([]string, len(w.Tasks))
+	for i := range w.Tasks {
+		names[i] = w.Tasks[i].Name
+	}
+	i := indexOfTask(names, source)
+	switch {
+	case i < 0 && strings.EqualFold(source, "Start"): // which is imported only if it has work to do
+		return "", nil
+	case i < 0 && strings.Contains(source, "."):
+		return "", failf(exitUsage, "%s cannot begin inside a worklet; name the worklet itself", flagStartFrom)
+	case i < 0:
+		return "", failf(exitNotFound, "Task [%s] not found in %s.", source, w.Path())
+	}
+	for _, before := range []string{".pre", ".until"} { // a session's command, and a timer's time
+		if slices.Contains(w.Tasks[i].Needs, names[i]+before) {
+			return names[i] + before, nil
+		}
+	}
+	return names[i], nil
+}
 
-func (s *session) readParamFile(ctx context.Context, given map[string]string) (map[string]string, error) {
-	definition, err := s.api.Definition(ctx, s.workflow.Path)
-	if err != nil {
-		return nil, err
-	}
-	// Scripts leave $PMRootDir and its kin for the service to fill in.
-	path := serviceDir.ReplaceAllStringFunc(s.flags[flagParamFile]+s.flags[flagLocalParamFile], func(name string) string {
-		param, _ := importer.FindParam(definition, name)
-		return cmp.Or(os.Getenv(name[1:]), definition.Params[param].Default, name)
-	})
-	data, err := s.ReadFile(path)
-	if err != nil {
-		return nil, failf(exitParamFileMissing, "cannot read the parameter file on this host: %w", err)
-	}
-	file, err := paramfile.Parse(path, data)
-	if err != nil {
-		return nil, failure{err, exitParamFileUnusable}
-	}
-	result, err := file.Resolve(paramfile.Target{
+func (s *session) readParamFile(ctx context.Context, definition *workflow.Workflow, given map[string]string) (map[string]string, error) {
+	result, err := paramfile.Read(s.flags[flagParamFile]+s.flags[flagLocalParamFile], paramfile.Target{
 		Workflow: definition, Service: s.flags[flagService], Given: given,
 		Definition: func(path string) (*workflow.Workflow, error) { return s.api.Definition(ctx, path) },
-	})
-	if err != nil {
+	}, s.ReadFile)
+	if errors.Is(err, paramfile.ErrUnreadable) {
+		return nil, failure{err, exitParamFileMissing}
+	} else if err != nil {
 		return nil, failure{err, exitFor(err, exitParamFileUnusable)}
 	}
 	for _, note := range result.Report.Notes {

@@ -128,13 +128,25 @@ func (s *session) findTask(ctx context.Context, id client.RunID, path string) (*
 }
 
 func taskNamed(run *client.Run, source string) *client.Task {
+	names := make([]string, len(run.Tasks))
+	for i := range run.Tasks {
+		names[i] = run.Tasks[i].Name
+	}
+	if i := indexOfTask(names, source); i >= 0 {
+		return &run.Tasks[i]
+	}
+	return nil
+}
+
+// indexOfTask finds the name that an import gave to a task of PowerCenter, or returns -1.
+func indexOfTask(names []string, source string) int {
 	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
 		// Whether a task has a prefix depends on the letter case in which it was exported.
-		for _, name := range []string{importer.TaskName(source), importer.TaskName(strings.ToUpper(source))} {
-			if i := slices.IndexFunc(run.Tasks, func(task client.Task) bool { return same(task.Name, name) }); i >= 0 {
-				return &run.Tasks[i]
+		for _, wanted := range []string{importer.TaskName(source), importer.TaskName(strings.ToUpper(source))} {
+			if i := slices.IndexFunc(names, func(name string) bool { return same(name, wanted) }); i >= 0 {
+				return i
 			}
 		}
 	}
-	return nil
+	return -1
 }

@@ -57,7 +57,6 @@ var (
 		{flagWait, flagNoWait}, {flagRecovery, flagNoRecovery}, {flagAll, flagRunning, flagScheduled},
 	}
 	unsupportedFlags = map[flag]string{
-		flagStartFrom: "to run an earlier run again from a task, use 'reprise restart RUN --from TASK'",
 		flagOSProfile: "tasks run as their node's user; choose the node with run_on",
 	}
 )
@@ -110,8 +109,8 @@ func (o options) check(c command) error {
 			return failf(exitUsage, "give %s or %s, not both", given[0], given[1])
 		}
 	}
-	// An unset shell variable must not widen the choice to another workflow or run.
-	for _, f := range []flag{flagFolder, flagRunID} {
+	// An unset shell variable must not widen the choice to another workflow, run or task.
+	for _, f := range []flag{flagFolder, flagRunID, flagStartFrom} {
 		if o.has(f) && o.flags[f] == "" {
 			return failf(exitUsage, "%s is empty", f)
 		}

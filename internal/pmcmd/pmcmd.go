@@ -43,7 +43,7 @@ var (
 	fileFlags = []flag{flagParamFile, flagLocalParamFile}
 
 	commands = []command{
-		{"startworkflow", "workflow", slices.Concat(waitFlags, fileFlags, []flag{flagFolder, flagInstance, flagRecovery, flagNoRecovery}), exitRunFailed, (*session).start},
+		{"startworkflow", "workflow", slices.Concat(waitFlags, fileFlags, []flag{flagFolder, flagInstance, flagRecovery, flagNoRecovery, flagStartFrom}), exitRunFailed, (*session).start},
 		{"stopworkflow", "workflow", slices.Concat(runFlags, waitFlags), exitStopFailed, (*session).stop},
 		{"abortworkflow", "workflow", slices.Concat(runFlags, waitFlags), exitStopFailed, (*session).abort},
 		{"recoverworkflow", "workflow", slices.Concat(runFlags, waitFlags, fileFlags), exitRecoveryFailed, (*session).recover},

@@ -2,6 +2,7 @@ package powercenter
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/internal/importer"
 	"github.com/reprise/reprise/workflow"
@@ -98,4 +99,23 @@ func (u *unit) describeSession(n *node) {
 			u.undeclared(name).forRunner = true
 		}
 	}
+}
+
+// nameParameterFile keeps the workflow's own parameter file for the commands that start it.
+func (u *unit) nameParameterFile() {
+	file := strings.TrimSpace(u.source.Attributes.get(attrParameterFile))
+	if file == "" {
+		return
+	}
+	u.out.Params[u.valueName(importer.FileParam)] = workflow.Param{Default: file, Description: "Read by pmcmd and `reprise start`, on their host."}
+	if folder := referenceAhead.FindString(file); isServiceName(folder) {
+		u.value(folder, &node{})
+	}
+	if strings.Contains(file, `\`) {
+		u.notef(importer.ToDo, nil, "the path of the parameter file is written for Windows")
+	}
+	if s := u.out.Schedule; s.Kind() != workflow.OnDemand || s.OnStart {
+		u.notef(importer.ToDo, nil, "runs that the schedule starts do not read the parameter file %s: make its values the defaults", file)
+	}
+	u.notef(importer.Changed, nil, "the parameter file %s is read by pmcmd and `reprise start`, on their host, and not for a start from the monitor or the API", file)
 }

@@ -92,6 +92,10 @@ func TestForms(t *testing.T) {
 		scheduler("", `<SCHEDULEOPTIONS SCHEDULETYPE="RECURRING"><RECURRING HOURS="1" MINUTES="30"/></SCHEDULEOPTIONS><ENDOPTIONS ENDTYPE="ENDON" ENDON="3/4/2100"/>`):                                                                                    "every: 1h30m timezone: UTC start: 2100-02-03 06:00 end: 2100-03-04",
 		scheduler("", `<SCHEDULEOPTIONS SCHEDULETYPE="CUSTOM"><CUSTOM><DAILYFREQUENCY RUNONCE="NO" HOURS="4"/><REPEAT TYPE="MONTHLY" INTERVAL="3"><FILTER DAYOFMONTH="15"/><FILTER OCCURRENCE="LAST" DAY="FRIDAY"/></REPEAT></CUSTOM></SCHEDULEOPTIONS>`): "months: 3 on: [15, last friday] every: 4h",
 
+		`<ATTRIBUTE NAME="Parameter Filename" VALUE="$PMRootDir/w.par"/>`:                    "PMParameterFile: default: $PMRootDir/w.par",
+		`<ATTRIBUTE NAME="Parameter Filename" VALUE="$PMTempDir/w.par"/>`:                    "PMTempDir: ./Temp",
+		scheduler("CONTINUOUS", "") + `<ATTRIBUTE NAME="Parameter Filename" VALUE="w.par"/>`: "to do: f/w: runs that the schedule starts do not read",
+
 		task("Command", "", "", "MD5(1)"):                                                                                                "- name: t.link description: MD5(1) terminate:",
 		task("Command", `FAIL_PARENT_IF_INSTANCE_DID_NOT_RUN="YES"`, "", "1 = 2"):                                                        "name: t.did_not_run needs: [t] when: !tasks.t.ran command:",
 		task("Control", "", `<ATTRIBUTE NAME="Control Option" VALUE="Abort parent"/>`, ""):                                               "terminate: abort",

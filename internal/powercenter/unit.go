@@ -67,9 +67,7 @@ func (u *unit) buildWorkflow() error {
 	u.setRecovery()
 	u.setSchedule()
 	source := u.source
-	if file := source.Attributes.get(attrParameterFile); file != "" {
-		u.notef(importer.ToDo, nil, "the parameter file %s is not read by itself: start with --param-file, or make its values the defaults", file)
-	}
+	u.nameParameterFile()
 	if source.Service.yes() {
 		u.notef(importer.Dropped, nil, "its web service; start it through the API")
 	}

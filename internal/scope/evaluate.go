@@ -48,7 +48,7 @@ type evaluation struct {
 // condition judges the task's needs and its when. A retry has passed them already.
 func (e *evaluation) condition() (goes bool, err error) {
 	t := &e.run.Tasks[e.i]
-	if e.spec.When == "" || t.Retried > 0 {
+	if e.spec.When == "" || t.Retried > 0 || t.Part == model.PartFirst {
 		return true, nil
 	}
 	links, open := e.judgedLinks(), t.Links.Settled() < len(e.run.Revision.Needs(e.i))

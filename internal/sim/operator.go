@@ -76,7 +76,10 @@ func (s *simulation) operate() {
 	broken := func(r *model.Run) bool { return r.Recoverable || r.Held > 0 }
 	task := fmt.Sprint("t", s.random.IntN(3))
 	switch path := pathOf(pick(s, scheduled...)); s.random.IntN(24) {
-	case 0, 1:
+	case 0:
+		_, err := s.admin.StartFrom(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), task, nil)
+		s.tolerate(err)
+	case 1:
 		_, err := s.admin.Start(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), nil)
 		s.tolerate(err)
 	case 2, 3:

@@ -232,6 +232,13 @@ func (s *Scenario) TryStart(name string, params map[string]string) (model.RunID,
 	return id, err
 }
 
+// StartFrom starts a run that begins at a task.
+func (s *Scenario) StartFrom(name, task string) (model.RunID, error) {
+	id, err := s.c.admin.StartFrom(impatient, operator, pathOf(name), task, nil)
+	s.rest()
+	return id, err
+}
+
 // Start starts a manual run that must be accepted.
 func (s *Scenario) Start(name string) model.RunID {
 	s.t.Helper()
