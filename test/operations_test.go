@@ -54,8 +54,7 @@ func (c *cluster) peers() string {
 	return flags[slices.Index(flags, "--peers")+1]
 }
 
-// metric returns one sample of a node, given by its name and labels.
-func (c *cluster) metric(node *localcluster.Node, sample string) float64 {
+func (c *cluster) scrape(node *localcluster.Node) string {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, node.URL+"/metrics", nil)
 	c.must(err)
@@ -64,7 +63,14 @@ func (c *cluster) metric(node *localcluster.Node, sample string) float64 {
 	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
 	c.must(err)
-	_, rest, _ := strings.Cut(string(text), "\n"+sample+" ")
+	return string(text)
+}
+
+// metric returns one sample of a node, given by its name and labels.
+func (c *cluster) metric(node *localcluster.Node, sample string) float64 {
+	c.t.Helper()
+	text := c.scrape(node)
+	_, rest, _ := strings.Cut(text, "\n"+sample+" ")
 	number, _, _ := strings.Cut(rest, "\n")
 	value, err := strconv.ParseFloat(number, 64)
 	if err != nil {
@@ -311,6 +317,9 @@ func TestOperatorRebuildsFromOneSurvivor(t *testing.T) {
 	c.until("the survivor answers", func() bool { _, err := survivor.Client().Stale().Cluster(c.ctx); return err == nil })
 	if c.metric(survivor, "reprise_raft_last_index") == 0 || c.metric(survivor, "reprise_raft_has_leader") != 0 {
 		t.Error("without a quorum, the metrics do not describe the survivor")
+	}
+	if strings.Contains(c.scrape(survivor), "reprise_runs_created_total") {
+		t.Error("without a quorum, the survivor gives a count that it cannot know")
 	}
 	survivor.Kill()
 	c.says(2, "--yes", rebuild[:len(rebuild)-1]...)

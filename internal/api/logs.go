@@ -62,6 +62,7 @@ func (s *Server) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse,
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		r, w := humago.Unwrap(ctx)
 		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("X-Accel-Buffering", "no") // or nginx holds the output back
 		w.Header().Set("Reprise-Attempt", strconv.Itoa(int(attempt.Number)))
 		switch {
 		case pending:

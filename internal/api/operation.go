@@ -6,7 +6,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -194,25 +193,6 @@ func (c *call) replay(ctx context.Context, op operation, r *http.Request) *http.
 		again.Body = io.NopCloser(bytes.NewReader(bytes.TrimSpace(bytes.TrimPrefix(c.body, []byte("\ufeff")))))
 	}
 	return again
-}
-
-// normalizeQuery reads a flag with no value, as in ?dry_run, as true. It refuses a query
-// that cannot be read whole, since the part that is lost may be such a flag.
-func normalizeQuery(spec *huma.Operation, r *http.Request) *refusal {
-	if r.URL.RawQuery == "" {
-		return nil
-	}
-	query, err := url.ParseQuery(r.URL.RawQuery)
-	if err != nil {
-		return refuse(http.StatusBadRequest, "the query cannot be read: %v", err)
-	}
-	for _, param := range spec.Parameters {
-		if param.In == "query" && param.Schema.Type == huma.TypeBoolean && query.Has(param.Name) && query.Get(param.Name) == "" {
-			query.Set(param.Name, "true")
-		}
-	}
-	r.URL.RawQuery = query.Encode()
-	return nil
 }
 
 // awaitPresent is the read barrier.

@@ -58,6 +58,9 @@ func TestTheLogOfANodeThatIsDownIsItsTail(t *testing.T) {
 	if source := m.curl(logs, "").expect(t, 200).header.Get("Reprise-Log-Source"); source != "pending" {
 		t.Errorf("before the attempt, the source is %q", source)
 	}
+	if m.curl(logs, "").header.Get("X-Accel-Buffering") != "no" {
+		t.Error("nginx would hold a log back")
+	}
 	leader := g.members["n1"]
 	must(leader.Propose(t.Context(), command.Command{Renew: &command.Renew{Node: "n3", Boot: 1, Profile: model.Profile{Slots: 1}}}))
 	token := model.Token(must(m.api.Run(t.Context(), "1")).Tasks[0].Attempts[0].Token)

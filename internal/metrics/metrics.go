@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"runtime"
 	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,8 +29,10 @@ type Metrics struct {
 }
 
 // New returns the metrics of a node, whose clock is now. The function differs tells of a member
-// whether its state differs from the others'.
-func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) bool, now func() time.Time) *Metrics {
+// whether its state differs from the others'. The cluster's metrics are left out until
+// caughtUp has once been true: before that the state is a snapshot's, or empty, and its counters
+// would seem to have been reset.
+func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) bool, now func() time.Time, caughtUp func(fsm.View) bool) *Metrics {
 	lateness := prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name:    "reprise_lateness_seconds",
 		Help:    "Time from an occurrence, with its jitter, to the start of each first task of its run on this node.",
@@ -41,12 +44,17 @@ func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) 
 	})
 	build.Set(1)
 
+	var known atomic.Bool
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), lateness, build,
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			var s samples
 			machine.Read(func(view fsm.View) {
+				if !known.Load() && !caughtUp(view) {
+					return
+				}
+				known.Store(true)
 				s.schedules(view, now())
 				s.runs(view)
 				s.nodes(view)

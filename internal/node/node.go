@@ -127,7 +127,10 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *work.Inheri
 		unseen = end + 1
 	}
 	n.replicas = &digest.Comparison{Self: c.ID, Own: &n.digests, Members: n.memberIDs, Transport: n.raft.Transport(), Logger: n.logger}
-	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now)
+	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now, func(view fsm.View) bool {
+		self := view.Node(c.ID)
+		return self != nil && self.Boot == n.boot
+	})
 	n.executor = executor.New(executor.Config{
 		OnPunctual: measures.ObserveLateness, Inherited: left.Attempts,
 		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
