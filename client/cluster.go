@@ -17,6 +17,11 @@ func (c *Client) Transfer(ctx context.Context, options *TransferOptions) (*Clust
 	return write[Cluster](ctx, c, http.MethodPost, "/v1/cluster/transfer", options)
 }
 
+// UpdateZones replaces the cluster's time zone rules by those of the leader's host.
+func (c *Client) UpdateZones(ctx context.Context) (*ZoneUpdate, error) {
+	return write[ZoneUpdate](ctx, c, http.MethodPost, "/v1/cluster/update-zones", &struct{}{})
+}
+
 // Ready returns nil if one of the servers has a leader and has caught up with it.
 func (c *Client) Ready(ctx context.Context) error {
 	_, err := c.send(ctx, request{method: http.MethodGet, path: "/readyz"})

@@ -53,6 +53,14 @@ type Node struct {
 	Lag *uint64 `json:"lag"`
 }
 
+// ZoneUpdate is what came of replacing the cluster's time zone rules.
+type ZoneUpdate struct {
+	// Node is the leader, on whose host the rules were read.
+	Node string `json:"node"`
+	// Updated is the zones whose rules changed.
+	Updated []string `json:"updated"`
+}
+
 // Term is one leader's time in office and what it restored.
 type Term struct {
 	Leader string    `json:"leader"`

@@ -6,6 +6,8 @@ package fsm
 type rules struct {
 	// checksReferences refuses an apply that names what does not exist, or closes a cycle of triggers or children.
 	checksReferences bool
+	// storesZones has the leader store the rules of each time zone in use.
+	storesZones bool
 	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
 	waitsOutLease bool
 	// ignoresWording counts a stored message for a fixed size, and cuts a long one.
@@ -19,6 +21,7 @@ type rules struct {
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
+		storesZones:      true,
 		checksReferences: true,
 		waitsOutLease:    true,
 		ignoresWording:   true,

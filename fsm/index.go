@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"github.com/reprise/reprise/internal/calendar"
 	"github.com/reprise/reprise/internal/model"
 )
 
@@ -18,6 +19,9 @@ type indexes struct {
 	followers *pairs[string, model.WorkflowID]
 	// callers, calendarUsers and poolUsers pair a name with the workflows that need it to exist.
 	callers, calendarUsers, poolUsers *pairs[string, model.WorkflowID]
+	// zoneUsers pairs a calendar.ZoneKey with the workflows whose schedule is in that zone.
+	zoneUsers   *pairs[string, model.WorkflowID]
+	parsedZones *calendar.Zones
 	// catchingUp holds the workflows that are owed a run and may start one now.
 	catchingUp sortedSet[model.WorkflowID]
 	// starters holds the workflows that a cold start concerns.
@@ -64,6 +68,7 @@ func newIndexes() indexes {
 		followers:     newPairs[string, model.WorkflowID](),
 		callers:       newPairs[string, model.WorkflowID](),
 		calendarUsers: newPairs[string, model.WorkflowID](),
+		zoneUsers:     newPairs[string, model.WorkflowID](),
 		poolUsers:     newPairs[string, model.WorkflowID](),
 		runsOf:        newPairs[model.WorkflowID, model.RunID](),
 		occurrences:   map[occurrence]int32{},

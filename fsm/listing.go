@@ -3,6 +3,7 @@ package fsm
 import (
 	"slices"
 
+	"github.com/reprise/reprise/internal/calendar"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -81,6 +82,7 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 			s.callers.put(w.Definition().Resolve(task.Workflow.Name), w.ID, present)
 		}
 	}
+	s.zoneUsers.put(calendar.ZoneKey(w.Rules().Timezone), w.ID, present)
 	for _, entry := range w.Rules().Except {
 		s.calendarUsers.put(entry, w.ID, present) // a date among them is no calendar's name
 	}

@@ -127,6 +127,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.applyDefinitions(c.Apply), true
 	case c.Stage != nil:
 		return s.stage(c.Stage), true
+	case c.StoreZones != nil:
+		return s.storeZones(c.StoreZones), true
 	case c.Delete != nil:
 		return s.deleteDefinition(c.Delete), true
 	case c.Pause != nil:

@@ -88,6 +88,8 @@ func (l *loader) load(r *record) error {
 		l.calendars.Set(r.Calendar.Name, r.Calendar)
 	case r.Pool != nil:
 		l.pools.Set(r.Pool.Name, r.Pool)
+	case r.Zone != nil:
+		return l.keepZone(*r.Zone)
 	case r.Staged != nil:
 		l.staged = append(l.staged, r.Staged)
 	case r.Workflow != nil:

@@ -30,6 +30,7 @@ type record struct {
 	APIToken *model.APIToken    `cbor:"20,keyasint,omitempty"`
 	Audit    *model.AuditRecord `cbor:"21,keyasint,omitempty"`
 	Staged   *command.Stage     `cbor:"30,keyasint,omitempty"`
+	Zone     *model.Zone        `cbor:"31,keyasint,omitempty"`
 	End      bool               `cbor:"10,keyasint,omitempty"`
 }
 
@@ -38,6 +39,7 @@ type snapshot struct {
 	nodes     []model.Node
 	calendars []*workflow.Calendar
 	pools     []*workflow.Pool
+	zones     []model.Zone
 	staged    []*command.Stage
 	workflows sortedMap[model.WorkflowID, *workflowRecord]
 	runs      sortedMap[model.RunID, *runRecord]
@@ -55,7 +57,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 	s := m.state
 	s.generation++
 	snap := &snapshot{
-		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), staged: s.staged,
+		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), receipts: share(s.receipts),
 		apiTokens: share(s.apiTokens), trail: share(s.trail),
 	}
@@ -96,6 +98,9 @@ func (snap *snapshot) each(write func(record) bool) {
 	}
 	for _, pool := range snap.pools {
 		write(record{Pool: pool})
+	}
+	for i := range snap.zones {
+		write(record{Zone: &snap.zones[i]})
 	}
 	for _, part := range snap.staged {
 		write(record{Staged: part})

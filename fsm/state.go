@@ -20,6 +20,7 @@ type state struct {
 	calendars sortedMap[string, *workflow.Calendar]
 	pools     sortedMap[string, *workflow.Pool]
 	nodes     sortedMap[string, *model.Node]
+	zones     sortedMap[string, model.Zone]
 	// staged is the first parts of a large apply.
 	staged []*command.Stage
 
@@ -84,6 +85,7 @@ func newState() *state {
 		calendars:       newMap[string, *workflow.Calendar](),
 		pools:           newMap[string, *workflow.Pool](),
 		nodes:           newMap[string, *model.Node](),
+		zones:           newMap[string, model.Zone](),
 		apiTokens:       newMap[string, *model.APIToken](),
 		apiTokensByHash: newMap[string, *model.APIToken](),
 		trail:           newMap[uint64, model.AuditRecord](),

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/calendar"
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/internal/scope"
@@ -45,6 +46,7 @@ type Scheduler struct {
 	logger  *slog.Logger
 
 	watchedSince, lastPass model.Time
+	zones                  *calendar.Zones
 	series                 map[model.WorkflowID]cachedSeries
 	nextCatchUp            time.Duration
 	catchUpFrom            model.WorkflowID
@@ -94,6 +96,7 @@ func (s *Scheduler) Pass(wall time.Time, elapsed time.Duration) (commands []comm
 		}
 		s.watchedSince, s.lastPass = min(s.watchedSince, p.now), p.now
 
+		p.keepZones()
 		p.watchLeases()
 		p.wakeTimers()
 		p.evaluate()

@@ -27,6 +27,13 @@ func (s *Server) addCluster() {
 		summary: "Hand leadership to another node",
 	}, s.transfer)
 	add(s, operation{
+		id: "update-zones", route: "POST /v1/cluster/update-zones", role: roleAdmin,
+		summary: "Replace the cluster's time zone rules by those of the leader's host",
+	}, func(ctx context.Context, _ *struct{}) (*body[client.ZoneUpdate], error) {
+		updated, err := s.admin.UpdateZones(ctx, asker(ctx))
+		return answer(client.ZoneUpdate{Node: s.cluster.ID(), Updated: updated}, err)
+	})
+	add(s, operation{
 		id: "list-notifications", route: "GET /v1/notifications", role: roleViewer,
 		summary: "List the notifications that have not been delivered",
 	}, s.listNotifications)

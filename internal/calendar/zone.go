@@ -35,10 +35,13 @@ func Zone(name string) (*time.Location, error) {
 	if name == "" || strings.EqualFold(name, "UTC") {
 		return time.UTC, nil
 	}
+	lower := strings.ToLower(name)
+	if zones := clusterZones.Load(); zones != nil && zones.byKey[lower] != nil {
+		return zones.byKey[lower], nil
+	}
 	if zone, ok := loadedZones.Load(name); ok {
 		return zone.(*time.Location), nil
 	}
-	lower := strings.ToLower(name)
 	if hostZone.MatchString(lower) {
 		return nil, fmt.Errorf("the time zone %q could differ from node to node: use an IANA name such as Europe/Berlin", name)
 	}

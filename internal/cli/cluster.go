@@ -27,6 +27,7 @@ func newClusterCommand() *cobra.Command {
 		newClusterDrainCommand(),
 		newClusterUndrainCommand(),
 		newClusterSafeModeCommand(),
+		newClusterUpdateZonesCommand(),
 		newClusterRebuildCommand(),
 	)
 }
@@ -157,5 +158,30 @@ func newClusterTransferCommand() *cobra.Command {
 			return err
 		}
 		return out.result(cluster, func() { out.linef("%s is the leader.", cluster.Leader) })
+	})
+}
+
+func newClusterUpdateZonesCommand() *cobra.Command {
+	return clientCommand(&cobra.Command{
+		Use:   "update-zones",
+		Short: "Take the time zone rules of the leader's host",
+		Long: `Take the time zone rules of the leader's host.
+
+The cluster stores the rules of each zone in use, so that all nodes agree on them. When a
+country changes its rules, update the zone files on the nodes, and then run this.`,
+		Example: "  reprise cluster update-zones",
+		Args:    positional(),
+	}, func(ctx context.Context, api *client.Client, out *printer, _ []string) error {
+		update, err := api.UpdateZones(ctx)
+		if err != nil {
+			return err
+		}
+		return out.result(update, func() {
+			if len(update.Updated) == 0 {
+				out.linef("The cluster's zone rules are already those of %s.", update.Node)
+			} else {
+				out.linef("Took the rules of %s from %s.", strings.Join(update.Updated, ", "), update.Node)
+			}
+		})
 	})
 }

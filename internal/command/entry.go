@@ -69,6 +69,7 @@ type Command struct {
 
 	RaiseFormat *RaiseFormat `cbor:"30,keyasint,omitempty"`
 	Stage       *Stage       `cbor:"50,keyasint,omitempty" format:"2"`
+	StoreZones  *StoreZones  `cbor:"51,keyasint,omitempty" format:"2"`
 }
 
 // Encoded is a command in its stored form, so that a batch can be measured and

@@ -20,7 +20,7 @@ type RaiseFormat struct {
 	Members []string `cbor:"2,keyasint"`
 }
 
-// NewerThan returns the name of something in c that a format lacks, or "". A field that came
+// NewerThan names for a user something in c that a format lacks, or returns "". A field that came
 // after the first format says so in a tag, as in `format:"2"`, here and in package workflow.
 func (c *Command) NewerThan(format uint32) string {
 	if format >= Format {
@@ -40,8 +40,10 @@ func newerThan(format uint32, value reflect.Value) (name string) {
 	case kind == reflect.Struct:
 		for field, part := range value.Fields() {
 			if since, _ := strconv.ParseUint(field.Tag.Get("format"), 10, 32); since > uint64(format) && !part.IsZero() {
-				key, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-				return cmp.Or(key, field.Name)
+				if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {
+					return "the key " + key
+				}
+				return "this request"
 			}
 			name = cmp.Or(name, newerThan(format, part))
 		}

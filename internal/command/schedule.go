@@ -123,3 +123,10 @@ type Backfill struct {
 	Workflow string       `cbor:"1,keyasint"`
 	Spans    []model.Span `cbor:"2,keyasint"`
 }
+
+// StoreZones gives the cluster the rules of time zones.
+type StoreZones struct {
+	Zones []model.Zone `cbor:"1,keyasint,omitempty"`
+	// Replace is an operator's order. Without it, the rules that a zone already has stay.
+	Replace bool `cbor:"2,keyasint,omitempty"`
+}

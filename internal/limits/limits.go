@@ -105,11 +105,12 @@ const (
 
 // Calendars.
 const (
-	CronBytes   = 1 << 10
-	MomentBytes = 128
-	FirstYear   = 1900
-	RepeatYears = 10  // the longest period of a repeat
-	RepeatDays  = 100 // entries of repeat.on
+	CronBytes    = 1 << 10
+	MomentBytes  = 128
+	FirstYear    = 1900
+	LastZoneYear = 2199 // the last for which a cluster stores the changes of a zone's clocks
+	RepeatYears  = 10   // the longest period of a repeat
+	RepeatDays   = 100  // entries of repeat.on
 )
 
 // Expressions, and the checks on a definition.

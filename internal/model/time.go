@@ -42,3 +42,9 @@ func nameOf[E ~uint8](names []string, value E) string {
 	}
 	return names[value]
 }
+
+// Zone is the rules of a time zone, as a TZif file (RFC 8536).
+type Zone struct {
+	Name  string `cbor:"1,keyasint"`
+	Rules []byte `cbor:"2,keyasint"`
+}

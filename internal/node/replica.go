@@ -2,6 +2,7 @@ package node
 
 import (
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/calendar"
 	"github.com/reprise/reprise/internal/digest"
 )
 
@@ -18,7 +19,10 @@ func (r replica) Apply(index uint64, entry []byte) (any, error) {
 		return nil, err
 	}
 	var digestDue bool
-	r.Read(func(view fsm.View) { digestDue = view.DigestDue() })
+	r.Read(func(view fsm.View) {
+		calendar.UseZones(view.ParsedZones())
+		digestDue = view.DigestDue()
+	})
 	if digestDue {
 		r.digests.Take(index, r.Snapshot)
 	}

@@ -42,7 +42,7 @@ func (s *simulation) workflowFile(name, tasks string) string {
 
 func (s *simulation) scheduleKeys() string {
 	at := s.wall.Add(time.Duration(s.random.IntN(20)-4) * time.Second).Format(time.RFC3339)
-	keys := pick(s, "every: 2s", "every: 3500ms", `cron: "*/3 * * * * *"`, `cron: "*/5 * * * * *"`, "at: "+at, "continuous: true")
+	keys := pick(s, "every: 2s", "every: 3500ms", `cron: "*/3 * * * * *"`, `cron: "*/5 * * * * *", timezone: Asia/Kolkata`, "at: "+at, "continuous: true")
 	if keys == "continuous: true" {
 		return keys + ", times: " + pick(s, "3", "6")
 	}
