@@ -166,6 +166,8 @@ func TestAnImportedWorkflowReadsItsOwnFileAndStartsFromATask(t *testing.T) {
 	if printed, code := c.reprise("start", "f/wf", "--wait"); code != 0 {
 		t.Errorf("start: exit %d:\n%s", code, printed)
 	}
+	c.says(0, "Day_start:\n    default: tue", "import", "powercenter", export, "--timezone", "UTC", "--param", "PMRootDir="+c.folder, "--read-param-files")
+	c.says(0, "gave no defaults", "import", "powercenter", export, "--timezone", "UTC", "--read-param-files")
 	c.wantStory("f/wf", "one:mon two:mon two:tue two:wed one:tue two:tue")
 }
 

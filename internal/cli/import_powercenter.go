@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/internal/importer"
+	"github.com/reprise/reprise/internal/paramfile"
 	"github.com/reprise/reprise/internal/powercenter"
 	"github.com/reprise/reprise/workflow"
 )
@@ -29,6 +30,7 @@ func newImportPowerCenterCommand() *cobra.Command {
 	defaults := keyValues{}
 	runner := cmd.Flags().String("runner", powercenter.DefaultRunner, "the `name` of the runner that performs sessions")
 	cmd.Flags().Var(defaults, "param", "the default for a service variable or a parameter, such as PMRootDir; repeatable")
+	readFiles := cmd.Flags().Bool("read-param-files", false, "make the values in each workflow's own parameter file its defaults, for runs that a schedule starts")
 	return importCommand(cmd, func(cmd *cobra.Command, args []string, options importer.Options) (*importer.Result, error) {
 		if err := workflow.CheckName(*runner); err != nil {
 			return nil, usagef("--runner: %w", err)
@@ -39,7 +41,11 @@ func newImportPowerCenterCommand() *cobra.Command {
 				return nil, err
 			}
 		}
-		return repository.Convert(powercenter.Options{Options: options, Runner: *runner, Defaults: defaults}), nil
+		result := repository.Convert(powercenter.Options{Options: options, Runner: *runner, Defaults: defaults})
+		if *readFiles {
+			paramfile.SetDefaults(result, func(path string) ([]byte, error) { return readParamFile(cmd, path) })
+		}
+		return result, nil
 	})
 }
 

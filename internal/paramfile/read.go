@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/reprise/reprise/internal/importer"
+	"github.com/reprise/reprise/workflow"
 )
 
 // ErrUnreadable marks a file that could not be opened or read.
@@ -52,6 +54,36 @@ func Read(path string, target Target, readFile func(path string) ([]byte, error)
 		result.Params[importer.FileParam] = path // so that the run shows which file it had
 	}
 	return result, err
+}
+
+// SetDefaults makes what each imported workflow's own file gives the defaults of its parameters.
+func SetDefaults(imported *importer.Result, readFile func(path string) ([]byte, error)) {
+	byPath := map[string]*workflow.Workflow{}
+	for _, w := range imported.Workflows {
+		byPath[w.Path()] = w
+	}
+	// An import holds every worklet that its workflows call.
+	definition := func(path string) (*workflow.Workflow, error) { return byPath[path], nil }
+	for _, w := range imported.Workflows {
+		result, err := Read("", Target{Workflow: w, Definition: definition}, readFile)
+		if err != nil {
+			imported.Report.Addf(importer.ToDo, w.Path(), "its parameter file gave no defaults: %v", err)
+			continue
+		}
+		for _, note := range result.Report.Notes {
+			imported.Report.Addf(note.Effect, note.Where, "%s", note.Text)
+		}
+		delete(result.Params, importer.FileParam)
+		for name, value := range result.Params {
+			param := w.Params[name]
+			param.Default = value
+			w.Params[name] = param
+		}
+		if len(result.Params) > 0 {
+			names := strings.Join(slices.Sorted(maps.Keys(result.Params)), ", ")
+			imported.Report.Addf(importer.Changed, w.Path(), "the parameter file as it is today gives the defaults of %s", names)
+		}
+	}
 }
 
 // valueOf returns a parameter's value without a file.

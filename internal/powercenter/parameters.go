@@ -115,7 +115,7 @@ func (u *unit) nameParameterFile() {
 		u.notef(importer.ToDo, nil, "the path of the parameter file is written for Windows")
 	}
 	if s := u.out.Schedule; s.Kind() != workflow.OnDemand || s.OnStart {
-		u.notef(importer.ToDo, nil, "runs that the schedule starts do not read the parameter file %s: make its values the defaults", file)
+		u.notef(importer.ToDo, nil, "runs that the schedule starts do not read the parameter file %s; they have the defaults, which --read-param-files takes from it", file)
 	}
 	u.notef(importer.Changed, nil, "the parameter file %s is read by pmcmd and `reprise start`, on their host, and not for a start from the monitor or the API", file)
 }

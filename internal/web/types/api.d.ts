@@ -210,6 +210,7 @@ declare namespace API {
   }
   interface StartOptions {
     params?: Record<string, string>;
+    from?: string;
   }
   interface Task {
     name: string;
@@ -219,6 +220,7 @@ declare namespace API {
     needs?: string[];
     reason?: string;
     allow_failure?: boolean;
+    left_out?: boolean;
     wake_at?: string;
     timeout_at?: string;
     outputs?: Record<string, string>;

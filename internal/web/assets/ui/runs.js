@@ -20,7 +20,7 @@ export function progress({ task_counts: counts }) {
   const total = states.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
   return h('span.progress', { title: states.map((state) => `${counts[state]} ${state}`).join(', ') },
     h('span.meter', states.map((state) => h('i', { key: state, 'data-tone': state !== 'pending' && look(state).tone, style: { 'flex-grow': counts[state] ?? 0 } }))),
-    `${number((counts.succeeded ?? 0) + (counts.skipped ?? 0))}/${number(total)}`);
+    `${number(counts.succeeded ?? 0)}/${number(total)}`);
 }
 
 /** @param {API.Run[]} runs */
