@@ -3,6 +3,7 @@ package executor
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/command"
@@ -14,7 +15,7 @@ import (
 func assigned(t *testing.T, boot model.Boot) *leaseBench {
 	b := newLeaseBench(t)
 	b.must(b.boot(boot, 0).Renew(t.Context()))
-	bundle, err := workflow.Parse("w.yaml", []byte("{name: w, tasks: [{name: a, command: work}]}"))
+	bundle, err := workflow.Parse("w.yaml", []byte("{name: w, tasks: [{name: a, command: work, timeout: 1m}]}"))
 	b.must(err)
 	w := bundle.Workflows[0]
 	b.must(b.commit(command.Command{Apply: &command.Apply{Workflows: []command.Put{{Definition: w}}}})[0].Err())
@@ -55,4 +56,21 @@ func TestAnAttemptIsAbortedOrTakenAwayEvenWithoutALease(t *testing.T) {
 	b.expire()
 	b.wantOrders(c, false, "begin 0, abort [], gone [1]")
 	b.wantOrders(c, false, noOrders)
+}
+
+func (b *leaseBench) begun(c *Reconciler) (a Assignment) {
+	b.leader.Read(func(view fsm.View) { a = c.Reconcile(view, true).Begin[0] })
+	return a
+}
+
+func TestARestartedTaskKeepsItsKeyAndTimeoutUnderAHigherToken(t *testing.T) {
+	boot := model.NewBoot(1, 1)
+	b, c := assigned(t, boot), NewReconciler("n1", boot)
+	first := b.begun(c)
+	b.commit(command.Command{Finish: &command.Finish{Task: first.Task, Token: model.Token(first.Token), Result: command.OtherError}})
+	b.must(b.commit(command.Command{Restart: &command.Restart{Run: 1}})[0].Err())
+	second := b.begun(c)
+	if second.IdempotencyKey != first.IdempotencyKey || second.Token <= first.Token || second.Timeout != time.Minute {
+		t.Errorf("after %+v came %+v", first.Attempt, second.Attempt)
+	}
 }
