@@ -30,6 +30,7 @@ type Config struct {
 	// TLS holds the certificates for https servers. It is not used if HTTPClient is set.
 	TLS *tls.Config
 	// HTTPClient makes the requests. Leave its Timeout zero, or it will cut streams short.
+	// Its CheckRedirect is not used: a redirect is an error.
 	HTTPClient *http.Client
 
 	// FailoverWait is how long a request is tried again while nodes answer that they have
@@ -87,6 +88,10 @@ func New(config Config) (*Client, error) {
 			IdleConnTimeout:     time.Minute,
 		}}
 	}
+	// Followed, a redirect would turn a write into a GET, whose success would pass for the write's.
+	direct := *config.HTTPClient
+	direct.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	config.HTTPClient = &direct
 	c.config = config
 	return c, nil
 }

@@ -86,6 +86,9 @@ func readError(resp *http.Response) *Error {
 			MayBeStored: resp.Request.Method != http.MethodGet &&
 				(resp.StatusCode == http.StatusBadGateway || resp.StatusCode == http.StatusGatewayTimeout),
 		}
+		if target, err := resp.Location(); err == nil && resp.StatusCode < http.StatusBadRequest {
+			refusal.Detail += fmt.Sprintf(", a redirect to %s, which is not followed: name the server by its final URL", target.Redacted())
+		}
 		if strings.HasPrefix(string(data), "Client sent an HTTP request to an HTTPS server") {
 			refusal.Detail += ": it serves TLS, so its URL begins with https://"
 		}

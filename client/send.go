@@ -74,7 +74,10 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 }
 
 func (c *Client) delete(ctx context.Context, path string) error {
-	_, err := c.send(ctx, request{method: http.MethodDelete, path: path})
+	resp, err := c.send(ctx, request{method: http.MethodDelete, path: path})
+	if err == nil && len(resp.data) > 0 { // such as a proxy's page for signing in
+		return fmt.Errorf("the answer to DELETE %s is not from a Reprise server: it has a body", path)
+	}
 	return err
 }
 

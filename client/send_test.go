@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -182,5 +183,38 @@ func TestNewRefusesWhatIsNotAServerURL(t *testing.T) {
 		if _, err := client.New(client.Config{Servers: []string{server}}); err == nil || !strings.Contains(err.Error(), server) {
 			t.Errorf("%s: got %v", server, err)
 		}
+	}
+}
+
+func TestRedirectIsAnErrorThatNamesItsTarget(t *testing.T) {
+	target := script(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s %s was followed", r.Method, r.URL) }) + "/moved"
+	for _, status := range []int{301, 302, 303, 307, 308} {
+		for _, own := range []*http.Client{nil, {}} {
+			c := connect(t, client.Config{HTTPClient: own, Servers: []string{script(t, http.RedirectHandler(target, status).ServeHTTP)}})
+			ctx, errs := t.Context(), map[string]error{}
+			errs["delete"], errs["backup"] = c.DeletePool(ctx, "p"), c.Backup(ctx, io.Discard)
+			_, errs["read"] = c.Cluster(ctx)
+			_, errs["post"] = c.Drain(ctx, "n1")
+			_, errs["put"] = c.SetSafeMode(ctx, true)
+			_, errs["logs"] = c.Logs(ctx, io.Discard, "7", "t", nil)
+			for _, errs["events"] = range c.Events(ctx, nil) {
+				break
+			}
+			for name, err := range errs {
+				if client.StatusOf(err) != status || !strings.Contains(err.Error(), target) || errors.Is(err, client.ErrOutcomeUnknown) {
+					t.Errorf("%s answered with %d: %v", name, status, err)
+				}
+			}
+			if own != nil && own.CheckRedirect != nil {
+				t.Error("the caller's client was changed")
+			}
+		}
+	}
+}
+
+func TestPageOfAProxyDoesNotPassForADeletion(t *testing.T) {
+	c := connect(t, client.Config{Servers: []string{script(t, reply(200, "<h1>Sign in</h1>"))}})
+	if err := c.DeletePool(t.Context(), "p"); err == nil || !strings.Contains(err.Error(), "not from a Reprise server") {
+		t.Errorf("got %v", err)
 	}
 }
