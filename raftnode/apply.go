@@ -150,22 +150,9 @@ func (n *Node) fetchReadIndex() (uint64, error) {
 	if leader == n.cfg.ID {
 		return n.localBarriers.join(ctx)
 	}
-	// A GET, because the client repeats those when a pooled connection turns out to be dead.
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+leader+barrierPath, nil)
+	body, err := n.request(ctx, leader, barrierPath)
 	if err != nil {
 		return 0, err
-	}
-	resp, err := n.client.RoundTrip(req)
-	if err != nil {
-		return 0, err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 1<<10))
-	if err != nil {
-		return 0, err
-	}
-	if resp.StatusCode != http.StatusOK {
-		return 0, fmt.Errorf("node %s answered %q", leader, body)
 	}
 	return strconv.ParseUint(string(body), 10, 64)
 }

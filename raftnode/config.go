@@ -40,9 +40,9 @@ type Config struct {
 	// Advertise is the host:port that is stored for other nodes to dial.
 	// The default is Peers[ID], or else the address listened on.
 	Advertise string
-	// Peers maps ids to the host:port that this node dials, overriding stored addresses. Names are resolved
-	// at each dial. On an empty folder the ids are also the first voters: the cluster forms once all of them
-	// have started, and afterwards needs only a majority. With no peers the node is a cluster of its own.
+	// Peers maps ids to the host:port that this node dials, unless the cluster has since stored a move of that peer.
+	// Names are resolved at each dial. On an empty folder the ids are also the first voters: the cluster forms once all
+	// of them have started, and afterwards needs only a majority. With no peers the node is a cluster of its own.
 	Peers map[string]string
 	// Join makes a node with an empty folder wait for [Node.AddMember] rather than form a cluster.
 	Join bool

@@ -91,6 +91,20 @@ func TestSilentLeaderIsReplacedAndReadsWaitForThat(t *testing.T) {
 	c.converge()
 }
 
+func TestSilentHeartbeatFreesTheAppendThatWaitsOnTheSamePeer(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, nil)
+	leader := c.leader()
+	silent := route{c.except(leader.ID())[0], appendLane}
+	eventually(t, "a connection", func() bool { return len(leader.port.on(silent)) > 0 })
+	c.proxies[[2]string{leader.ID(), silent.peer}].set(swallowing)
+	start := time.Now()
+	eventually(t, "its end", func() bool { return len(leader.port.on(silent)) == 0 })
+	if time.Since(start) >= leader.cfg.Timing.bulkRPC()-leader.cfg.Timing.Heartbeat {
+		t.Error("the append waited for its own timeout")
+	}
+}
+
 // stallInASnapshot returns a cluster whose leader's link to a follower has fallen silent in the middle of a snapshot.
 func stallInASnapshot(t *testing.T) (c *cluster, leader, follower string) {
 	const stateBytes = 1 << 20
@@ -134,7 +148,7 @@ func TestSnapshotFromALiveSenderMayStallForAWhile(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 2, func(cfg *Config) { cfg.Timing.Heartbeat = time.Second })
 	receiver := c.up["n2"]
-	conn, _, err := c.up["n1"].port.dial(deadline(t), c.up["n1"].greeting("n2", forRaft), "")
+	conn, _, err := c.up["n1"].dial(deadline(t), c.up["n1"].greeting("n2", forRaft), "")
 	must(t, err)
 	defer conn.Close()
 	incomingSnapshot{node: receiver.Node, sender: "n1"}.watchStall(within(t, 2*time.Second))

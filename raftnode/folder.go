@@ -165,6 +165,15 @@ func (f *folder) dropSuperseded() error {
 	return f.cachedLogs.DeleteRange(0, snapshot.Index)
 }
 
+// positionOfLast returns the position of the last entry, which only the snapshot may hold.
+func (f *folder) positionOfLast(index uint64) Position {
+	var entry raft.Log
+	if err := f.logs.read(index, &entry); err != nil {
+		return f.snapshots.newest().Position
+	}
+	return Position{Index: entry.Index, Term: entry.Term}
+}
+
 func (f *folder) readIdentity(id string, newestFormat uint32) (stored identity, existed bool, err error) {
 	data, err := os.ReadFile(filepath.Join(f.dir, identityFile))
 	if errors.Is(err, fs.ErrNotExist) {

@@ -12,8 +12,9 @@ import (
 	"github.com/hashicorp/raft"
 )
 
-// A cluster is founded by one node, once every first voter has shown it an empty folder. It records those folders'
-// random ids. A node that finds its own folder among them has forgotten nothing and votes at once. Any other node,
+// A cluster is founded by one node, once every first voter has shown it an empty folder, or a majority if its own
+// folder is seeded. It records those folders' random ids.
+// A node that finds its own folder among them has forgotten nothing and votes at once. Any other node,
 // new or wiped, takes the cluster's id and neither votes nor stands until it has caught up.
 
 // firstVoters returns the ids with which this node would found a cluster.
@@ -207,9 +208,6 @@ func (n *Node) invitedBy() []seat {
 
 func (n *Node) found(voters []string, answers map[string]*status, absent error) (identity, error) {
 	self := *n.folder.identity()
-	if absent != nil {
-		return self, fmt.Errorf("a new cluster needs all of its first nodes: %w", absent)
-	}
 	self.Founders = []founder{{n.cfg.ID, n.cfg.Advertise, self.Folder}}
 	addresses := map[string]string{n.cfg.ID: n.cfg.Advertise}
 	for id, other := range answers {
@@ -226,7 +224,17 @@ func (n *Node) found(voters []string, answers map[string]*status, absent error) 
 		self.Founders = append(self.Founders, founder{id, other.Address, other.Folder})
 		addresses[id] = other.Address
 	}
-	if !self.Seeded && voters[0] != n.cfg.ID {
+	switch majority := len(voters)/2 + 1; {
+	case self.Seeded && len(self.Founders) < majority:
+		return self, fmt.Errorf("a restored cluster needs %d of its %d voters to start: %w", majority, len(voters), absent)
+	case self.Seeded: // those that are absent enter later, as wiped nodes do
+		for i, f := range self.Founders {
+			s, _ := n.seatOf(f.ID)
+			self.Founders[i].Address = s.Address
+		}
+	case absent != nil: // with a majority, two wiped nodes would found a second cluster while the third is down
+		return self, fmt.Errorf("a new cluster needs all of its first nodes, or else the one that was restored: %w", absent)
+	case voters[0] != n.cfg.ID:
 		return self, fmt.Errorf("node %s is to found the cluster", voters[0])
 	}
 	return self, checkPeers(addresses)
@@ -243,6 +251,9 @@ func (n *Node) enter(guide *status) (identity, error) {
 		return self, nil
 	}
 	n.invitation.Store(&guide.Seats)
+	for _, s := range guide.Seats {
+		n.addresses.note(s, guide.Founders)
+	}
 	answers, absent := n.askAll(n.ctx, n.others(voters), "")
 	witnesses := 0
 	for _, other := range answers {

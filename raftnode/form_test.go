@@ -220,3 +220,48 @@ func TestForceMembersEndsALossOfQuorum(t *testing.T) {
 	c.write(1)
 	c.converge()
 }
+
+func TestSeededClusterFormsWithAMajorityAndSaysWhatItAwaits(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, 3, nil)
+	cfg := c.config("n2")
+	must(t, Seed(cfg.Dir, cfg.ID, cfg.Peers, Position{}, strings.NewReader(`["saved"]`)))
+	c.written = []string{"saved"}
+	c.start("n1", "n3")
+	_, obstacle := c.up["n1"].findCluster()
+	wantError(t, obstacle, "or else the one that was restored: node n2 at")
+	c.stop("n1", "n3")
+	c.start("n2")
+	_, obstacle = c.up["n2"].findCluster()
+	wantError(t, obstacle, "needs 2 of its 3 voters to start: node n1 at")
+
+	c.start("n3")
+	c.write(2)
+	c.start("n1")
+	c.converge()
+	c.stop("n2")
+	c.write(1)
+	c.converge()
+}
+
+func TestLogEndTellsTheSurvivorThatLacksTheLeast(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, nil)
+	c.stop("n3")
+	c.write(3)
+	c.stop("n1", "n2")
+	c.start("n3")
+	askForVote(t, c.up["n3"], "n1", 50, Position{}) // the highest term is no sign of the best log
+	c.stop("n3")
+	behind, err := c.config("n3").LogEnd()
+	must(t, err)
+	ahead, err := c.config("n2").LogEnd()
+	must(t, err)
+	if behind.Index == 0 || behind.Term > ahead.Term || behind.Index+3 > ahead.Index {
+		t.Errorf("n3 ends at %+v, and n2 at %+v", behind, ahead)
+	}
+	must(t, c.config("n2").ForceMembers(&journal{}))
+	if end, err := c.config("n2").LogEnd(); err != nil || end != ahead {
+		t.Errorf("with only a snapshot, it ends at %+v: %v", end, err)
+	}
+}

@@ -9,8 +9,6 @@ import (
 	"io"
 	"sync"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/reprise/reprise/internal/limits"
 )
 
@@ -166,27 +164,25 @@ func (n *Node) status() *status {
 	}
 }
 
-func (n *Node) logEnd() Position {
-	var entry raft.Log
-	if err := n.folder.logs.read(n.raft.LastIndex(), &entry); err != nil {
-		return n.folder.snapshots.newest().Position
-	}
-	return Position{Index: entry.Index, Term: entry.Term}
-}
+func (n *Node) logEnd() Position { return n.folder.positionOfLast(n.raft.LastIndex()) }
 
 // ask fetches a node's status and, if suspect is set, its opinion of that leader.
 func (n *Node) ask(ctx context.Context, id, suspect string) (*status, error) {
 	g := n.greeting(id, forStatus)
 	g.Suspect = suspect
-	conn, answer, err := n.port.dial(ctx, g, "")
+	conn, answer, err := n.dial(ctx, g, "")
 	if err != nil {
 		return nil, err
 	}
 	_ = conn.Close()
-	if answer.Status == nil {
+	return answer.statusOf(id)
+}
+
+func (r reply) statusOf(id string) (*status, error) {
+	if r.Status == nil {
 		return nil, fmt.Errorf("node %s sent no status", id)
 	}
-	return answer.Status, nil
+	return r.Status, nil
 }
 
 // askAll asks nodes at once. The error names those that gave no answer.

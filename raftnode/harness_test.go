@@ -213,8 +213,10 @@ func (c *cluster) rewire() {
 
 func (c *cluster) config(id string) Config {
 	cfg := Config{ID: id, Dir: filepath.Join(c.dir, id), Bind: "127.0.0.1:0", Peers: map[string]string{}}
-	for _, to := range c.ids {
-		cfg.Peers[to] = c.proxies[[2]string{id, to}].address()
+	for pair, p := range c.proxies {
+		if pair[0] == id {
+			cfg.Peers[pair[1]] = p.address()
+		}
 	}
 	if c.tune != nil {
 		c.tune(&cfg)

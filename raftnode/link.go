@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -77,7 +76,7 @@ func (l *link) record(err error) {
 // watchProcess holds a connection on which nothing is said. Its end shows a peer's death sooner than a heartbeat would.
 func (l *link) watchProcess() {
 	for {
-		conn, _, err := l.node.port.dial(l.ctx, l.node.greeting(l.peer, forRaft), quickLane)
+		conn, _, err := l.node.dial(l.ctx, l.node.greeting(l.peer, forRaft), quickLane)
 		if err == nil {
 			stop := context.AfterFunc(l.ctx, func() { _ = conn.Close() })
 			_, err = conn.Read(make([]byte, 1))
@@ -146,7 +145,7 @@ func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntrie
 		pause(l.ctx, l.node.untilTickAfter(last), nil)
 	}
 	err := pastStaleConns(func() error { return l.call(l.node.transport.quick, req, resp) })
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if timedOut(err) {
 		// The other connections are probably dead too, and an append would wait on one long after the peer is back.
 		l.node.port.cut(route{l.peer, appendLane})
 		l.node.port.cut(route{l.peer, quickLane})

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"slices"
 
 	"github.com/hashicorp/raft"
@@ -35,7 +34,10 @@ func (n *Node) Members() []Member {
 	o := n.leading()
 	var members []Member
 	for _, s := range n.seats() {
-		m := Member{ID: s.ID, Address: cmp.Or(n.cfg.Peers[s.ID], s.Address), Voter: s.Voter, Leader: s.ID == leader}
+		m := Member{ID: s.ID, Address: s.Address, Voter: s.Voter, Leader: s.ID == leader}
+		if dialled := n.addressesOf(s.ID); len(dialled) > 0 {
+			m.Address = dialled[0]
+		}
 		if s.ID == n.cfg.ID {
 			m.Address = n.cfg.Advertise
 		}
@@ -83,24 +85,9 @@ func votersOf(seats []seat) []string {
 	return ids
 }
 
-// addressOf returns where to dial a node, or "".
-func (n *Node) addressOf(id string) string {
-	if address := n.cfg.Peers[id]; address != "" {
-		return address
-	}
-	if s, ok := n.seatOf(id); ok {
-		return s.Address
-	}
-	if invitation := n.invitation.Load(); invitation != nil {
-		s, _ := findSeat(*invitation, id)
-		return s.Address
-	}
-	return ""
-}
-
 // AddMember adds a running node that was opened with Join, or changes a member's address or vote. Only the leader can.
 // A voter is added without a vote and promoted once it has caught up, so a call that fails may leave it
-// a non-voter. Repeating a call is harmless. An address in a node's own Peers still overrides the one given here.
+// a non-voter. Repeating a call is harmless.
 func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) error {
 	if err := errors.Join(checkID(id), checkAddress(id, address)); err != nil {
 		return err
@@ -158,32 +145,16 @@ func (n *Node) checkNewcomer(ctx context.Context, id, address string, seated boo
 	if id == n.cfg.ID && address != n.cfg.Advertise {
 		return fmt.Errorf("node %s is the leader, at %s: a new node needs an id of its own", id, n.cfg.Advertise)
 	}
-	conn, _, err := n.port.connect(ctx, cmp.Or(n.cfg.Peers[id], address), n.greeting(id, forStatus), "")
-	if errors.As(err, new(outdatedError)) {
-		return err
+	_, err := n.askAt(ctx, id, address)
+	if listed := n.cfg.Peers[id]; err != nil && listed != "" && listed != address { // this node may have its own route there
+		if other, listedErr := n.askAt(ctx, id, listed); listedErr == nil && other.Address == address {
+			return nil
+		}
 	}
-	if err != nil {
-		return fmt.Errorf("node %s at %s is %w: %w", id, address, ErrUnreachable, err)
+	if outdated, is := errors.AsType[outdatedError](err); is {
+		return outdated // which is not for want of starting it
 	}
-	_ = conn.Close()
-	return nil
-}
-
-// storeOwnAddress makes sure that a newcomer can find a leader that has moved since it founded the cluster.
-func (n *Node) storeOwnAddress(ctx context.Context) error {
-	host, _, _ := net.SplitHostPort(n.cfg.Advertise) // checked by Open
-	if net.ParseIP(host).IsUnspecified() {
-		return fmt.Errorf("other nodes cannot dial the leader at %s: give it an address to advertise", n.cfg.Advertise)
-	}
-	if own, _ := n.seatOf(n.cfg.ID); own.Address == n.cfg.Advertise {
-		return nil
-	}
-	return n.storeAddress(ctx, n.cfg.ID, n.cfg.Advertise)
-}
-
-// storeAddress adds a non-voter. A node that has a vote keeps it.
-func (n *Node) storeAddress(ctx context.Context, id, address string) error {
-	return n.reconfigure(ctx, func() raft.Future { return n.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
+	return err
 }
 
 func (n *Node) reconfigure(ctx context.Context, change func() raft.Future) error {
@@ -224,6 +195,8 @@ func (n *Node) RemoveMember(ctx context.Context, id string) error {
 			return err
 		}
 	}
+	n.membersMu.Lock()
+	defer n.membersMu.Unlock()
 	return n.reconfigure(ctx, func() raft.Future { return n.raft.RemoveServer(raft.ServerID(id), 0, 0) })
 }
 

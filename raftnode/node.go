@@ -57,6 +57,8 @@ type Node struct {
 	suspicion      signal // the leader may have died
 	greeted        signal // another node spoke to this one before it had a cluster
 	invitation     atomic.Pointer[[]seat]
+	addresses      addressBook
+	membersMu      sync.Mutex // keeps a move from undoing a removal
 
 	proposals     chan struct{} // one token for each proposal in flight
 	refusals      refusals
@@ -120,12 +122,14 @@ func (n *Node) start(state StateMachine) (err error) {
 	if n.raft, err = n.startRaft(); err != nil {
 		return errors.Join(err, n.transport.Close())
 	}
+	own, seated := n.seatOf(n.cfg.ID)
+	n.addresses.selfMoved = seated && own.Address != n.cfg.Advertise
 	n.folder.logs.haltOnError(n.fail)
 	n.raft.RegisterObserver(raft.NewObserver(nil, false, n.observe))
 	close(n.transport.ready)
 
 	for _, loop := range []func(){
-		n.port.acceptAll, n.serveHTTP, n.transport.admitAll, n.settleIn,
+		n.port.acceptAll, n.serveHTTP, n.transport.admitAll, n.settleIn, n.announceMove,
 		n.leadEachTerm, n.replaceDeadLeaders, n.compactWhenDue, n.watch,
 	} {
 		n.loops.Go(loop)

@@ -16,8 +16,8 @@ import (
 // Seed makes a new data folder whose state is a state machine's snapshot, such as a backup. The log and its terms
 // continue after the given position, so indexes used as fencing tokens do not go back. The state is not checked here.
 //
-// Seed one node only, and start the other peers with empty folders and the same Peers: they form a new cluster
-// and copy the state. With no peers the node is a cluster of its own.
+// Seed one node only, and start the other peers with empty folders and the same Peers: once a majority runs,
+// they form a new cluster and copy the state. With no peers the node is a cluster of its own.
 func Seed(dir, id string, peers map[string]string, after Position, state io.Reader) error {
 	return Config{ID: id, Dir: dir, Peers: peers}.offline(func(f *folder, _ Config, voters raft.Configuration) error {
 		if f.endAtOpen > 0 || f.identity().Cluster != "" {
@@ -43,13 +43,35 @@ func Seed(dir, id string, peers map[string]string, after Position, state io.Read
 // [Seed], and nodes of the old cluster are refused.
 //
 // Everything in the survivor's log counts as committed, and whatever it lacks is lost, so choose the one
-// with the longest log. The state machine must be new, and is of no use afterwards.
+// whose [Config.LogEnd] has the highest term, and then the highest index.
+// The state machine must be new, and is of no use afterwards.
 func ForceMembers(dir, id string, members map[string]string, state StateMachine) error {
 	return Config{ID: id, Dir: dir, Peers: members}.ForceMembers(state)
 }
 
 // ForceMembers is the function [ForceMembers] for a folder of any format up to c.Format. The members are c.Peers.
 func (c Config) ForceMembers(state StateMachine) error {
+	return c.offlineOnState(func(f *folder, cfg Config, voters raft.Configuration) error {
+		m := newMachine(context.Background(), state, f, 0)
+		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger), false), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
+		if err != nil {
+			return m.explain(err)
+		}
+		return f.markSeeded()
+	})
+}
+
+// LogEnd returns the position of the last entry in a stopped node's folder.
+func (c Config) LogEnd() (end Position, err error) {
+	err = c.offlineOnState(func(f *folder, _ Config, _ raft.Configuration) error {
+		end = f.positionOfLast(f.endAtOpen)
+		return nil
+	})
+	return end, err
+}
+
+// offlineOnState is offline for a folder that must exist and hold something.
+func (c Config) offlineOnState(use func(*folder, Config, raft.Configuration) error) error {
 	if _, err := os.Stat(filepath.Join(c.Dir, identityFile)); err != nil {
 		return fmt.Errorf("%s is not a data folder: %w", c.Dir, err)
 	}
@@ -57,12 +79,7 @@ func (c Config) ForceMembers(state StateMachine) error {
 		if f.endAtOpen == 0 {
 			return fmt.Errorf("data folder %s holds no state", c.Dir)
 		}
-		m := newMachine(context.Background(), state, f, 0)
-		err := raft.RecoverCluster(cfg.raftConfig(newThrottledLog(cfg.Logger), false), m, f.logs, f.logs, f.snapshots, &transport{}, voters)
-		if err != nil {
-			return m.explain(err)
-		}
-		return f.markSeeded()
+		return use(f, cfg, voters)
 	})
 }
 

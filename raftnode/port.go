@@ -99,22 +99,6 @@ func (p *port) welcome(raw *trackedConn) {
 	p.raftConns.push(conn)
 }
 
-// dial connects to the node that g names and completes the handshake. Every error wraps ErrUnreachable.
-func (p *port) dial(ctx context.Context, g greeting, via lane) (net.Conn, reply, error) {
-	address := p.node.addressOf(g.To)
-	if g.To == p.node.cfg.ID {
-		address = p.listener.Addr().String()
-	}
-	if address == "" {
-		return nil, reply{}, fmt.Errorf("node %s is %w: it has no known address", g.To, ErrUnreachable)
-	}
-	conn, answer, err := p.connect(ctx, address, g, via)
-	if err != nil {
-		return nil, reply{}, fmt.Errorf("node %s at %s is %w: %w", g.To, address, ErrUnreachable, err)
-	}
-	return conn, answer, nil
-}
-
 // connect greets a second time if the other node requires a format that this one reads but has not reached yet.
 func (p *port) connect(ctx context.Context, address string, g greeting, via lane) (net.Conn, reply, error) {
 	conn, answer, err := p.greet(ctx, address, g, via)

@@ -2,6 +2,8 @@ package raftnode
 
 import (
 	"context"
+	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -20,6 +22,25 @@ const (
 // Connections are pooled. An error that wraps [ErrUnreachable] means that no connection could be made.
 func (n *Node) Transport() http.RoundTripper { return n.client }
 
+// request makes one of this package's own requests, which are all safe to repeat.
+// It is a GET, because the client repeats those when a pooled connection turns out to be dead.
+func (n *Node) request(ctx context.Context, id, path string) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+id+path, nil)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := n.client.RoundTrip(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(resp.Body, 1<<10))
+	if err == nil && resp.StatusCode != http.StatusOK {
+		err = fmt.Errorf("node %s answered %q", id, body)
+	}
+	return body, err
+}
+
 func (n *Node) newHTTPClient() *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
@@ -27,7 +48,7 @@ func (n *Node) newHTTPClient() *http.Transport {
 			if err != nil {
 				return nil, err
 			}
-			conn, _, err := n.port.dial(ctx, n.greeting(id, forHTTP), "")
+			conn, _, err := n.dial(ctx, n.greeting(id, forHTTP), "")
 			return conn, err
 		},
 		MaxIdleConnsPerHost: limits.ProposalsInFlight,
@@ -39,11 +60,14 @@ func (n *Node) newHTTPClient() *http.Transport {
 func (n *Node) newHTTPServer() *http.Server {
 	return &http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.URL.Path == barrierPath {
+			switch r.URL.Path {
+			case barrierPath:
 				n.serveBarrier(w, r)
-				return
+			case movedPath:
+				n.serveMove(w, r)
+			default:
+				n.cfg.Handler.ServeHTTP(w, r)
 			}
-			n.cfg.Handler.ServeHTTP(w, r)
 		}),
 		BaseContext: func(net.Listener) context.Context { return n.ctx },
 		IdleTimeout: 2 * idleTimeout,

@@ -1,6 +1,7 @@
 package raftnode
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -63,7 +64,7 @@ type stream struct {
 }
 
 func (s stream) Dial(id raft.ServerAddress, _ time.Duration) (net.Conn, error) {
-	conn, _, err := s.node.port.dial(s.node.ctx, s.node.greeting(string(id), forRaft), s.lane)
+	conn, _, err := s.node.dial(s.node.ctx, s.node.greeting(string(id), forRaft), s.lane)
 	return conn, err
 }
 
@@ -129,12 +130,25 @@ func (t *transport) canvass(request func() error) error {
 func pastStaleConns(request func() error) error {
 	err := request()
 	for range poolSize {
-		if err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrNotLeader) || errors.Is(err, os.ErrDeadlineExceeded) {
+		if err == nil || errors.Is(err, ErrUnreachable) || errors.Is(err, ErrNotLeader) || timedOut(err) {
 			break
 		}
 		err = request()
 	}
 	return err
+}
+
+// timedOut reports silence during a dial or a request. It sees through the errors of Raft's decoder, which have a Cause but no Unwrap.
+func timedOut(err error) bool {
+	if decoding, ok := errors.AsType[causedError](err); ok {
+		err = decoding.Cause()
+	}
+	return errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, context.DeadlineExceeded)
+}
+
+type causedError interface {
+	error
+	Cause() error
 }
 
 // admitAll hands inbound requests to Raft, and with them this node's own calls to stand for election.

@@ -322,6 +322,7 @@ func TestOperatorRebuildsFromOneSurvivor(t *testing.T) {
 		t.Error("without a quorum, the survivor gives a count that it cannot know")
 	}
 	survivor.Kill()
+	c.says(0, "The log of n1 ends in term", "cluster", "rebuild", "--check", "--node-id", survivor.ID, "--data-dir", survivor.DataDir)
 	c.says(2, "--yes", rebuild[:len(rebuild)-1]...)
 	c.says(0, "4 workflows and 1 run", rebuild...)
 	for _, node := range c.others(survivor) {

@@ -21,6 +21,14 @@ type Founder struct {
 	Peers map[string]string
 }
 
+func (f Founder) config() raftnode.Config {
+	return raftnode.Config{ID: f.ID, Dir: f.DataDir, Peers: f.Peers, Format: command.Format}
+}
+
+// LogEnd returns the last entry in a stopped survivor's folder. The survivor with the highest
+// term there, and then the highest index, lacks the least.
+func (f Founder) LogEnd() (raftnode.Position, error) { return f.config().LogEnd() }
+
 // Restore makes the founder's data folder from the backup at path. The folder is not touched
 // unless the backup is sound.
 func Restore(path string, founder Founder, now time.Time) (Summary, error) {
@@ -68,7 +76,7 @@ func reseed(machine *fsm.Machine, now time.Time) (Summary, *bytes.Buffer, error)
 // good, into the founder's.
 func Rebuild(founder Founder, now time.Time) (Summary, error) {
 	s := &survivor{Machine: fsm.New(), now: now}
-	err := raftnode.Config{ID: founder.ID, Dir: founder.DataDir, Peers: founder.Peers, Format: command.Format}.ForceMembers(s)
+	err := founder.config().ForceMembers(s)
 	return s.summary, err
 }
 

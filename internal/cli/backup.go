@@ -81,21 +81,28 @@ folders and the same --peers. The cluster starts in safe mode.`,
 }
 
 func newClusterRebuildCommand() *cobra.Command {
-	var yes bool
+	var yes, check bool
 	cmd := &cobra.Command{
 		Use:   "rebuild",
 		Short: "Start a new cluster from one survivor, after the quorum is lost for good",
 		Long: `Make a stopped survivor's data folder the first of a new cluster.
 
-Whatever that node lacks is lost, and the old nodes are refused from then on. Start the
-other peers with empty folders and the same --peers. The cluster starts in safe mode.`,
-		Example: `  reprise cluster rebuild --yes --node-id n1 --data-dir n1 \
+Whatever that node lacks is lost, so run --check on each survivor first, and choose the one
+whose log ends in the highest term, and then at the highest index. The old nodes are refused
+from then on. Start the other peers with empty folders and the same --peers. The cluster
+starts in safe mode.`,
+		Example: `  reprise cluster rebuild --check --node-id n1 --data-dir n1
+  reprise cluster rebuild --yes --node-id n1 --data-dir n1 \
       --peers n1=127.0.0.1:7521,n2=127.0.0.1:7522,n3=127.0.0.1:7523`,
 		Args: positional(),
 	}
 	founder := addFounderFlags(cmd)
 	cmd.Flags().BoolVar(&yes, "yes", false, "confirm that the old cluster is stopped and will not come back")
+	cmd.Flags().BoolVar(&check, "check", false, "only say where the folder's log ends")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if check {
+			return printLogEnd(newPrinter(cmd), *founder)
+		}
 		if !yes {
 			return usagef("this cuts %s off from its cluster for good; stop every node, copy the folder, and add --yes", founder.DataDir)
 		}
@@ -106,6 +113,17 @@ other peers with empty folders and the same --peers. The cluster starts in safe 
 		return printFounded(newPrinter(cmd), *founder, summary)
 	}
 	return cmd
+}
+
+func printLogEnd(out *printer, survivor backup.Founder) error {
+	end, err := survivor.LogEnd()
+	if err != nil {
+		return err
+	}
+	return out.result(end, func() {
+		out.linef("The log of %s ends in term %d, at index %d.", survivor.ID, end.Term, end.Index)
+		out.linef("Rebuild from the survivor with the highest term here, and then the highest index.")
+	})
 }
 
 func addFounderFlags(cmd *cobra.Command) *backup.Founder {
@@ -124,7 +142,8 @@ func printFounded(out *printer, founder backup.Founder, summary backup.Summary) 
 	return out.result(summary, func() {
 		out.linef("%s holds %s, with %s marked as interrupted.", founder.DataDir, describeState(summary), counted(summary.Interrupted, "task"))
 		if len(founder.Peers) > 1 {
-			out.linef("Start %s on it, and the other peers with empty folders.", founder.ID)
+			out.linef("Start %s on it, and the other peers with empty folders. The cluster forms once %d of the %d run.",
+				founder.ID, len(founder.Peers)/2+1, len(founder.Peers))
 		} else {
 			out.linef("Start %s on it.", founder.ID)
 		}
