@@ -38,11 +38,13 @@ type indexes struct {
 
 	timers     *pairs[model.Time, taskKey]
 	evaluating sortedSet[taskKey]
-	asking     sortedSet[taskKey]
-	listeners  *pairs[string, taskKey]
-	ready      map[demand]*readyQueue
-	readyTasks int
-	poolUse    map[string]int
+	// evaluatingIn holds the same tasks by workflow, so that the leader can take them in turn.
+	evaluatingIn *pairs[model.WorkflowID, taskKey]
+	asking       sortedSet[taskKey]
+	listeners    *pairs[string, taskKey]
+	ready        map[demand]*readyQueue
+	readyTasks   int
+	poolUse      map[string]int
 
 	receiptAges *pairs[model.Time, string]
 	deliveries  *pairs[model.Time, uint64]
@@ -61,6 +63,7 @@ func newIndexes() indexes {
 		starters:      newSet[model.WorkflowID](),
 		recoverable:   newSet[model.RunID](),
 		evaluating:    newSet[taskKey](),
+		evaluatingIn:  newPairs[model.WorkflowID, taskKey](),
 		asking:        newSet[taskKey](),
 		deleted:       map[string]model.WorkflowID{},
 		due:           newPairs[model.Time, model.WorkflowID](),

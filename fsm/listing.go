@@ -193,6 +193,7 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 	switch t.Phase {
 	case model.PhaseEvaluating:
 		put(s.evaluating, key, present)
+		s.evaluatingIn.put(r.Workflow, key, present)
 	case model.PhaseReady:
 		s.listReady(r, i, present)
 	case model.PhaseExecuting:

@@ -93,6 +93,17 @@ func (v View) Evaluating(from model.RunID) iter.Seq2[*model.Run, int] {
 	return v.tasks(v.s.evaluating, from)
 }
 
+// NextEvaluating returns the first task of a workflow that awaits evaluation, from the given
+// one on, or else the first of a later workflow. The run is nil if there is none.
+func (v View) NextEvaluating(workflow model.WorkflowID, from model.TaskRef) (r *model.Run, task int) {
+	start := pair[model.WorkflowID, taskKey]{workflow, keyOf(from.Run, from.Task)}
+	v.s.evaluatingIn.tree.Ascend(start, func(next pair[model.WorkflowID, taskKey]) bool {
+		r, task = v.Run(next.b.ref().Run), next.b.ref().Task
+		return false
+	})
+	return r, task
+}
+
 // Asking yields the human tasks that await a decision, oldest run first.
 func (v View) Asking() iter.Seq2[*model.Run, int] { return v.tasks(v.s.asking, 0) }
 

@@ -8,22 +8,22 @@ package scheduler
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/calendar"
 	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/scope"
 )
 
 const (
 	// longestSleep bounds how long a corrected wall clock goes unnoticed.
 	longestSleep = 250 * time.Millisecond
 	// stall is the gap between passes beyond which the leader was not watching.
-	stall              = 1500 * time.Millisecond
-	evaluationsPerPass = 256
-	retryAfterError    = 20 * time.Millisecond
+	stall           = 1500 * time.Millisecond
+	retryAfterError = 20 * time.Millisecond
 )
 
 // Peers is what the leader knows of the other nodes beyond the replicated state.
@@ -51,6 +51,12 @@ type Scheduler struct {
 	nextCatchUp            time.Duration
 	catchUpFrom            model.WorkflowID
 	leases                 map[string]sighting
+
+	// These two belong to the loop of steps.go, and those above to that of keepTime.
+	nextTurn model.WorkflowID
+	putAside map[model.WorkflowID]bool
+
+	timing, stepping progress
 }
 
 // New returns a scheduler for a leader that has just taken office.
@@ -58,22 +64,33 @@ func New(machine *fsm.Machine, peers Peers, logger *slog.Logger) *Scheduler {
 	return &Scheduler{
 		machine: machine, peers: peers, logger: logger,
 		series: map[model.WorkflowID]cachedSeries{}, leases: map[string]sighting{},
+		putAside: map[model.WorkflowID]bool{},
 	}
 }
 
-// Run makes passes until ctx ends. One proposal is in flight at a time, so whatever falls
-// due during a commit goes into the next entry. A value on poke causes an early pass.
+// Run works until ctx ends. Schedules, timers and leases have one loop and the steps of
+// runs another, so that no expression can delay them. A value on poke causes an early pass.
 func (s *Scheduler) Run(ctx context.Context, log Log, clock func() time.Time, poke <-chan struct{}) {
+	s.timing.note(nil)
+	s.stepping.note(nil)
+	var loops sync.WaitGroup
+	defer loops.Wait()
+	loops.Go(func() { s.reportStalls(ctx) })
+	loops.Go(func() { s.keepStepping(ctx, log, clock) })
+	s.keepTime(ctx, log, clock, poke)
+}
+
+// keepTime has one proposal in flight at a time, so whatever falls due during a commit goes into the next entry.
+func (s *Scheduler) keepTime(ctx context.Context, log Log, clock func() time.Time, poke <-chan struct{}) {
 	began, timer := time.Now(), time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
 		changed := s.machine.Changed()
-		commands, sleep := s.Pass(clock(), time.Since(began))
-		if len(commands) > 0 {
-			if _, err := log.Propose(ctx, commands...); err == nil {
-				continue
-			}
+		commands, sleep := s.timedPass(clock(), time.Since(began))
+		if err := s.timing.propose(ctx, log, commands); err != nil {
 			changed, sleep = nil, retryAfterError
+		} else if len(commands) > 0 {
+			continue
 		}
 		timer.Reset(sleep)
 		select {
@@ -87,7 +104,13 @@ func (s *Scheduler) Run(ctx context.Context, log Log, clock func() time.Time, po
 
 // Pass returns the commands that are due or, if there are none, how long to sleep unless
 // the state changes. Elapsed is the time in office, from a clock that never steps.
+// It does the work of both of the loops of Run, and must not be called beside it.
 func (s *Scheduler) Pass(wall time.Time, elapsed time.Duration) (commands []command.Command, sleep time.Duration) {
+	commands, sleep = s.timedPass(wall, elapsed)
+	return append(commands, commandsOf(s.takeRound(func() time.Time { return wall }, limits.StepWork))...), sleep
+}
+
+func (s *Scheduler) timedPass(wall time.Time, elapsed time.Duration) (commands []command.Command, sleep time.Duration) {
 	p := &pass{Scheduler: s, wall: wall, now: model.TimeOf(wall), elapsed: elapsed, sleep: longestSleep}
 	s.machine.Read(func(view fsm.View) {
 		p.view = view
@@ -99,7 +122,6 @@ func (s *Scheduler) Pass(wall time.Time, elapsed time.Duration) (commands []comm
 		p.keepZones()
 		p.watchLeases()
 		p.wakeTimers()
-		p.evaluate()
 		if !view.SafeMode() && p.fire() {
 			p.catchUp()
 		}
@@ -131,22 +153,5 @@ func (p *pass) wakeTimers() {
 		p.propose(command.Command{Wake: &command.Wake{}})
 	default:
 		p.wakeAt(at)
-	}
-}
-
-func (p *pass) evaluate() {
-	evaluated := 0
-	for from, more := model.RunID(0), true; more; {
-		more = false
-		for r, i := range p.view.Evaluating(from) {
-			p.propose(command.Command{Proceed: scope.Evaluate(r, i, p.now, p.view.Workflow)})
-			if evaluated++; evaluated == evaluationsPerPass {
-				return
-			}
-			if len(r.Spec(i).Set) > 0 { // the rest of this run must see the variables as it leaves them
-				from, more = r.ID+1, true
-				break
-			}
-		}
 	}
 }

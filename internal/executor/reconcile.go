@@ -57,6 +57,7 @@ func (c *Reconciler) Reconcile(view fsm.View, leased bool) (orders Orders) {
 		}
 	}
 	slices.Sort(orders.Gone)
+	values := map[model.RunID]*scope.Values{}
 	for _, token := range slices.Sorted(maps.Keys(assigned)) {
 		ref := assigned[token]
 		aborted, begun := c.begun[token]
@@ -65,7 +66,10 @@ func (c *Reconciler) Reconcile(view fsm.View, leased bool) (orders Orders) {
 		}
 		r := view.Run(ref.Run)
 		if !begun {
-			orders.Begin = append(orders.Begin, assignment(view.ClusterID(), r, ref.Task))
+			if values[r.ID] == nil {
+				values[r.ID] = scope.ValuesOf(r)
+			}
+			orders.Begin = append(orders.Begin, assignment(view.ClusterID(), r, ref.Task, values[r.ID]))
 		}
 		if c.begun[token] = r.Tasks[ref.Task].Last().Abort; c.begun[token] {
 			orders.Abort = append(orders.Abort, token)
@@ -74,7 +78,7 @@ func (c *Reconciler) Reconcile(view fsm.View, leased bool) (orders Orders) {
 	return orders
 }
 
-func assignment(cluster string, r *model.Run, i int) Assignment {
+func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assignment {
 	t, spec := &r.Tasks[i], r.Spec(i)
 	attempt, keyRun := t.Last(), r.ID
 	if t.KeptFrom != 0 {
@@ -87,7 +91,7 @@ func assignment(cluster string, r *model.Run, i int) Assignment {
 			Token: uint64(attempt.Token), Workflow: r.Path, RunID: r.ID.String(), Task: spec,
 			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
 			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
-			Values:         scope.Values(r, i), Checkpoint: t.Checkpoint,
+			Env:            r.Definition().Env, Values: values, Checkpoint: t.Checkpoint,
 		},
 	}
 	if t.Deadline != 0 {

@@ -103,7 +103,7 @@ func Tasks(source string) []string { return tasksIn(source, false) }
 // Judges is like Tasks, for those whose outcome it reads.
 func Judges(source string) []string { return tasksIn(source, true) }
 
-// CompileWork is what an evaluation first pays for its text, cached or not.
+// CompileWork is the work of compiling an expression that is not in the cache.
 func CompileWork(source string) int { return perSourceByte * len(source) }
 
 func tasksIn(source string, outcomeOnly bool) []string {
@@ -126,8 +126,8 @@ func tasksIn(source string, outcomeOnly bool) []string {
 // evaluate also returns the name of the output that the result comes straight from, if any.
 func evaluate(source string, scope *Scope) (result any, output string, err error) {
 	budget := cmp.Or(scope.Budget, &Budget{Limit: limits.StepWork})
-	if err := budget.Spend(CompileWork(source)); err != nil {
-		return nil, "", err
+	if budget.Exhausted() {
+		return nil, "", ErrTooCostly
 	}
 	compiled, err := load(source)
 	if err != nil {

@@ -65,14 +65,15 @@ const (
 
 // Attempts.
 const (
-	OutputBytes       = 8 << 20 // kept for one attempt
-	OutputFolderBytes = 1 << 30 // kept on one node
-	TailBytes         = 2 << 10 // replicated for a failed attempt
-	OutputValues      = 100
-	OutputValuesBytes = 64 << 10
-	CheckpointBytes   = 16 << 10
-	EnvironmentBytes  = 1 << 20
-	OutputTasks       = 500 // latest tasks whose outputs a task is given, beside those that it needs
+	OutputBytes        = 8 << 20 // kept for one attempt
+	OutputFolderBytes  = 1 << 30 // kept on one node
+	TailBytes          = 2 << 10 // replicated for a failed attempt
+	OutputValues       = 100
+	OutputValuesBytes  = 64 << 10
+	CheckpointBytes    = 16 << 10
+	EnvironmentBytes   = 1 << 20
+	EnvironmentOutputs = 60_000 // the kernel counts a pointer for each, beside its bytes
+	OutputTasks        = 500    // latest tasks whose outputs a task is given, beside those that it needs
 )
 
 // The log.

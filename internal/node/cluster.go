@@ -39,6 +39,11 @@ func (n *Node) Ready() error {
 	if leader, _ := n.raft.Leader(); leader == "" {
 		return errors.New("there is no leader")
 	}
+	if loop := n.scheduler.Load(); loop != nil {
+		if err := loop.Stalled(); err != nil {
+			return err
+		}
+	}
 	caughtUp := n.executor.Leased()
 	n.machine.Read(func(view fsm.View) {
 		node := view.Node(n.config.ID)

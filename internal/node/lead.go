@@ -35,7 +35,10 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		defer stop()
 		defer context.AfterFunc(n.serving, stop)()
 		if n.serving.Err() == nil {
-			scheduler.New(n.machine, peers{n.raft, term}, n.logger).Run(firing, n.office, n.now, n.raft.ContactChanged())
+			loop := scheduler.New(n.machine, peers{n.raft, term}, n.logger)
+			n.scheduler.Store(loop)
+			loop.Run(firing, n.office, n.now, n.raft.ContactChanged())
+			n.scheduler.CompareAndSwap(loop, nil)
 		}
 		for ctx.Err() == nil && !n.handOver(ctx) {
 			select {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
@@ -28,6 +29,7 @@ import (
 	"github.com/reprise/reprise/internal/web"
 	"github.com/reprise/reprise/internal/work"
 	"github.com/reprise/reprise/raftnode"
+	"github.com/reprise/reprise/scheduler"
 )
 
 // Node is a running server.
@@ -51,6 +53,8 @@ type Node struct {
 	// wired is closed once the fields above are set; Raft calls back before that.
 	wired chan struct{}
 	fatal chan error
+	// scheduler is set while this node leads.
+	scheduler atomic.Pointer[scheduler.Scheduler]
 	// serving ends when a shutdown begins, and working when its tasks have been reported.
 	serving, working         context.Context
 	stopServing, stopWorking context.CancelFunc

@@ -1,6 +1,7 @@
 package scope
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -17,41 +18,88 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// Evaluate decides on a task that awaits the leader. The function find returns the
-// workflow at a path, or nil.
-func Evaluate(r *model.Run, i int, now model.Time, find func(path string) *model.Workflow) *command.Proceed {
-	e := evaluation{run: r, i: i, spec: r.Spec(i), now: now, find: find}
-	e.result = &command.Proceed{Task: model.TaskRef{Run: r.ID, Task: i}, Step: r.Tasks[i].Step}
+// State is what an evaluation reads, under the state's lock.
+type State interface {
+	Run(id model.RunID) *model.Run
+	Workflow(path string) *model.Workflow
+}
+
+// Evaluate decides on a task that awaits the leader, or returns nil if it does not any more.
+// It holds the lock, through read, only to copy. Bytes is about what the decision adds to the state.
+func Evaluate(read func(func(State)), ref model.TaskRef, revision *model.Revision, now model.Time, budget *expression.Budget) (_ *command.Proceed, bytes int) {
+	e := evaluation{read: read, ref: ref, spec: &revision.Definition.Tasks[ref.Task], now: now, budget: budget}
+	named, err := e.namedTasks()
+	if !e.copyRun(revision, named) {
+		return nil, 0
+	}
+	e.result = &command.Proceed{Task: ref, Step: e.task.Step}
+	if err == nil {
+		err = e.evaluate()
+	}
+	if err != nil {
+		cause := err.Error() // it may quote a value of any size
+		cause = strings.ToValidUTF8(cause[:min(len(cause), limits.TailBytes)], "?")
+		return &command.Proceed{Task: ref, Step: e.task.Step, Verdict: command.VerdictError, Text: cause}, len(cause)
+	}
+	return e.result, e.resultBytes() + childTaskBytes*e.childTasks
+}
+
+// The work, in the units of expression.Budget, and the memory of what is not an expression.
+const (
+	perValue       = 300
+	perByte        = 2
+	childTaskBytes = 200
+)
+
+type evaluation struct {
+	read   func(func(State))
+	ref    model.TaskRef
+	spec   *workflow.Task
+	now    model.Time
+	budget *expression.Budget
+
+	// These are copies. Of the run's other tasks, only those that an expression names are kept.
+	run   model.Run
+	task  model.Task
+	named map[string]namedTask
+
+	// These are made on first use.
+	expressions *expression.Scope
+	values      *Values
+
+	result     *command.Proceed
+	childTasks int
+}
+
+func (e *evaluation) evaluate() error {
 	goes, err := e.condition()
 	if goes && !e.spec.Disabled {
 		err = e.body()
 	}
-	if err != nil {
-		return &command.Proceed{Task: e.result.Task, Step: e.result.Step, Verdict: command.VerdictError, Text: err.Error()}
+	if size := e.resultBytes(); err == nil && size > limits.StepBytes {
+		return fmt.Errorf("its values have %d bytes in all; the limit is %d", size, limits.StepBytes)
 	}
-	return e.result
+	return err
 }
 
-type evaluation struct {
-	run    *model.Run
-	i      int
-	spec   *workflow.Task
-	now    model.Time
-	find   func(path string) *model.Workflow
-	result *command.Proceed
-
-	// Both are built on first use.
-	expressions *expression.Scope
-	values      map[string]string
+func (e *evaluation) resultBytes() int {
+	size := len(e.result.Text)
+	for name, value := range e.result.Values {
+		size += len(name) + len(value)
+	}
+	for _, name := range e.result.PassedOver {
+		size += len(name)
+	}
+	return size
 }
 
 // condition judges the task's needs and its when. A retry has passed them already.
 func (e *evaluation) condition() (goes bool, err error) {
-	t := &e.run.Tasks[e.i]
+	t := &e.task
 	if e.spec.When == "" || t.Retried > 0 || t.Part == model.PartFirst {
 		return true, nil
 	}
-	links, open := e.judgedLinks(), t.Links.Settled() < len(e.run.Revision.Needs(e.i))
+	links, open := e.judgedLinks(), t.Links.Settled() < len(e.run.Revision.Needs(e.ref.Task))
 	switch {
 	case links.Allow(e.spec.Join):
 		goes, err = expression.Condition(e.spec.When, e.scope())
@@ -77,13 +125,13 @@ func (e *evaluation) condition() (goes bool, err error) {
 // judgedLinks counts as passed the needs whose outcome the condition reads. That is
 // what makes a failure branch; any other condition leaves a failed need in the way.
 func (e *evaluation) judgedLinks() model.Links {
-	links := e.run.Tasks[e.i].Links
+	links := e.task.Links
 	for _, name := range expression.Judges(e.spec.When) {
 		need, found := e.run.Revision.Find(name)
-		if !found || !linked(e.run.Revision, need, e.i) {
+		if !found || !linked(e.run.Revision, need, e.ref.Task) {
 			continue
 		}
-		switch e.run.Tasks[need].Flow {
+		switch e.named[name].flow {
 		case model.FlowBlock:
 			links.Blocked, links.Passed = links.Blocked-1, links.Passed+1
 		case model.FlowSkip:
@@ -217,9 +265,22 @@ func (e *evaluation) event(name string) (err error) {
 
 func (e *evaluation) child() error {
 	path := e.run.Definition().Resolve(e.spec.Workflow.Name)
-	child := e.find(path)
+	var child *workflow.Workflow
+	e.read(func(state State) {
+		if w := state.Workflow(path); w != nil {
+			child = w.Definition()
+		}
+	})
 	if child == nil {
 		return errors.New("there is no workflow " + path)
+	}
+	e.childTasks = len(child.Tasks)
+	work := 0
+	for _, param := range child.Params {
+		work += perValue*(1+len(param.Choices)) + perByte*len(param.Default)
+	}
+	if err := e.budget.Spend(work); err != nil {
+		return err
 	}
 	given := make(map[string]string, len(e.spec.Workflow.Params))
 	for _, name := range slices.Sorted(maps.Keys(e.spec.Workflow.Params)) {
@@ -230,32 +291,45 @@ func (e *evaluation) child() error {
 		given[name] = value
 	}
 	var err error
-	if e.result.Values, err = workflow.ResolveParams(child.Definition().Params, given); err != nil {
+	if e.result.Values, err = workflow.ResolveParams(child.Params, given); err != nil {
 		return fmt.Errorf("calling %s: %w", path, err)
 	}
 	return nil
 }
 
 func (e *evaluation) expand(text string) (string, error) {
-	expanded, err := template.Expand(text, e.lookUp, nil)
-	if err == nil && len(expanded) > limits.ValueBytes {
-		return "", fmt.Errorf("a template expands to %d bytes; the limit is %d", len(expanded), limits.ValueBytes)
+	if err := e.budget.Spend(perValue * (1 + strings.Count(text, "${"))); err != nil {
+		return "", err
 	}
-	return expanded, err
+	expanded, err := template.ExpandUpTo(limits.ValueBytes, text, e.lookUp, nil)
+	return expanded, cmp.Or(err, e.budget.Spend(perByte*len(expanded)))
 }
 
 func (e *evaluation) lookUp(name string) (string, bool) {
-	if e.values == nil {
-		e.values = map[string]string{
-			"REPRISE_WORKFLOW":     e.run.Path,
-			"REPRISE_RUN_ID":       e.run.ID.String(),
-			"REPRISE_TASK":         e.spec.Name,
-			"REPRISE_ATTEMPT":      fmt.Sprint(e.run.Tasks[e.i].Tried + 1),
-			"REPRISE_SCHEDULED_AT": e.run.ScheduledAt.String(),
-		}
-		maps.Copy(e.values, Values(e.run, e.i))
-		maps.Copy(e.values, e.spec.Env)
+	switch name {
+	case "REPRISE_WORKFLOW":
+		return e.run.Path, true
+	case "REPRISE_RUN_ID":
+		return e.run.ID.String(), true
+	case "REPRISE_TASK":
+		return e.spec.Name, true
+	case "REPRISE_ATTEMPT":
+		return fmt.Sprint(e.task.Tried + 1), true
+	case "REPRISE_SCHEDULED_AT":
+		return e.run.ScheduledAt.String(), true
 	}
-	value, found := e.values[name]
-	return value, found
+	for _, env := range [...]map[string]string{e.spec.Env, e.run.Definition().Env} {
+		if value, found := env[name]; found {
+			return value, true
+		}
+	}
+	if e.values == nil {
+		e.read(func(state State) {
+			if r := state.Run(e.ref.Run); r != nil {
+				e.values = ValuesOf(r)
+			}
+		})
+		e.budget.Spent += perValue * len(e.values.Outputs())
+	}
+	return e.values.Lookup(name)
 }

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 // Names lists the names that text refers to, each once, in order of first use.
@@ -32,18 +34,24 @@ func Names(text string) ([]string, error) {
 // Expand replaces each ${NAME} in text with its value from lookup, passed
 // through escape unless that is nil. A name that lookup lacks is an error.
 func Expand(text string, lookup func(name string) (string, bool), escape func(string) string) (string, error) {
-	if !strings.Contains(text, "${") {
+	return ExpandUpTo(limits.TemplateBytes, text, lookup, escape)
+}
+
+// ExpandUpTo is Expand with a limit on the result, at which it stops.
+func ExpandUpTo(limit int, text string, lookup func(name string) (string, bool), escape func(string) string) (string, error) {
+	if len(text) <= limit && !strings.Contains(text, "${") {
 		return text, nil
 	}
 	var out strings.Builder
-	out.Grow(len(text))
 	for {
 		before, after, found := strings.Cut(text, "${")
-		if !found {
-			out.WriteString(text)
-			return out.String(), nil
+		if out.Len()+len(before) > limit {
+			return "", fmt.Errorf("a template expands to more than the limit of %d bytes", limit)
 		}
 		out.WriteString(before)
+		if !found {
+			return out.String(), nil
+		}
 		if strings.HasSuffix(before, "$") {
 			out.WriteByte('{')
 			text = after

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/scope"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -18,7 +19,7 @@ var (
 	ErrRevoked = errors.New("the attempt was taken from this node")
 )
 
-// Attempt is one try at a task. Run changes neither Task nor Values.
+// Attempt is one try at a task. Run changes neither Task nor Env.
 type Attempt struct {
 	// Token is the fencing token, and the key of the attempt's output.
 	Token           uint64
@@ -29,9 +30,9 @@ type Attempt struct {
 	// ScheduledAt is given to the task as empty text if it is zero.
 	ScheduledAt    time.Time
 	IdempotencyKey string
-	// Values holds the workflow's env, parameters, variables and earlier outputs.
-	// The task's own Env and secrets go on top.
-	Values map[string]string
+	// Env is the workflow's. The task's own Env and its secrets go on top, and Values below.
+	Env    map[string]string
+	Values *scope.Values
 	// Checkpoint is the last one that an earlier attempt of a mapping saved.
 	Checkpoint string
 	// SaveCheckpoint, if set, gets a mapping's newest checkpoint, at most 20 times a

@@ -102,7 +102,7 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 	}
 	e.program.OutputFile = outputFile
 	variables["REPRISE_OUTPUT"], variables["PWD"] = outputFile, dir
-	environment, err := e.environment(variables)
+	environment, err := e.environment(ctx, variables)
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}

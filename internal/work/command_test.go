@@ -59,7 +59,7 @@ func TestCommandEnvironment(t *testing.T) {
 	t.Setenv("layered", "server")
 	w := newWorker(t, Config{})
 	a := attemptOf(workflow.Task{Command: &workflow.Command{Args: []string{"env"}}, Env: map[string]string{"layered": "task"}})
-	a.Values["layered"] = "workflow"
+	a.Env["layered"] = "workflow"
 	expect(t, w.Run(t.Context(), a), Succeeded, "")
 	got := "\n" + printed(t, w, a)
 	for _, line := range []string{

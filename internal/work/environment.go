@@ -1,9 +1,13 @@
 package work
 
 import (
+	"cmp"
+	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -53,11 +57,6 @@ func inheritedEnvironment(user *taskUser) map[string]string {
 	return environment
 }
 
-// layers lists the sources of variables. The first to have a name wins.
-func (e *execution) layers() [4]map[string]string {
-	return [...]map[string]string{e.secrets, e.Task.Env, e.Values, e.worker.environment}
-}
-
 // lookup returns what a command would find in its environment.
 func (e *execution) lookup(name string) (string, bool) {
 	for i, fact := range factNames {
@@ -65,38 +64,79 @@ func (e *execution) lookup(name string) (string, bool) {
 			return e.facts[i], true
 		}
 	}
-	for _, layer := range e.layers() {
+	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env} {
 		if value, ok := layer[name]; ok {
 			return value, true
 		}
 	}
-	return "", false
+	if value, ok := e.Values.Lookup(name); ok {
+		return value, true
+	}
+	value, ok := e.worker.environment[name]
+	return value, ok
 }
 
 // environment returns a command's variables, with own, which it takes over, on top.
-func (e *execution) environment(own map[string]string) ([]string, error) {
-	for i, fact := range factNames {
-		own[fact.variable] = e.facts[i]
+func (e *execution) environment(ctx context.Context, own map[string]string) ([]string, error) {
+	if outputs := e.Values.Outputs(); len(outputs) > 0 {
+		folder, release := e.worker.inputs.use(e.RunID)
+		context.AfterFunc(ctx, release)
+		path, err := folder.update(e.worker.scratch, e.Token, outputs)
+		if err != nil {
+			return nil, fmt.Errorf("write the outputs of earlier tasks: %w", err)
+		}
+		own["REPRISE_INPUTS"] = path
 	}
-	for _, layer := range e.layers() {
-		for name, value := range layer {
-			if _, taken := own[name]; !taken {
-				own[name] = value
+	names := e.Values.Declared()
+	for _, fact := range factNames {
+		names = append(names, fact.variable)
+	}
+	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.worker.environment} {
+		names = slices.AppendSeq(names, maps.Keys(layer))
+	}
+	for _, name := range names {
+		if _, taken := own[name]; !taken {
+			own[name], _ = e.lookup(name)
+		}
+	}
+	bytes := 0
+	for name, value := range own {
+		bytes += len(name) + len("=") + len(value)
+	}
+	if bytes > limits.EnvironmentBytes {
+		return nil, fmt.Errorf("the task's parameters, variables, env and secrets take %d bytes; the limit of an environment is %d", bytes, limits.EnvironmentBytes)
+	}
+	e.addOutputs(own, limits.EnvironmentBytes-bytes)
+	variables := make([]string, 0, len(own))
+	for name, value := range own {
+		if strings.Contains(name, "\x00") || strings.Contains(value, "\x00") {
+			return nil, fmt.Errorf("%q holds a NUL byte, which an environment variable cannot", name)
+		}
+		variables = append(variables, name+"="+value)
+	}
+	return variables, nil
+}
+
+// addOutputs adds the outputs that fit, and says in the attempt's log if some do not.
+func (e *execution) addOutputs(variables map[string]string, room int) {
+	added, leftOut, example := 0, 0, ""
+	for prefix, outputs := range e.Values.ForEnvironment(e.Task.Needs) {
+		for _, key := range slices.Sorted(maps.Keys(outputs.Values)) {
+			name := prefix + key
+			if _, taken := variables[name]; taken {
+				continue
+			}
+			value, _ := e.Values.Lookup(name)
+			if size := len(name) + len("=") + len(value); size <= room && added < limits.EnvironmentOutputs {
+				variables[name], room, added = value, room-size, added+1
+			} else {
+				leftOut, example = leftOut+1, cmp.Or(example, name)
 			}
 		}
 	}
-	variables, bytes := make([]string, 0, len(own)), 0
-	for name, value := range own {
-		variable := name + "=" + value
-		if strings.Contains(variable, "\x00") {
-			return nil, fmt.Errorf("%q holds a NUL byte, which an environment variable cannot", name)
-		}
-		variables, bytes = append(variables, variable), bytes+len(variable)
+	if leftOut > 0 {
+		e.printed.add(fmt.Appendf(nil, "reprise: the environment has no room for %d of the outputs, such as %s; all are in $REPRISE_INPUTS\n", leftOut, example))
 	}
-	if bytes > limits.EnvironmentBytes {
-		return nil, fmt.Errorf("the task's environment has %d bytes; the limit is %d", bytes, limits.EnvironmentBytes)
-	}
-	return variables, nil
 }
 
 // expand fills in a template, and names the field in an error.
@@ -104,6 +144,9 @@ func (e *execution) expand(field, text string, escape func(string) string) (stri
 	expanded, err := template.Expand(text, e.lookup, escape)
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", field, err)
+	}
+	if e.expandedBytes += len(expanded); e.expandedBytes > limits.TemplateBytes {
+		return "", fmt.Errorf("%s: the task's templates expand to more than the limit of %d bytes", field, limits.TemplateBytes)
 	}
 	return expanded, nil
 }

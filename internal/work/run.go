@@ -20,6 +20,8 @@ var errTimeout = errors.New("timed out")
 type execution struct {
 	Attempt
 	worker *Worker
+	// expandedBytes counts what its templates have given.
+	expandedBytes int
 	// caller ends only at the caller's wish; cancel also serves the timeout and the lease.
 	caller  context.Context
 	cancel  context.CancelCauseFunc

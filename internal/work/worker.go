@@ -63,6 +63,7 @@ type Worker struct {
 	environment map[string]string
 	supervisor  *supervisor.Supervisor
 	scratch     *scratch
+	inputs      inputFolders
 	outputs     *output.Store
 	notifier    *notify.Sender
 	transport   *http.Transport

@@ -61,7 +61,7 @@ func attemptOf(task workflow.Task) Attempt {
 	return Attempt{
 		Token: lastToken.Add(1), Workflow: "sales/load", RunID: "r7", Task: &task, Number: 2, IdempotencyKey: "key",
 		ScheduledAt: time.Date(2027, 3, 1, 10, 0, 0, 0, time.FixedZone("", 3600)),
-		Values:      map[string]string{"region": `e u/"&`},
+		Env:         map[string]string{"region": `e u/"&`},
 	}
 }
 
