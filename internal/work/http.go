@@ -33,14 +33,14 @@ func (e *execution) request(ctx context.Context) Result {
 	}
 	defer response.Body.Close()
 	status := response.StatusCode
-	body, err := e.readBody(response)
+	body, whole, err := e.readBody(response)
 	if err != nil {
 		result := e.connectionFailed(ctx, request, fmt.Errorf("the answer, with status %d, broke off: %w", status, err))
 		result.ExitCode = status
 		return result
 	}
 	result := Result{Outcome: Succeeded, ExitCode: status, Outputs: map[string]string{"status": strconv.Itoa(status)}}
-	addJSONOutputs(result.Outputs, body, e.masker)
+	result.Message = addJSONOutputs(result.Outputs, answer{body, whole, isJSON(mediaType(response.Header.Get("Content-Type")))}, e.masker)
 	if expect := e.Task.HTTP.Expect; slices.Contains(expect, status) || len(expect) == 0 && status/100 == 2 {
 		return result
 	}
@@ -62,24 +62,24 @@ func (e *execution) connectionFailed(ctx context.Context, request *http.Request,
 	return failed(RecoverableError, "request to %s failed: %v", request.URL.Host, err)
 }
 
-// readBody passes the body to the transcript, and returns it if it is short enough to give outputs.
-func (e *execution) readBody(response *http.Response) ([]byte, error) {
+// readBody passes the body to the transcript, and returns as much of it as could give outputs.
+func (e *execution) readBody(response *http.Response) (_ []byte, whole bool, _ error) {
 	if response.Body == http.NoBody {
-		return nil, nil
+		return nil, true, nil
 	}
 	if response.StatusCode == http.StatusSwitchingProtocols {
-		return nil, nil // this "body" is the connection, which no timeout would end
+		return nil, true, nil // this "body" is the connection, which no timeout would end
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, limits.ResponseJSONBytes+1))
 	if len(body) <= limits.ResponseJSONBytes {
 		e.printed.last = body
-		return body, err
+		return body, true, err
 	}
 	e.printed.add(body)
 	if err == nil {
 		_, err = io.Copy(&e.printed, response.Body)
 	}
-	return nil, err
+	return body, false, err
 }
 
 func (e *execution) buildRequest() (*http.Request, error) {
@@ -138,13 +138,18 @@ func (e *execution) buildHeader() (http.Header, error) {
 	return header, nil
 }
 
-func bodyEscaper(contentType string) func(string) string {
-	if contentType == "" {
-		return nil
-	}
+func mediaType(contentType string) string {
 	media, _, _ := mime.ParseMediaType(contentType) // a bad parameter still gives the type
-	switch {
-	case strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json"):
+	return media
+}
+
+func isJSON(media string) bool {
+	return strings.HasSuffix(media, "/json") || strings.HasSuffix(media, "+json")
+}
+
+func bodyEscaper(contentType string) func(string) string {
+	switch media := mediaType(contentType); {
+	case isJSON(media):
 		return template.EscapeJSON
 	case media == "application/x-www-form-urlencoded":
 		return url.QueryEscape

@@ -52,7 +52,7 @@ func TestRequestIsBuiltAndEscaped(t *testing.T) {
 			URL: "${base}/${region}?p=${PASSWORD}", Body: "<${region}>",
 			Headers: map[string]string{"content-type": contentType, "X-Key": "${PASSWORD}"},
 		})
-		a.Values["base"] = strings.Replace(url, "//", "//ops:pw@", 1)
+		a.Env["base"] = strings.Replace(url, "//", "//ops:pw@", 1)
 		expect(t, w.Run(t.Context(), a), Succeeded, "")
 		got := printed(t, w, a)
 		for _, want := range []string{
@@ -101,17 +101,34 @@ func TestResponseOutputs(t *testing.T) {
 		_, _ = w.Write(body)
 	})
 	long := strings.Repeat("x", limits.OutputValuesBytes)
-	for body, want := range map[string]map[string]string{
-		`{"id": 12345678901234567890, "ok": true, "status": "done", "list": [], "none": null, "a-b": 1, "big": "` + long + `", "p": "s3cret \"\u0026\" value"}`: {
-			"status": "200", "id": "12345678901234567890", "ok": "true", "p": "***",
+	for _, c := range []struct {
+		body, note string
+		want       map[string]string
+	}{
+		{
+			body: `{"id": 12345678901234567890, "ok": true, "none": null, "big": "` + long + `", "p": "s3cret \"\u0026\" value"}`,
+			want: map[string]string{"id": "12345678901234567890", "ok": "true", "p": "***"}, note: `lack 1 of the answer's fields, such as "big"`,
 		},
-		`{"broken`: {"status": "200"},
-		`{"a": 1}` + strings.Repeat(" ", 2*limits.ResponseJSONBytes): {"status": "200"},
+		{
+			body: `{"status": "queued", "job-id": 7, "2fa": true, "a-b": 1, "a_b": 2}`,
+			want: map[string]string{"body_status": "queued", "job_id": "7", "body_2fa": "true", "body_a_b": "1", "a_b": "2"},
+		},
+		{
+			body: `{"data": {"ids": [12345678901234567890], "p": "<s3cret \"\u0026\" value>"}}`,
+			want: map[string]string{"data": `{"ids":[12345678901234567890],"p":"<***>"}`},
+		},
+		{body: "\ufeff[1, 2]\r\n", want: map[string]string{"body": "[1,2]"}},
+		{body: `{"a": ["` + long[:60_000] + `"], "z": "` + long[:60_000] + `"}`, want: map[string]string{"z": long[:60_000]}, note: `such as "a"`},
+		{body: `{"broken`, want: map[string]string{}},
+		{body: `{"a": 1}` + strings.Repeat(" ", 2*limits.ResponseJSONBytes), want: map[string]string{}, note: "longer than"},
 	} {
-		a := call(workflow.HTTP{URL: url, Body: body})
-		if got := w.Run(t.Context(), a); !maps.Equal(got.Outputs, want) || printed(t, w, a) != body {
-			t.Errorf("%.30s: got %+v", body, got)
+		a := call(workflow.HTTP{URL: url, Body: c.body})
+		got := w.Run(t.Context(), a)
+		c.want["status"] = "200"
+		if !maps.Equal(got.Outputs, c.want) || printed(t, w, a) != c.body || (got.Message == "") != (c.note == "") {
+			t.Errorf("%.30s: got %.200v", c.body, got)
 		}
+		expect(t, got, Succeeded, c.note)
 	}
 }
 

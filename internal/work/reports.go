@@ -2,17 +2,13 @@ package work
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/secrets"
 	"github.com/reprise/reprise/internal/template"
 )
 
@@ -75,42 +71,6 @@ func parseOutputs(text string) (map[string]string, error) {
 }
 
 func isOutputKey(key string) bool { return len(key) <= limits.NameBytes && template.IsName(key) }
-
-// addJSONOutputs adds the top-level strings, numbers and booleans of a JSON object, in
-// the order of their keys. The target chose them, so one that does not fit is passed over.
-func addJSONOutputs(outputs map[string]string, body []byte, masker *secrets.Masker) {
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte(byteOrderMark)))
-	var fields map[string]json.RawMessage
-	if !bytes.HasPrefix(body, []byte("{")) || json.Unmarshal(body, &fields) != nil {
-		return
-	}
-	room := limits.OutputValuesBytes
-	for key, value := range outputs {
-		room -= len(key) + len(value)
-	}
-	for _, key := range slices.Sorted(maps.Keys(fields)) {
-		value, scalar := jsonScalar(fields[key])
-		if _, taken := outputs[key]; taken || !scalar || !isOutputKey(key) || masker.Mask(key) != key {
-			continue
-		}
-		value = masker.Mask(value)
-		if size := len(key) + len(value); size <= room && len(outputs) < limits.OutputValues && checkText(value) == nil {
-			outputs[key], room = value, room-size
-		}
-	}
-}
-
-// jsonScalar keeps a number's digits as they were written.
-func jsonScalar(raw json.RawMessage) (value string, ok bool) {
-	switch raw[0] {
-	case '{', '[', 'n':
-		return "", false
-	case '"':
-		err := json.Unmarshal(raw, &value)
-		return value, err == nil
-	}
-	return string(raw), true
-}
 
 // collectCheckpoint saves the file's last complete line, if that is new. Reading from
 // the end costs the same however long the file grows, and lets a runner rewrite it.
