@@ -133,6 +133,9 @@ func TestANodeIsNotForgottenWhileItsLeaseLasts(t *testing.T) {
 	s.Wait("32s")
 	s.Do(forget)
 	s.Read(func(view fsm.View) { s.Is(len(view.Nodes()), "2") })
+	for _, late := range []command.Command{forget, {Expire: &command.Expire{Node: "n3"}}, {LoseContact: &command.LoseContact{Node: "n3"}}} {
+		wantVoid(t, s, late)
+	}
 }
 
 func TestABootOnAnotherFolderIsRefusedWhileTheLeaseLasts(t *testing.T) {

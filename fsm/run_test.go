@@ -67,3 +67,19 @@ func TestANewRunGoesToTheLeastLoadedNode(t *testing.T) {
 	}
 	s.Is(homes, "[n1 n2 n3 n1]")
 }
+
+func TestATaskBehindAFailureIsSkippedInTimeForABranchToReadIt(t *testing.T) {
+	s := sim.New(t)
+	s.Run(`{name: w, tasks: [{name: a, command: fail}, {name: b, needs: a, command: ok},
+		{name: handler, needs: b, when: tasks.b.skipped, command: ok}]}`)
+	s.RunIs(1, "failed: failed skipped succeeded")
+}
+
+func TestADeletedWorkflowGoesWithItsLastRun(t *testing.T) {
+	s := sim.New(t)
+	s.Run("{name: w, history: {age: 1m}, tasks: [{name: a, command: ok}]}")
+	s.Do(sim.Delete("w"))
+	s.RunsAre("w", "manual@0s")
+	s.Wait("70s")
+	s.Read(func(view fsm.View) { s.Is(view.WorkflowOrDeleted("default/w"), "<nil>") })
+}
