@@ -127,6 +127,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.TaskUser, "task-user", "", "run commands as `user[:group]`; needs root")
 	f.IntVar(&c.TaskNice, "task-nice", c.TaskNice, "lower the priority of commands, from 0 to 19")
 	f.DurationVar(&c.KillGrace, "kill-grace", work.DefaultKillGrace, "time between TERM and KILL")
+	f.DurationVar(&c.Linger, "linger", c.Linger, "how long what a command leaves running may go on after it")
 	f.DurationVar(&c.ShutdownTimeout, "shutdown-timeout", c.ShutdownTimeout, "how long SIGTERM waits for this node's tasks")
 	f.StringVar(&c.SMTP.Addr, "smtp-addr", "", "`host:port` of the mail server")
 	f.StringVar(&c.SMTP.From, "smtp-from", "", "sender `address` (default reprise@localhost)")

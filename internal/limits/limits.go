@@ -135,6 +135,7 @@ const (
 	SecretBytes       = 64 << 10
 	ResponseJSONBytes = 1 << 20 // a longer HTTP response gives no outputs but its status
 	DeliveryTime      = 30 * time.Second
+	CommandStart      = 30 * time.Second // for an exec that a file system holds up
 )
 
 // Raft: its port, its members and its disk.

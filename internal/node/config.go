@@ -20,6 +20,7 @@ const (
 	DefaultHTTPAddr        = "127.0.0.1:7420"
 	DefaultLease           = 30 * time.Second
 	DefaultSlots           = 256
+	DefaultLinger          = 5 * time.Second
 	DefaultShutdownTimeout = 30 * time.Second
 )
 
@@ -41,6 +42,7 @@ type Config struct {
 	TaskUser        string
 	TaskNice        int
 	KillGrace       time.Duration
+	Linger          time.Duration
 	ShutdownTimeout time.Duration
 	SMTP            notify.SMTP
 
@@ -59,7 +61,7 @@ type Config struct {
 func Defaults() Config {
 	return Config{
 		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
-		Lease: DefaultLease, Slots: DefaultSlots, ShutdownTimeout: DefaultShutdownTimeout,
+		Lease: DefaultLease, Slots: DefaultSlots, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
 	}
 }
 
@@ -92,6 +94,6 @@ func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Conf
 func (c *Config) workConfig(logger *slog.Logger) work.Config {
 	return work.Config{
 		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
-		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, SMTP: c.SMTP, Logger: logger,
+		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, SMTP: c.SMTP, Logger: logger,
 	}
 }

@@ -56,9 +56,10 @@ func (id *identity) commandOf(pid int) uint64 {
 
 // process is a row of the system's process table.
 type process struct {
-	pid, session int
-	started      int64 // by processClock
-	zombie       bool
+	pid, group, session int
+	name                string
+	started             int64 // by processClock
+	zombie              bool
 }
 
 // killLeftovers kills what the supervisor started, and waits until it is dead.

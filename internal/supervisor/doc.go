@@ -5,21 +5,18 @@
 // ps shows it as "reprise __supervisor". It ignores SIGINT, SIGTERM and SIGHUP. Each
 // command gets a process group, which is killed:
 //
-//   - when the command's first process ends, so a task cannot leave a daemon behind;
+//   - a linger after the command's first process ends, so a task cannot leave a daemon behind;
 //   - when the server asks, with TERM and, after a grace, KILL;
 //   - when the lease runs out, unless the command may outlive it;
-//   - when the server exits, however it does. A reload is an exec, and so no exit.
+//   - when the server exits, however it does. A reload is an exec, and so no exit;
+//   - on Linux, by the kernel when the supervisor dies.
 //
-// If the supervisor is killed, the server kills its commands and starts another. If
-// both are, Linux kills each command's first process, and the rest run on until a
-// server next starts on that data folder. A service manager or a container, which
-// ends a whole cgroup, closes that gap.
+// If the supervisor dies, the server kills what is left of its commands and starts
+// another. If the server is gone too, the next one on that data folder does.
 //
 // On Linux a process that leaves its group (setsid, a double fork) is adopted by the
-// supervisor and recognised by REPRISE_SUPERVISION in its environment, so it ends with
-// its command. One that also hides its environment is killed once every command that
-// might have started it has ended, and is not found if the supervisor is killed. On
-// macOS a process that leaves its session is not followed at all. Nowhere can a process
-// be killed that the server's user may not signal, such as one under sudo, or that
-// another service started on the command's behalf.
+// supervisor and recognised by REPRISE_SUPERVISION in its environment or by a descriptor
+// of the command's output, so it ends with its command. One that has neither is killed
+// once every command that might have started it has ended. docs/tasks.md lists what
+// can escape.
 package supervisor

@@ -1,7 +1,6 @@
 package supervisor
 
 import (
-	"errors"
 	"syscall"
 	"time"
 )
@@ -14,97 +13,40 @@ type job struct {
 	pid             int
 	reapedMeanwhile []death
 	leaderGone      chan struct{}
-	exit            Exit
+	lifeline        *lifeline
+	// outputName is how the system shows a descriptor of its output.
+	outputName string
+	exit       Exit
 	// signal is what every process of the job is due: none, TERM during a grace, or KILL.
 	signal syscall.Signal
 	killer *time.Timer
 }
 
-type death struct {
-	pid    int
-	status syscall.WaitStatus
-}
-
 // run sees a job through from its start to its report.
 func (k *keeper) run(j *job) {
 	defer k.unreported.Done()
-	k.forks <- struct{}{}
 	output := k.start(j)
-	<-k.forks
 	if output != nil {
 		go output.forward(func(text []byte) { k.send(event{ID: j.id, Output: text}) })
 		<-j.leaderGone
+		k.linger(j)
 	}
 	k.await(func() bool { return k.retire(j) })
+	j.lifeline.close()
 	if output != nil {
 		output.finish()
 	}
 	k.send(event{ID: j.id, Exit: &j.exit})
 }
 
-// start returns nil, and says why in j.exit, if the command did not start.
-func (k *keeper) start(j *job) *outputPipe {
-	k.mu.Lock()
-	if k.lease.Remaining() <= 0 {
-		k.stop(j, LeaseOver, 0)
-	}
-	if j.signal != 0 {
-		j.exit.NeverRan = true
-		k.mu.Unlock()
-		return nil
-	}
-	k.starting[j] = true
-	k.mu.Unlock()
-
-	pid, output, err := k.fork(j)
-
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	delete(k.starting, j)
-	if err != nil {
-		j.exit = Exit{Ending: CannotStart, NeverRan: true}
-		errors.As(err, &j.exit.Errno)
-		return nil
-	}
-	j.pid, k.leaders[pid] = pid, j
-	j.command.Env, j.command.Args = nil, nil
-	j.signalGroup()
-	for _, d := range j.reapedMeanwhile {
-		if d.pid == pid {
-			k.noteLeaderGone(j, d.status)
-			break
+// stop signals a job. The first reason given is the one reported.
+func (k *keeper) stop(j *job, why Ending, grace time.Duration) {
+	if j.signal == 0 && j.pid != 0 && k.leaders[j.pid] != j {
+		k.sweepStrays()
+		if !k.lingers(j) {
+			return
 		}
 	}
-	return output
-}
-
-func (k *keeper) fork(j *job) (int, *outputPipe, error) {
-	output, writeEnd, err := newOutputPipe(k.config.User)
-	if err != nil {
-		return 0, nil, err
-	}
-	defer writeEnd.Close()
-	attributes := &syscall.SysProcAttr{Setpgid: true, Credential: k.config.User}
-	dieWithParent(attributes)
-	fd := writeEnd.Fd()
-	pid, err := syscall.ForkExec(j.command.Path, j.command.Args, &syscall.ProcAttr{
-		Dir:   j.command.Dir,
-		Env:   append(j.command.Env, k.claim.identity.mark(j.id)),
-		Files: []uintptr{k.devNull.Fd(), fd, fd},
-		Sys:   attributes,
-	})
-	if err != nil {
-		output.file.Close()
-		return 0, nil, err
-	}
-	if j.command.Nice != 0 {
-		_ = syscall.Setpriority(syscall.PRIO_PGRP, pid, j.command.Nice) // it may be gone, or nicer already
-	}
-	return pid, output, nil
-}
-
-// stop signals a job. The first reason given while its leader lives is the one reported.
-func (k *keeper) stop(j *job, why Ending, grace time.Duration) {
 	if j.signal == 0 && !j.exit.NeverRan {
 		j.exit.Ending = why
 	}
@@ -147,10 +89,6 @@ func (k *keeper) noteLeaderGone(j *job, status syscall.WaitStatus) {
 	if j.killer == nil && status.Exited() {
 		j.exit.Ending = Exited // it had no TERM, and finished before any KILL
 	}
-	// A shell dies of TERM at once. The programs that it started keep their grace.
-	if j.signal == 0 {
-		j.signal = syscall.SIGKILL
-	}
 	close(j.leaderGone)
 }
 
@@ -161,9 +99,7 @@ func (k *keeper) retire(j *job) bool {
 		if j.signal == syscall.SIGKILL {
 			probe = syscall.SIGKILL
 		}
-		groupRemains := deliver(-j.pid, probe)
-		k.sweepStrays()
-		if groupRemains || k.hasStray(func(s *stray) bool { return s.mustGoBefore(j) }) {
+		if deliver(-j.pid, probe) || k.hasStray(func(s *stray) bool { return s.mustGoBefore(j) }) {
 			return false
 		}
 	}

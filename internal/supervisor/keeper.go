@@ -2,12 +2,8 @@ package supervisor
 
 import (
 	"encoding/gob"
-	"errors"
 	"os"
-	"os/signal"
-	"runtime"
 	"sync"
-	"syscall"
 	"time"
 )
 
@@ -20,8 +16,9 @@ type keeper struct {
 	config  Config
 	claim   *claim
 	devNull *os.File
-	// forks bounds the commands that are being started at once.
-	forks chan struct{}
+	forks   *forks
+	// news wakes the watcher.
+	news chan os.Signal
 	// unreported counts the commands whose Exit is still to be sent.
 	unreported sync.WaitGroup
 
@@ -35,8 +32,9 @@ type keeper struct {
 	lastID   uint64
 	jobs     map[uint64]*job // until nothing of them is left
 	leaders  map[int]*job    // by process ID, until reaped
-	starting map[*job]bool
+	starting map[*job]int    // to the thread that forks it
 	strays   map[int]*stray
+	waiters  []waiter
 }
 
 func newKeeper(config Config, events *gob.Encoder) (*keeper, error) {
@@ -51,27 +49,19 @@ func newKeeper(config Config, events *gob.Encoder) (*keeper, error) {
 	if err := adoptOrphans(); err != nil {
 		return nil, err
 	}
-	// A fork holds one of the runtime's processors until the exec, so keep some spare.
-	forks := min(runtime.GOMAXPROCS(0), 16)
-	runtime.GOMAXPROCS(forks + 2)
 	k := &keeper{
 		config:   config,
 		claim:    claim,
 		devNull:  devNull,
-		forks:    make(chan struct{}, forks),
+		forks:    newForks(),
 		events:   events,
+		news:     make(chan os.Signal, 1),
 		jobs:     map[uint64]*job{},
 		leaders:  map[int]*job{},
-		starting: map[*job]bool{},
+		starting: map[*job]int{},
 		strays:   map[int]*stray{},
 	}
-	deaths := make(chan os.Signal, 1)
-	signal.Notify(deaths, syscall.SIGCHLD)
-	go func() {
-		for range deaths {
-			k.reap()
-		}
-	}()
+	k.startWatching()
 	return k, nil
 }
 
@@ -94,6 +84,7 @@ func (k *keeper) handle(batch []request) {
 		}
 	}
 	k.schedulePatrol()
+	k.forks.considerCollection()
 }
 
 func (k *keeper) enforceLease() {
@@ -119,36 +110,14 @@ func (k *keeper) schedulePatrol() {
 	k.patrol = time.AfterFunc(delay, func() {
 		k.mu.Lock()
 		k.enforceLease()
+		k.findSlowStarts()
 		k.sweepStrays()
 		k.patrol = nil
 		k.schedulePatrol()
 		k.mu.Unlock()
+		k.forks.considerCollection()
 		_ = k.claim.noteAlive() // an older note only proves less
 	})
-}
-
-// reap is the only place that waits for children, so no status can be stolen.
-func (k *keeper) reap() {
-	for {
-		var status syscall.WaitStatus
-		pid, err := syscall.Wait4(-1, &status, syscall.WNOHANG, nil)
-		if errors.Is(err, syscall.EINTR) {
-			continue
-		} else if pid <= 0 {
-			return
-		}
-		k.mu.Lock()
-		delete(k.strays, pid)
-		if j := k.leaders[pid]; j != nil {
-			k.noteLeaderGone(j, status)
-		} else {
-			// It may be a command that ended before its fork returned.
-			for j := range k.starting {
-				j.reapedMeanwhile = append(j.reapedMeanwhile, death{pid, status})
-			}
-		}
-		k.mu.Unlock()
-	}
 }
 
 func (k *keeper) send(e event) {
@@ -165,21 +134,5 @@ func (k *keeper) shutDown() {
 	}
 	k.mu.Unlock()
 	k.unreported.Wait()
-	k.await(func() bool {
-		k.sweepStrays()
-		return !k.hasStray(func(*stray) bool { return true })
-	})
-}
-
-// await polls a condition under mu. Nothing announces that a process group is empty.
-func (k *keeper) await(condition func() bool) {
-	for pause := 200 * time.Microsecond; ; pause = min(2*pause, 20*time.Millisecond) {
-		k.mu.Lock()
-		met := condition()
-		k.mu.Unlock()
-		if met {
-			return
-		}
-		time.Sleep(pause)
-	}
+	k.await(func() bool { return !k.hasStray(func(*stray) bool { return true }) })
 }

@@ -23,6 +23,10 @@ type Command struct {
 	Dir  string
 	// Nice is given to the command's group as soon as it has started.
 	Nice int
+	// StartWithin, if set, bounds an exec that blocks. Past it the Errno is ETIMEDOUT.
+	StartWithin time.Duration
+	// Linger is how long the other processes may go on once the first has ended.
+	Linger time.Duration
 	// OutlivesLease lets the command run on, though not start, once the lease is over.
 	OutlivesLease bool
 }
@@ -55,6 +59,10 @@ type Exit struct {
 	Status syscall.WaitStatus
 	// Errno is the reason for CannotStart.
 	Errno syscall.Errno
+	// CutShort says that the first process ended by itself and others were then ended, at
+	// the end of the Linger or for the Ending. Leftovers names those that could be seen.
+	CutShort  bool
+	Leftovers string
 }
 
 // Deadline is a reading of a clock that all processes share, that nobody can set,

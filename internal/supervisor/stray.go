@@ -1,6 +1,9 @@
 package supervisor
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
 // stray is a process whose parent has died, and that the supervisor has adopted.
 type stray struct {
@@ -20,7 +23,7 @@ func (s *stray) mustGoBefore(j *job) bool {
 // sweepStrays gives each stray the signal that its job is due. Killing one makes
 // its children strays, so sweeping again and again ends a whole tree.
 func (k *keeper) sweepStrays() {
-	for _, pid := range adoptedChildren() {
+	for _, pid := range childrenOf(os.Getpid()) {
 		if k.strays[pid] == nil {
 			k.strays[pid] = &stray{newestSuspect: k.lastID}
 		}
@@ -28,7 +31,7 @@ func (k *keeper) sweepStrays() {
 	for pid, s := range k.strays {
 		// Asked each time, as a process shows no environment in the middle of an exec.
 		if s.owner == 0 {
-			s.owner = k.claim.identity.commandOf(pid)
+			s.owner = k.ownerOf(pid)
 		}
 		signal := k.signalDue(s)
 		if signal == 0 || signal == s.signaled {
@@ -41,6 +44,32 @@ func (k *keeper) sweepStrays() {
 		}
 		s.unkillable = !deliver(pid, signal)
 	}
+}
+
+// ownerOf returns the job whose mark or output a process holds, or 0.
+func (k *keeper) ownerOf(pid int) uint64 {
+	if id := k.claim.identity.commandOf(pid); id != 0 {
+		return id
+	}
+	for _, fd := range [...]int{markFD, 1, 2} {
+		name := descriptorName(pid, fd)
+		for id, j := range k.jobs {
+			if name != "" && name == j.outputName {
+				return id
+			}
+		}
+	}
+	return 0
+}
+
+// straysOf leaves out those that cannot be signalled.
+func (k *keeper) straysOf(j *job) (pids []int) {
+	for pid, s := range k.strays {
+		if s.owner == j.id && deliver(pid, 0) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }
 
 func (k *keeper) signalDue(s *stray) syscall.Signal {

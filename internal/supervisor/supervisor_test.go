@@ -294,12 +294,12 @@ func TestANewSupervisorWaitsForTheOld(t *testing.T) {
 func TestANewSupervisorKillsWhatAKilledOneLeft(t *testing.T) {
 	needLinux(t)
 	dir := t.TempDir()
-	server, pids := startServer(t, dir, "1h", `env -i sleep 600 & bare=$!; setsid sleep 600 & away=$!; sleep 600 & echo $PPID $! $bare $away; wait`)
+	server, pids := startServer(t, dir, "1h", `echo $PPID $(setsid sh -c 'env -i sleep 600 >&2 & echo $$ $!; exec >&2; wait' &); sleep 600`)
 	kill(t, server, syscall.SIGSTOP)
 	kill(t, pids[0], syscall.SIGKILL)
 	kill(t, server, syscall.SIGKILL)
 	awaitDeath(t, server, pids[0])
-	if len(living(t, pids[1:]...)) != 3 {
+	if len(living(t, pids[1:]...)) != 2 {
 		t.Fatal("nothing was left to clean up")
 	}
 	open(t, Config{Dir: dir}, time.Hour)

@@ -20,7 +20,23 @@ func ownExecutable() (string, error) { return os.Executable() }
 
 func adoptOrphans() error { return nil }
 
-func adoptedChildren() []int { return nil }
+func threadID() int { return 0 }
+
+func childrenOf(int) []int { return nil }
+
+func awaitsExec(int) bool { return false }
+
+func descriptorName(int, int) string { return "" }
+
+func pipeName(*os.File) string { return "" }
+
+type lifeline struct{}
+
+func newLifeline() (*lifeline, error) { return &lifeline{}, nil }
+
+func (*lifeline) tieTo(int) {}
+
+func (*lifeline) close() {}
 
 func dieWithParent(*syscall.SysProcAttr) {}
 
@@ -45,7 +61,10 @@ func processTable() ([]process, error) {
 	for i := range all {
 		p := &all[i].Proc
 		if session, err := unix.Getsid(int(p.P_pid)); err == nil {
-			table = append(table, process{pid: int(p.P_pid), session: session, started: p.P_starttime.Nano(), zombie: p.P_stat == stateZombie})
+			table = append(table, process{
+				pid: int(p.P_pid), name: unix.ByteSliceToString(p.P_comm[:]), group: int(all[i].Eproc.Pgid), session: session,
+				started: p.P_starttime.Nano(), zombie: p.P_stat == stateZombie,
+			})
 		}
 	}
 	return table, nil

@@ -6,7 +6,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -24,13 +23,11 @@ func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0,
 // dieWithParent follows the forking thread, which is safe as the supervisor never ends a thread.
 func dieWithParent(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
 
-var childrenPath = sync.OnceValue(func() string {
-	return "/proc/self/task/" + strconv.Itoa(os.Getpid()) + "/children"
-})
+func threadID() int { return unix.Gettid() }
 
-// adoptedChildren is empty on a kernel built without CONFIG_PROC_CHILDREN.
-func adoptedChildren() []int {
-	list, _ := os.ReadFile(childrenPath())
+// childrenOf is empty on a kernel built without CONFIG_PROC_CHILDREN.
+func childrenOf(thread int) []int {
+	list, _ := os.ReadFile("/proc/self/task/" + strconv.Itoa(thread) + "/children")
 	var pids []int
 	for field := range strings.FieldsSeq(string(list)) {
 		if pid, err := strconv.Atoi(field); err == nil {
@@ -44,6 +41,31 @@ func adoptedChildren() []int {
 func environmentOf(pid int) string {
 	environment, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/environ")
 	return string(environment)
+}
+
+// descriptorName is empty in the same cases, and for a descriptor that is closed.
+func descriptorName(pid, fd int) string {
+	name, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/fd/" + strconv.Itoa(fd))
+	return name
+}
+
+// pipeName returns what descriptorName gives for either end of a pipe.
+func pipeName(pipe *os.File) string {
+	info, err := pipe.Stat()
+	if err != nil {
+		return ""
+	}
+	return "pipe:[" + strconv.FormatUint(info.Sys().(*syscall.Stat_t).Ino, 10) + "]"
+}
+
+func awaitsExec(pid int) bool {
+	const forkedNoExec = 0x40 // PF_FORKNOEXEC in linux/sched.h
+	p, err := procfs.NewProc(pid)
+	if err != nil {
+		return false
+	}
+	stat, err := p.Stat()
+	return err == nil && stat.Flags&forkedNoExec != 0
 }
 
 func processRealm() (realm [64]byte) {
@@ -73,7 +95,7 @@ func processTable() ([]process, error) {
 		}
 		// The first thread shows as a zombie while the others still run.
 		zombie := stat.State == "Z" && stat.NumThreads <= 1
-		table = append(table, process{pid: p.PID, session: stat.Session, started: int64(stat.Starttime), zombie: zombie})
+		table = append(table, process{pid: p.PID, name: stat.Comm, group: stat.PGRP, session: stat.Session, started: int64(stat.Starttime), zombie: zombie})
 	}
 	return table, nil
 }

@@ -7,32 +7,29 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/supervisor"
 	"github.com/reprise/reprise/workflow"
 )
 
 const (
 	shell = "/bin/sh"
-	// exitTemporaryFailure is EX_TEMPFAIL in sysexits.h.
-	exitTemporaryFailure = 75
+	// defaultPath is what shells search when PATH is unset.
+	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-var (
-	usesArguments     = regexp.MustCompile(`\$\{?[@*1-9]`)
-	errSupervisorDied = errors.New("the node's task supervisor died")
-)
+var usesArguments = regexp.MustCompile(`\$\{?[@*1-9]`)
 
 // program is what is known of an attempt's command beside the Attempt. It is part of the handover's format.
 type program struct {
 	Process   uint64
 	Path, Dir string
+	Linger    time.Duration
 	// Files are removed when the attempt ends. They include the next two, of which only a mapping has the second.
 	Files                      []string
 	OutputFile, CheckpointFile string
@@ -92,7 +89,7 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
-	path, err := findProgram(dir, args[0])
+	path, err := e.findProgram(dir, args[0])
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}
@@ -127,8 +124,9 @@ func (e *execution) followProgram(ctx context.Context) Result {
 	return result
 }
 
-// findProgram looks at both paths here, where a hung file system holds up one attempt and not the supervisor.
-func findProgram(dir, name string) (string, error) {
+// findProgram searches as the task's shell would. It looks at the paths here, where a hung
+// file system holds up one attempt and not the supervisor's starts.
+func (e *execution) findProgram(dir, name string) (string, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return "", fmt.Errorf("cannot use the folder %s: %w", dir, errors.Unwrap(err))
 	} else if !info.IsDir() {
@@ -138,17 +136,28 @@ func findProgram(dir, name string) (string, error) {
 		return shell, nil
 	}
 	if strings.Contains(name, "/") {
-		name = resolve(dir, name)
+		path, err := exec.LookPath(resolve(dir, name))
+		if err != nil {
+			return "", fmt.Errorf("cannot run %q: %w", resolve(dir, name), errors.Unwrap(err))
+		}
+		return path, nil
 	}
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return "", fmt.Errorf("cannot run %q: %w", name, errors.Unwrap(err))
+	folders, set := e.lookup("PATH")
+	if !set {
+		folders = defaultPath
 	}
-	return path, nil
+	for folder := range strings.SplitSeq(folders, ":") {
+		if path, err := exec.LookPath(filepath.Join(resolve(dir, folder), name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("cannot run %q: it is not in the task's PATH, %s", name, folders)
 }
 
 func (e *execution) start(command supervisor.Command) {
 	command.Nice, command.OutlivesLease = e.worker.config.Nice, e.Task.OnIsolation == workflow.IsolationContinue
+	command.StartWithin, command.Linger = limits.CommandStart, e.worker.config.Linger
+	e.program.Linger = command.Linger
 	e.process = e.worker.supervisor.Start(command, e.printed.add)
 	e.program.Process, e.program.Path, e.program.Dir = e.process.ID(), command.Path, command.Dir
 }
@@ -182,7 +191,7 @@ func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 			if !e.pollCheckpoint() && cause == nil {
 				return failed(OtherError, "%s", e.program.Fault), false
 			}
-			return e.judge(exit, cause), exit.Ending == supervisor.Exited
+			return e.judge(exit, cause), endedByItself(exit, cause)
 		}
 	}
 }
@@ -202,56 +211,4 @@ func (e *execution) grace(cause error) time.Duration {
 		return 0
 	}
 	return e.worker.config.KillGrace
-}
-
-// judge turns an exit into a result. The cause is why the attempt was told to stop, if it was.
-func (e *execution) judge(exit supervisor.Exit, cause error) Result {
-	code := exit.Status.ExitStatus()
-	if exit.Status.Signaled() {
-		code = 128 + int(exit.Status.Signal())
-	}
-	var result Result
-	switch exit.Ending {
-	case supervisor.CannotStart:
-		return e.program.cannotStart(exit.Errno)
-	case supervisor.Exited:
-		result = e.judgeStatus(exit.Status)
-	default:
-		if cause == nil && exit.Ending == supervisor.LeaseOver {
-			cause = errLeaseOver
-		}
-		cause = cmp.Or(cause, errSupervisorDied)
-		if exit.NeverRan {
-			return e.stoppedBeforeStart(cause)
-		}
-		result = e.stopped(cause)
-	}
-	result.ExitCode = code
-	return result
-}
-
-func (e *execution) judgeStatus(status syscall.WaitStatus) Result {
-	if status.Signaled() {
-		name := strings.TrimPrefix(unix.SignalName(status.Signal()), "SIG")
-		return failed(RecoverableError, "killed by signal %s", cmp.Or(name, fmt.Sprint(int(status.Signal()))))
-	}
-	if code := status.ExitStatus(); code != 0 {
-		return failed(e.errorOutcome(code, code == exitTemporaryFailure), "exit status %d", code)
-	}
-	return Result{Outcome: Succeeded}
-}
-
-func (p *program) cannotStart(errno syscall.Errno) Result {
-	outcome, hint := OtherError, ""
-	switch errno {
-	case syscall.EAGAIN, syscall.ENOMEM, syscall.EMFILE, syscall.ENFILE, syscall.ETXTBSY:
-		outcome = RecoverableError
-	case syscall.ENOENT:
-		hint = " (check its #! line, and that its lines do not end in CRLF)"
-	case syscall.ENOEXEC:
-		hint = " (a script needs a #! line)"
-	case syscall.EINVAL:
-		hint = " (an argument holds a NUL byte)"
-	}
-	return failed(outcome, "cannot run %q in %s: %v%s", p.Path, p.Dir, errno, hint)
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -33,6 +34,12 @@ func TestCommandOutcomes(t *testing.T) {
 		{workflow.Task{Command: exit3, RecoverableExits: &workflow.ExitCodes{Codes: []int{4}}}, OtherError, 3, "exit status 3"},
 		{workflow.Task{Command: exit3, RecoverableExits: &workflow.ExitCodes{Any: true}}, RecoverableError, 3, "exit status 3"},
 		{script("kill -TERM $$"), RecoverableError, 143, "killed by signal TERM"},
+		{script("sh -c 'kill -KILL $$' && true"), RecoverableError, 137, "killed by signal KILL"},
+		{workflow.Task{Command: program("sh", "-c", "kill -KILL $$")}, RecoverableError, 137, "killed by signal KILL"},
+		{workflow.Task{Command: program("sh", "-c", "sh -c 'kill -KILL $$' && true")}, RecoverableError, 137, "killed by signal KILL"},
+		{script("exit 128"), OtherError, 128, "exit status 128"},
+		{script(fmt.Sprint("exit ", 128+int(syscall.SIGWINCH))), OtherError, 156, "exit status 156"},
+		{script("exit 255"), OtherError, 255, "exit status 255"},
 		{script("kill -KILL $PPID; sleep 600"), Interrupted, 0, "supervisor died"},
 		{workflow.Task{Command: program("no-such-program")}, OtherError, 0, "no-such-program"},
 		{workflow.Task{Command: program("./windows.sh")}, OtherError, 0, "CRLF"},
@@ -76,6 +83,61 @@ func TestCommandEnvironment(t *testing.T) {
 	}
 }
 
+func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
+	w := newWorker(t, Config{})
+	bin := filepath.Join(w.config.WorkDir, "project", "bin")
+	must(t, os.MkdirAll(bin, 0o700))
+	writeFile(t, filepath.Join(bin, "date"), "#!/bin/sh\necho own\n")
+	for _, command := range []*workflow.Command{{Args: []string{"date"}}, {Shell: "date"}} {
+		for _, c := range []struct{ path, dir string }{{bin + ":/bin", ""}, {"/absent:bin:/bin", "project"}, {":/bin", bin}} {
+			ofTask, ofWorkflow := attemptOf(workflow.Task{Command: command, Dir: c.dir, Env: map[string]string{"PATH": c.path}}), attemptOf(workflow.Task{Command: command, Dir: c.dir})
+			ofWorkflow.Env = map[string]string{"PATH": c.path}
+			for _, a := range []Attempt{ofTask, ofWorkflow} {
+				if expect(t, w.Run(t.Context(), a), Succeeded, ""); printed(t, w, a) != "own\n" {
+					t.Errorf("%+v with %+v printed %q", command, c, printed(t, w, a))
+				}
+			}
+		}
+		expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Command: command, Env: map[string]string{"PATH": "/absent"}})), OtherError, "")
+	}
+}
+
+func TestWhatACommandLeavesMayFinish(t *testing.T) {
+	w := newWorker(t, Config{Linger: time.Hour})
+	a := attemptOf(script(`(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.1; echo late; echo a=1 >> "$REPRISE_OUTPUT") &`))
+	if got := w.Run(t.Context(), a); got.Outcome != Succeeded || got.Message != "" || got.Outputs["a"] != "1" || printed(t, w, a) != "late\n" {
+		t.Errorf("got %+v, and the output %q", got, printed(t, w, a))
+	}
+}
+
+// daemon leaves a sleep behind, once that has its name.
+const daemon = `nohup sleep 600 & until ps -o comm= -p $! | grep -q sleep; do sleep 0.01; done; echo $!; `
+
+func TestTheAttemptNamesWhatWasEnded(t *testing.T) {
+	w := newWorker(t, Config{Linger: 10 * time.Millisecond})
+	for end, want := range map[string]Result{"true": {Outcome: Succeeded}, "exit 3": {Outcome: OtherError, Message: "exit status 3; "}} {
+		a := attemptOf(script(daemon + end))
+		got := w.Run(t.Context(), a)
+		pid := strings.TrimSpace(printed(t, w, a))
+		expect(t, got, want.Outcome, want.Message+"ended sleep (pid "+pid+"), still running 10ms after the command had ended (--linger)")
+	}
+}
+
+func TestAStopDuringTheLingerIsNoSuccessUnlessItIsTheTimeout(t *testing.T) {
+	w := newWorker(t, Config{Linger: time.Hour})
+	for cause, want := range map[error]Result{
+		ErrShutdown: {Outcome: Interrupted, Message: "stopped"},
+		errTimeout:  {Outcome: Succeeded, Message: "at the timeout"},
+	} {
+		ctx, cancel := context.WithCancelCause(t.Context())
+		running, shell := beginScript(ctx, t, w, attemptOf(script(`sleep 600 & echo $$`)))
+		awaitExit(t, shell)
+		w.Run(t.Context(), attemptOf(script("true"))) // the supervisor notes deaths in order
+		cancel(cause)
+		expect(t, <-running, want.Outcome, want.Message)
+	}
+}
+
 func TestOutputFile(t *testing.T) {
 	w := newWorker(t, Config{})
 	run := func(command string) Result {
@@ -85,12 +147,20 @@ func TestOutputFile(t *testing.T) {
 	if want := map[string]string{"rows": "2", "empty": "", "url": "a=b c"}; !maps.Equal(got.Outputs, want) {
 		t.Errorf("got %+v", got)
 	}
+	got = run(`printf '\357\273\277sql << END\r\n  a=1\r\n\r\nb<<X\r\nEND \r\nnone<<E=\nE=\nshift=1<<2'`)
+	if want := map[string]string{"sql": "  a=1\n\nb<<X", "none": "", "shift": "1<<2"}; !maps.Equal(got.Outputs, want) {
+		t.Errorf("got %+v", got)
+	}
 	for command, message := range map[string]string{
-		`printf 'a=1\nnonsense\n'`:  `line 2 is not key=value: "nonsense"`,
-		`echo row-count=1`:          `"row-count" is not a key`,
-		`printf 'a=\377\n'`:         "line 1 is not UTF-8",
-		`seq 101 | sed 's/.*/k&=/'`: "more than 100 keys",
-		`seq 100000`:                "more than 65536 bytes",
+		`printf 'a<<END\ntextEND\n'`: `line 1 begins a value that never ends`,
+		`printf 'a<<\n\n'`:           "line 1 needs a word after <<",
+		`printf 'a<<E\n\377\nE\n'`:   "line 2 is not UTF-8",
+		`printf 'a<<E\nE\nb\n'`:      "line 3 is not key=value",
+		`printf 'a=1\nnonsense\n'`:   `line 2 is not key=value: "nonsense"`,
+		`echo row-count=1`:           `"row-count" is not a key`,
+		`printf 'a=\377\n'`:          "line 1 is not UTF-8",
+		`seq 101 | sed 's/.*/k&=/'`:  "more than 100 keys",
+		`seq 100000`:                 "more than 65536 bytes",
 	} {
 		expect(t, run(command), OtherError, message)
 	}

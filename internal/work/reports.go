@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -39,35 +40,58 @@ func (e *execution) readOutputs(path string) (map[string]string, error) {
 	return parseOutputs(text)
 }
 
-// parseOutputs reads key=value lines. Spaces around either are dropped; the last value for a key wins.
+// parseOutputs reads key=value lines, with spaces around either dropped, and blocks from
+// key<<END to END, whose lines are kept as they are. The last value for a key wins.
 func parseOutputs(text string) (map[string]string, error) {
-	var outputs map[string]string
-	number := 0
-	for line := range strings.Lines(lineEnds.Replace(text)) {
-		number++
+	lines := strings.Split(lineEnds.Replace(text), "\n")
+	for i, line := range lines {
+		if err := checkText(line); err != nil {
+			return nil, fmt.Errorf("line %d %w", i+1, err)
+		}
 		// Each of several programs that append to the file may begin with a mark.
-		line = strings.TrimSpace(strings.TrimPrefix(line, byteOrderMark))
-		if line == "" {
+		lines[i] = strings.TrimPrefix(line, byteOrderMark)
+	}
+	var outputs map[string]string
+	for i := 0; i < len(lines); i++ {
+		if strings.TrimSpace(lines[i]) == "" {
 			continue
 		}
-		if err := checkText(line); err != nil {
-			return nil, fmt.Errorf("line %d %w", number, err)
+		key, value, more, err := parseOutput(lines[i:])
+		if err != nil {
+			return nil, fmt.Errorf("line %d %w", i+1, err)
 		}
-		key, value, ok := strings.Cut(line, "=")
-		if !ok {
-			return nil, fmt.Errorf("line %d is not key=value: %.60q", number, line)
-		}
-		if key = strings.TrimSpace(key); !isOutputKey(key) {
-			return nil, fmt.Errorf("line %d: %.60q is not a key: use up to %d letters, digits and _, and no digit first", number, key, limits.NameBytes)
+		if !isOutputKey(key) {
+			return nil, fmt.Errorf("line %d: %.60q is not a key: use up to %d letters, digits and _, and no digit first", i+1, key, limits.NameBytes)
 		}
 		if outputs == nil {
 			outputs = map[string]string{}
 		}
-		if outputs[key] = strings.TrimSpace(value); len(outputs) > limits.OutputValues {
+		if outputs[key] = value; len(outputs) > limits.OutputValues {
 			return nil, fmt.Errorf("more than %d keys were written", limits.OutputValues)
 		}
+		i += more
 	}
 	return outputs, nil
+}
+
+// parseOutput reads the output that begins on the first line, and says how many more lines it has.
+func parseOutput(lines []string) (key, value string, more int, err error) {
+	key, end, isBlock := strings.Cut(lines[0], "<<")
+	if !isBlock || strings.Contains(key, "=") {
+		key, value, isPair := strings.Cut(lines[0], "=")
+		if !isPair {
+			return "", "", 0, fmt.Errorf("is not key=value: %.60q; write a value of several lines between key<<END and END", strings.TrimSpace(lines[0]))
+		}
+		return strings.TrimSpace(key), strings.TrimSpace(value), 0, nil
+	}
+	if end = strings.TrimSpace(end); end == "" {
+		return "", "", 0, errors.New("needs a word after <<, as in key<<END")
+	}
+	length := slices.IndexFunc(lines[1:], func(line string) bool { return strings.TrimSpace(line) == end })
+	if length < 0 {
+		return "", "", 0, fmt.Errorf("begins a value that never ends: no later line holds only %.60q", end)
+	}
+	return strings.TrimSpace(key), strings.Join(lines[1:1+length], "\n"), 1 + length, nil
 }
 
 func isOutputKey(key string) bool { return len(key) <= limits.NameBytes && template.IsName(key) }

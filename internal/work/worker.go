@@ -50,8 +50,10 @@ type Config struct {
 	Nice int
 	// KillGrace is the time between TERM and KILL.
 	KillGrace time.Duration
-	SMTP      notify.SMTP
-	Logger    *slog.Logger
+	// Linger is how long what a command leaves running may go on after it.
+	Linger time.Duration
+	SMTP   notify.SMTP
+	Logger *slog.Logger
 	// Inherited is set after a reload. Each of its commands must be given to Resume.
 	Inherited *Inheritance
 }
@@ -96,6 +98,9 @@ func configure(config Config) (*Worker, error) {
 	}
 	if config.Nice < 0 || config.Nice > 19 {
 		return nil, fmt.Errorf("the niceness of tasks must be from 0 to 19, not %d", config.Nice)
+	}
+	if config.Linger < 0 {
+		return nil, fmt.Errorf("--linger cannot be negative, as %s is", config.Linger)
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
