@@ -119,6 +119,8 @@ type ApplyReport struct {
 	Changes []Change `json:"changes"`
 	// UnknownRuns were recoverable, and turn unknown because their tasks changed.
 	UnknownRuns []RunID `json:"unknown_runs"`
+	// Warnings name what is valid, but unlikely to do what its author meant.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Change is the fate of one document.

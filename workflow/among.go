@@ -14,6 +14,29 @@ import (
 // automatic recovery cannot rerun unsafe work under a human's review. The function find
 // returns the workflow at "folder/name", or nil. The error is of type Problems.
 func (w *Workflow) CheckAmong(find func(path string) *Workflow) error {
+	return NewChecker(find).Check(w)
+}
+
+// A Checker does CheckAmong for many workflows, and reads a child that they share only once.
+type Checker struct {
+	find      func(path string) *Workflow
+	summaries map[string]summary
+	choices   map[paramOf]map[string]bool
+	required  map[*Workflow][]string
+}
+
+type paramOf struct {
+	child *Workflow
+	name  string
+}
+
+// NewChecker takes a function that always gives the same answers, and finds the workflows that are to be checked.
+func NewChecker(find func(path string) *Workflow) *Checker {
+	return &Checker{find: find, summaries: map[string]summary{}, choices: map[paramOf]map[string]bool{}, required: map[*Workflow][]string{}}
+}
+
+// Check is w.CheckAmong.
+func (c *Checker) Check(w *Workflow) error {
 	related := w.Trigger != nil
 	for i := 0; i < len(w.Tasks) && !related; i++ {
 		related = w.Tasks[i].Workflow != nil || w.Tasks[i].Human != nil
@@ -21,7 +44,10 @@ func (w *Workflow) CheckAmong(find func(path string) *Workflow) error {
 	if !related {
 		return nil
 	}
-	f := &family{report: report{tasks: w.Tasks}, root: w, find: find, summaries: map[string]summary{}}
+	f := &family{report: report{tasks: w.Tasks}, root: w, Checker: c}
+	// A summary names the tasks of the root without their workflow.
+	delete(c.summaries, w.Path())
+	defer delete(c.summaries, w.Path())
 	f.checkTriggers()
 	f.checkChildren()
 	if w.Recovery == RecoveryAuto && len(f.faults) == 0 {
@@ -33,15 +59,15 @@ func (w *Workflow) CheckAmong(find func(path string) *Workflow) error {
 	if len(f.faults) == 0 {
 		return nil
 	}
+	clear(c.summaries) // a cycle or too long a chain leaves some unfinished
 	return problemsOf(w.subject(), f.faults)
 }
 
 // A family is a workflow and those that it reaches.
 type family struct {
 	report
-	root      *Workflow
-	find      func(path string) *Workflow
-	summaries map[string]summary
+	*Checker
+	root *Workflow
 }
 
 // A summary is what a parent needs to know of a workflow and all its descendants.
@@ -106,20 +132,30 @@ func (f *family) checkChildren() {
 
 func (f *family) checkParams(at place, given map[string]string, child *Workflow) {
 	for _, name := range sortedKeys(given) {
-		if param, ok := child.Params[name]; !ok && !f.full() {
+		if f.full() {
+			return
+		}
+		if param, ok := child.Params[name]; !ok {
 			f.failf(at.key(name), "%s has no such parameter%s", child.subject(), nearest.Hint(name, maps.Keys(child.Params)))
 		} else if !strings.Contains(given[name], "${") {
-			_, err := param.accept(given[name])
+			key := paramOf{child, name}
+			if f.choices[key] == nil && len(param.Choices) > 0 {
+				f.choices[key] = param.choiceSet()
+			}
+			_, err := param.acceptAmong(f.choices[key], given[name])
 			f.check(at.key(name), err)
 		}
 	}
+	if _, known := f.required[child]; !known {
+		f.required[child] = slices.DeleteFunc(sortedKeys(child.Params), func(name string) bool { return !child.Params[name].Required })
+	}
 	var missing []string
-	for name, param := range child.Params {
-		if _, ok := given[name]; param.Required && !ok {
+	for _, name := range f.required[child] {
+		if _, ok := given[name]; !ok {
 			missing = append(missing, name)
 		}
 	}
-	if slices.Sort(missing); len(missing) > 0 {
+	if len(missing) > 0 {
 		f.failf(at, "%s requires %s", child.subject(), describeChain(missing, ", "))
 	}
 }

@@ -148,6 +148,9 @@ var synonyms = map[string]string{
 }
 
 func keyHint(key string, within reflect.Type) string {
+	if slashComment.MatchString(key) {
+		return "; " + noSlashComments
+	}
 	keys := keysOf(fieldsOf(within))
 	if slices.Contains(keys, synonyms[key]) {
 		key = synonyms[key]

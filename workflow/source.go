@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -81,7 +82,12 @@ func decodeText(data []byte) ([]byte, *syntaxError) {
 	return text, nil
 }
 
-var likeJSON = regexp.MustCompile(`^[\s\[]*\{\s*"`)
+var (
+	likeJSON     = regexp.MustCompile(`^[\s\[]*(\{\s*"|(\{\s*)?/[/*])`)
+	slashComment = regexp.MustCompile(`^\s*/[/*]`)
+)
+
+const noSlashComments = "a comment cannot begin with // or /*; remove it, or begin it with #"
 
 // eachDocument hands over the documents of a text until visit returns false. JSON has a
 // reader of its own, since YAML's does not take all of it: surrogate pairs, for one.
@@ -91,7 +97,8 @@ func eachDocument(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 	}
 	documents, notJSON := readJSON(text)
 	if notJSON != nil {
-		if eachYAML(text, visit) != nil {
+		// YAML would take the comment for a part of the key or value that follows it.
+		if notJSON.message == noSlashComments || eachYAML(text, visit) != nil {
 			return notJSON
 		}
 		return nil
@@ -131,6 +138,8 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 	switch {
 	case bytes.HasPrefix(rest, []byte("\t")):
 		message += "; indent with spaces, not tabs"
+	case slices.ContainsFunc(linesUpTo(text, at.line), slashComment.Match):
+		message += "; " + noSlashComments
 	case bytes.HasPrefix(rest, []byte("```")):
 		message += "; remove the Markdown fence"
 	case strings.Contains(fault.ContextMsg, "scanning an alias"):
@@ -139,6 +148,18 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 		message += `; check the indentation, and put text that holds ": " in quotes`
 	}
 	return &syntaxError{at, message}
+}
+
+// linesUpTo returns a line, counted from 1, and the two before it.
+func linesUpTo(text []byte, last int) (lines [][]byte) {
+	for line := range bytes.Lines(text) {
+		if last--; last < 0 {
+			break
+		} else if last < 3 {
+			lines = append(lines, line)
+		}
+	}
+	return lines
 }
 
 // bareTags finds each lone "!". Before a value YAML drops it without a trace, which
@@ -172,7 +193,11 @@ func readJSON(text []byte) ([]*yaml.Node, *syntaxError) {
 			err = io.ErrUnexpectedEOF
 		}
 		if err != nil {
-			return nil, &syntaxError{r.next(), "invalid JSON: " + err.Error()}
+			at := r.next()
+			if slashComment.Match(text[r.offset:]) {
+				return nil, &syntaxError{at, noSlashComments}
+			}
+			return nil, &syntaxError{at, "invalid JSON: " + err.Error()}
 		}
 		documents = append(documents, node)
 	}

@@ -97,19 +97,27 @@ func ResolveParams(declared map[string]Param, given map[string]string) (map[stri
 }
 
 // accept returns the canonical form of a value that is given for p.
-func (p Param) accept(text string) (string, error) {
+func (p Param) accept(text string) (string, error) { return p.acceptAmong(p.choiceSet(), text) }
+
+// choiceSet holds the canonical forms of the choices.
+func (p Param) choiceSet() map[string]bool {
+	choices := make(map[string]bool, len(p.Choices))
+	for _, choice := range p.Choices {
+		if canonical, err := p.Type.Normalize(choice); err == nil {
+			choices[canonical] = true
+		}
+	}
+	return choices
+}
+
+func (p Param) acceptAmong(choices map[string]bool, text string) (string, error) {
 	// An unset shell variable in --param n=$N must not pass for zero.
 	if strings.TrimSpace(text) == "" && (p.Required || cmp.Or(p.Type, TypeString) != TypeString) {
 		return "", errors.New("the value is empty")
 	}
 	value, err := p.Type.Normalize(text)
-	if err != nil || len(p.Choices) == 0 {
+	if err != nil || len(p.Choices) == 0 || choices[value] {
 		return value, err
-	}
-	for _, choice := range p.Choices {
-		if canonical, err := p.Type.Normalize(choice); err == nil && canonical == value {
-			return value, nil
-		}
 	}
 	return "", fmt.Errorf("%.40q is not one of %.200s", text, strings.Join(p.Choices, ", "))
 }

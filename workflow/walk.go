@@ -93,7 +93,11 @@ func (w *walker) mergedEntries(mapping *yaml.Node, depth int) []entry {
 		case key.Kind != yaml.ScalarNode || key.Value == "":
 			w.failf(key, `a key must be a word; put text that begins with "{" in quotes`)
 		case key.Tag == tagMerge:
-			merges = append(merges, w.items(w.reach(value))...)
+			for _, item := range w.items(w.reach(value)) {
+				if item = w.reach(item); item != nil {
+					merges = append(merges, item)
+				}
+			}
 		case repeated:
 			w.failf(key, "the key %.40q is given twice, first on line %d", key.Value, first)
 		default:
@@ -102,8 +106,8 @@ func (w *walker) mergedEntries(mapping *yaml.Node, depth int) []entry {
 		}
 	}
 	for _, merge := range merges {
-		if merge = w.reach(merge); merge == nil {
-			continue
+		if w.stopped() {
+			break
 		}
 		if merge.Kind != yaml.MappingNode {
 			w.failf(merge, `"<<" merges mappings, not %s`, describeNode(merge))

@@ -19,7 +19,7 @@ import (
 // Apply stores a valid bundle, all or nothing.
 func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, dryRun bool) (*client.ApplyReport, error) {
 	defer s.lockFor(bundle)()
-	report := &client.ApplyReport{DryRun: dryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}}
+	report := &client.ApplyReport{DryRun: dryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}, Warnings: bundle.Warnings()}
 	planned := false
 	outcome, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
 		a := newApplication(s.stored, bundle, now)
@@ -70,6 +70,7 @@ type application struct {
 	workflows map[string]*workflow.Workflow
 	calendars map[string]*workflow.Calendar
 	pools     map[string]bool
+	checker   *workflow.Checker
 	// copied says that the workflows are new copies, whose past times are passed over.
 	copied bool
 
@@ -93,6 +94,7 @@ func newApplication(state stored, bundle *workflow.Bundle, now model.Time) *appl
 	for _, pool := range bundle.Pools {
 		a.pools[pool.Name] = true
 	}
+	a.checker = workflow.NewChecker(a.workflow)
 	return a
 }
 
@@ -235,7 +237,7 @@ func (a *application) check(definition *workflow.Workflow) error {
 			return refuse(command.Invalid, "%s: schedule: except names %d calendars; the limit is %d", definition.Path(), len(calendars), limits.ExceptCalendars)
 		}
 	}
-	return definition.CheckAmong(a.workflow)
+	return a.checker.Check(definition)
 }
 
 // checkCallers checks again the stored workflows that run a changed one, at any depth.
@@ -253,7 +255,7 @@ func (a *application) checkCallers() error {
 				continue
 			}
 			seen[path], pending = true, append(pending, path)
-			if err := caller.CheckAmong(a.workflow); err != nil {
+			if err := a.checker.Check(caller); err != nil {
 				return err
 			}
 		}

@@ -36,6 +36,7 @@ can be restarted but not recovered; apply names those runs before it changes any
 		if err != nil {
 			return err
 		}
+		printWarnings(out.notes, report.Warnings)
 		foreseen := report.UnknownRuns
 		warnOfUnknownRuns(out.notes, foreseen)
 		if !*dryRun {
@@ -48,6 +49,12 @@ can be restarted but not recovered; apply names those runs before it changes any
 		}
 		return out.result(report, func() { printApplyReport(out, report) })
 	})
+}
+
+func printWarnings(out *printer, warnings []string) {
+	for _, warning := range warnings {
+		out.line(cell{"Warning: ", yellow}, plain(warning))
+	}
 }
 
 func warnOfUnknownRuns(out *printer, runs []client.RunID) {

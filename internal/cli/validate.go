@@ -20,6 +20,7 @@ type validation struct {
 	Problems workflow.Problems `json:"problems"`
 	// Unchecked holds workflows that the files name but do not define.
 	Unchecked []string `json:"unchecked,omitempty"`
+	Warnings  []string `json:"warnings,omitempty"`
 }
 
 func newValidateCommand() *cobra.Command {
@@ -62,6 +63,7 @@ func (v *validation) check(files []client.File) *workflow.Bundle {
 	v.add(all.Add(parsed...))
 	if len(v.Problems) == 0 {
 		v.checkReferences(all.Workflows)
+		v.Warnings = all.Warnings()
 	}
 	v.Valid = len(v.Problems) == 0
 	return all
@@ -74,15 +76,16 @@ func (v *validation) checkReferences(workflows []*workflow.Workflow) {
 		byPath[w.Path()] = w
 	}
 	absent := map[string]bool{}
+	var complete bool
+	checker := workflow.NewChecker(func(path string) *workflow.Workflow {
+		if byPath[path] == nil {
+			complete, absent[path] = false, true
+		}
+		return byPath[path]
+	})
 	for _, w := range workflows {
-		complete := true
-		err := w.CheckAmong(func(path string) *workflow.Workflow {
-			if byPath[path] == nil {
-				complete, absent[path] = false, true
-			}
-			return byPath[path]
-		})
-		if complete {
+		complete = true
+		if err := checker.Check(w); complete {
 			v.add(err)
 		}
 	}
@@ -107,6 +110,7 @@ func printValidation(out *printer, result validation, bundle *workflow.Bundle) {
 	if !result.Valid {
 		return
 	}
+	printWarnings(out.notes, result.Warnings)
 	found := counted(len(bundle.Workflows), "workflow")
 	if len(bundle.Calendars)+len(bundle.Pools) > 0 {
 		found += fmt.Sprintf(", %s, %s", counted(len(bundle.Calendars), "calendar"), counted(len(bundle.Pools), "pool"))

@@ -101,3 +101,10 @@ func TestCompletionAsksTheCluster(t *testing.T) {
 	complete("status", "").shows("^" + id + "\tdefault/greet")
 	complete("logs", id, "").shows("^t\t")
 }
+
+func TestApplyAndValidateWarnOfAVariableInEnv(t *testing.T) {
+	term := terminalWithNode(t)
+	file, advice := "name: w\nenv: {PATH: '/opt/x:$PATH'}"+oneTask, `export PATH="/opt/x:$PATH";`
+	term.apply(file).stderr.shows(advice)
+	term.background(file, "validate", "-f", "-").exits(exitSuccess).stderr.shows(advice)
+}

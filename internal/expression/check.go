@@ -19,6 +19,9 @@ type Declared struct {
 	Params, Vars map[string]string
 	// Tasks maps names to positions; only its keys are read.
 	Tasks map[string]int
+
+	// sound holds the result types of the expressions that have passed, as YAML aliases can repeat one at no cost.
+	sound map[string]string
 }
 
 // CheckCondition reports what is wrong with a condition, without evaluating it.
@@ -56,6 +59,21 @@ func (d *Declared) CheckValue(source, valueType string) error {
 
 // resultType returns "" for a type that is known only at run time.
 func (d *Declared) resultType(source string) (string, error) {
+	if known, ok := d.sound[source]; ok {
+		return known, nil
+	}
+	result, err := d.checkType(source)
+	if err != nil {
+		return "", err
+	}
+	if d.sound == nil {
+		d.sound = map[string]string{}
+	}
+	d.sound[source] = result
+	return result, nil
+}
+
+func (d *Declared) checkType(source string) (string, error) {
 	parsed, err := parse(source)
 	if err != nil {
 		return "", err

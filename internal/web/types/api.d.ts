@@ -10,6 +10,7 @@ declare namespace API {
     dry_run: boolean;
     changes: Change[];
     unknown_runs: string[];
+    warnings?: string[];
   }
   interface Approval {
     run: string;
