@@ -21,28 +21,36 @@ type hostile struct {
 }
 
 func hostileWorkflows(folder string) []hostile {
-	condition := func(expression string) string {
-		return fmt.Sprintf("tasks: [{name: a, command: 'true', when: %q}]\n", expression)
-	}
 	return []hostile{
 		// Two thousand million comparisons.
-		{"slow-condition", condition("len(uniq(1..64000)) > 0")},
+		{"slow-condition", tasks(1, "command: 'true', when: len(uniq(1..64000)) > 0")},
 		// 64 MB of text.
-		{"large-condition", condition(`len(toJSON(reduce(1..16, [#acc, #acc], repeat("x", 1000)))) > 0`)},
-		{"heavy-children", heavyChildren(folder)},
+		{"large-condition", tasks(1, `command: 'true', when: 'len(toJSON(reduce(1..16, [#acc, #acc], repeat("x", 1000)))) > 0'`)},
+		// Each is within the limits of one expression, and all fall due together.
+		{"many-conditions", tasks(100, "command: 'true', when: len(uniq(1..3000)) == 0")},
+		{"many-tasks", tasks(limits.TasksPerWorkflow, "command: 'true', when: run.id == ''")},
+		{"heavy-children", tasks(heavyChildren, "workflow: {name: heavy-child}") + heavyChild(folder)},
 	}
 }
 
-// heavyChildren calls, all at once, children whose default parameters add up to more than an entry holds.
-func heavyChildren(folder string) string {
-	const children = 256
+// tasks returns a list of so many tasks with the same keys, none of which needs another.
+func tasks(count int, keys string) string {
 	var text strings.Builder
 	text.WriteString("tasks:\n")
-	for i := range children {
-		fmt.Fprintf(&text, "  - {name: t%d, workflow: {name: heavy-child}}\n", i)
+	for i := range count {
+		fmt.Fprintf(&text, "  - {name: t%d, %s}\n", i, keys)
 	}
-	fmt.Fprintf(&text, "---\nname: heavy-child\nfolder: %s\nschedule: {overlap: allow}\nvariables: {done: false}\ntasks: [{name: a, set: {done: 'true'}}]\nparams:\n", folder)
-	for i := range limits.EntryBytes/children/limits.ValueBytes + 2 {
+	return text.String()
+}
+
+const heavyChildren = 256
+
+// heavyChild returns a document whose default parameters, once for each child, are more than an entry holds.
+func heavyChild(folder string) string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "---\nname: heavy-child\nfolder: %s\nschedule: {overlap: allow}\n", folder)
+	text.WriteString("variables: {done: false}\n" + tasks(1, "set: {done: 'true'}") + "params:\n")
+	for i := range limits.EntryBytes/heavyChildren/limits.ValueBytes + 2 {
 		fmt.Fprintf(&text, "  p%d: x%s\n", i, noise(limits.ValueBytes-100))
 	}
 	return text.String()
@@ -85,7 +93,7 @@ func (t *trial) runToEnd(ctx context.Context, w hostile) error {
 		return err
 	}
 	return until(ctx, "the run of "+w.name+" to end", func(ctx context.Context) bool {
-		now, err := t.api.Run(ctx, run.ID)
+		now, err := t.api.WaitRun(ctx, run.ID, nil)
 		return err == nil && now.State.Ended()
 	})
 }
