@@ -100,7 +100,7 @@ func (s *state) succeed(r *runRecord, i int, message string, outputs map[string]
 		s.closeAttempt(t, model.TaskSucceeded, message)
 		t.Flow = model.FlowPass
 	})
-	s.follow(r, i)
+	s.followInTurn(r, i)
 }
 
 // fail handles a task error: first the retries, then whatever interrupt decides.
@@ -141,7 +141,7 @@ func (s *state) interrupt(r *runRecord, i int, interruption model.Interruption, 
 		t.Flow, t.Interruption, t.Held = flow, interruption, held
 	})
 	if flow != model.FlowNone {
-		s.follow(r, i)
+		s.followInTurn(r, i)
 	}
 }
 

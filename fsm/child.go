@@ -16,7 +16,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	case w == nil:
 		s.workflowError(r, i, "there is no workflow "+path)
 		return
-	case s.depthOf(r) >= limits.ChildNesting:
+	case r.level.depth >= limits.ChildNesting:
 		s.workflowError(r, i, fmt.Sprintf("child workflows are nested more than %d deep", limits.ChildNesting))
 		return
 	case earlier == nil && r.Tasks[i].Child != 0:
@@ -25,7 +25,10 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	case earlier != nil && !earlier.State.Ended(): // it outlived its first parent, and was recovered alone
 		s.fail(r, i, model.RecoverableError, fmt.Sprintf("child run %s is alive again; recover this run once that has ended", earlier.ID))
 		return
-	case !s.mayEnter(&w.Workflow, model.TriggerParent) || s.liveRuns >= limits.LiveRuns:
+	case s.rules().boundsLiveBytes && s.clusterFull(): // waiting could be for ever, if callers fill the cluster
+		s.fail(r, i, model.RecoverableError, s.backlogRefusal(&w.Workflow).Message)
+		return
+	case !s.mayEnter(&w.Workflow, model.TriggerParent) || s.clusterFull():
 		s.fail(r, i, model.RecoverableError, "too many runs are waiting for their turn in "+path)
 		return
 	}
@@ -58,13 +61,6 @@ func (s *state) strandChildren(r *runRecord) {
 	}
 }
 
-func (s *state) depthOf(r *runRecord) (depth int) {
-	for parent := (View{s}).Run(r.Parent); parent != nil; parent = (View{s}).Run(parent.Parent) {
-		depth++
-	}
-	return depth
-}
-
 func (s *state) rootOf(r *runRecord) *runRecord { return s.editRun(View{s}.root(&r.Run).ID) }
 
 // reportToParent mirrors a child's new state in the task that called it.
@@ -79,6 +75,9 @@ func (s *state) reportToParent(child *runRecord) {
 	if child.State.Ended() {
 		s.childEnded(r, i, child)
 		return
+	}
+	if child.Order != nil && r.Stop != model.StopNone {
+		return // a stopped run waits for its child's end, even if that is suspended first
 	}
 	s.changeTask(r, i, func(t *model.Task) {
 		if t.Phase == model.PhaseChildSuspended {

@@ -15,6 +15,9 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 	if r == nil || r.Tasks[i].Phase != model.PhaseEvaluating || r.Tasks[i].Step != c.Step {
 		return stale
 	}
+	if r.Unlinked || !s.hasSteps(r.level.owner) {
+		return stale // the leader evaluates it again
+	}
 	switch spec := r.Spec(i); {
 	case c.Verdict == command.VerdictNotYet:
 		s.rest(r, i)
@@ -26,6 +29,7 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 		s.workflowError(r, i, c.Text)
 	case spec.Disabled || needsNode(spec):
 		s.prepare(r, i)
+	case spec.Workflow != nil && s.holdCall(r, i):
 	default:
 		s.perform(r, i, c)
 	}

@@ -192,7 +192,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	const why = "its workflow was deleted"
 	s.strandRecoverable(w, changedTasks, why)
 	for _, id := range slices.Concat(w.Queued, w.Active) {
-		s.stop(s.editRun(id), model.StopCancel, why)
+		s.stopInTurn(s.editRun(id), model.StopCancel, why)
 	}
 	s.dropIfEmpty(w)
 	return done

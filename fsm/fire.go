@@ -45,7 +45,7 @@ func (s *state) settle(w *workflowRecord, c *command.Fire) {
 
 func (s *state) runOccurrence(w *workflowRecord, step command.Step) {
 	at, rules := step.First, w.Rules()
-	if s.backlogFull() && !rules.Continuous {
+	if s.backlogFull(w.ID) && !rules.Continuous {
 		if rules.At != "" || rules.Missed == workflow.MissedAll {
 			s.owe(w, at, at, 1)
 		} else {
@@ -86,10 +86,6 @@ func (s *state) outOfReach(run model.RunID) bool {
 		}
 	}
 	return false
-}
-
-func (s *state) backlogFull() bool {
-	return s.readyTasks >= limits.TasksAwaitingSlot || s.liveRuns >= limits.LiveRuns
 }
 
 // owe promises runs for occurrences, and returns how many it could promise.

@@ -8,18 +8,33 @@ import (
 )
 
 // relink recounts every task's links and moves on whatever can move. It begins a run,
-// and continues one after a recovery.
+// and continues one after a recovery or after its flow was put off.
 func (s *state) relink(r *runRecord) {
+	if s.putOffFlow(r) {
+		return
+	}
+	links := 0
 	for i := range r.Tasks {
 		r.Tasks[i].Links = model.Links{}
+		links += len(r.Revision.Needs(i))
 		for _, need := range r.Revision.Needs(i) {
 			countLink(&r.Run, need, i)
 		}
 	}
+	s.spendOnRun(r)
+	s.spend(r.level.owner, links/looksPerStep)
 	for i := range r.Tasks {
 		s.consider(r, i)
 	}
 	s.touch(r)
+}
+
+// followInTurn is follow, unless that must be put off. Even the last task of a run waits
+// its turn, since the end of the run follows from it.
+func (s *state) followInTurn(r *runRecord, i int) {
+	if !s.putOffFlow(r) {
+		s.follow(r, i)
+	}
 }
 
 // follow hands the flow of an ended task to the tasks that need it.
@@ -53,7 +68,8 @@ func countLink(r *model.Run, from, to int) {
 // the branches of a decision can merge again. A need that failed does.
 func (s *state) consider(r *runRecord, i int) {
 	t, spec := &r.Tasks[i], r.Spec(i)
-	undecided := t.State == model.TaskPending && (t.Phase == model.PhaseIdle || t.Phase == model.PhaseEvaluating)
+	forLeader := t.Phase == model.PhaseEvaluating || t.Phase == model.PhaseAwaitingRoom
+	undecided := t.State == model.TaskPending && (t.Phase == model.PhaseIdle || forLeader)
 	if !undecided || r.Stop != model.StopNone {
 		return
 	}
@@ -66,7 +82,7 @@ func (s *state) consider(r *runRecord, i int) {
 	case t.Part == model.PartFirst:
 		s.prepare(r, i)
 	case !allSettled && (!joinAny || links.Settled() == 0):
-		if t.Phase == model.PhaseEvaluating { // a recovery has reopened one of its needs
+		if forLeader { // a recovery has reopened one of its needs
 			s.rest(r, i)
 		}
 	case links.Unchosen > 0 && (!joinAny || int(links.Unchosen) == needs):

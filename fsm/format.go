@@ -1,5 +1,7 @@
 package fsm
 
+import "github.com/reprise/reprise/internal/limits"
+
 // rules holds everything that one format decides differently from another. A log must replay
 // to the same state for ever, so the row of a released format never changes, and no other
 // file asks which format the state has.
@@ -16,6 +18,14 @@ type rules struct {
 	sharesHistory bool
 	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
 	keepsChildren bool
+	// boundsLiveBytes limits the live runs by their size, for each workflow and in all, rather than by the tasks that wait for a slot.
+	boundsLiveBytes bool
+	// reservesSlots keeps some of each node's slots from any one workflow.
+	reservesSlots bool
+	// callsWait makes a call wait for room for its child rather than fail.
+	callsWait bool
+	// workflowSteps is the work that an entry does for one workflow before it puts the rest off. Zero is no bound.
+	workflowSteps int
 }
 
 var rulesOfFormat = [...]rules{
@@ -27,6 +37,10 @@ var rulesOfFormat = [...]rules{
 		ignoresWording:   true,
 		sharesHistory:    true,
 		keepsChildren:    true,
+		boundsLiveBytes:  true,
+		reservesSlots:    true,
+		callsWait:        true,
+		workflowSteps:    limits.WorkflowSteps,
 	},
 }
 

@@ -31,10 +31,12 @@ type indexes struct {
 	runsOf      *pairs[model.WorkflowID, model.RunID]
 	runsIn      [model.RunStates]sortedSet[model.RunID]
 	recoverable sortedSet[model.RunID]
-	liveRuns    int
 	// occurrences counts the runs that stand for each occurrence of a schedule.
 	occurrences map[occurrence]int32
 	history
+	shares
+	// putOff pairs each owner with the runs that have work left from an earlier entry.
+	putOff *pairs[model.WorkflowID, model.RunID]
 
 	timers     *pairs[model.Time, taskKey]
 	evaluating sortedSet[taskKey]
@@ -44,6 +46,7 @@ type indexes struct {
 	listeners    *pairs[string, taskKey]
 	ready        map[demand]*readyQueue
 	readyTasks   int
+	heldCalls    map[callWait]sortedSet[taskKey]
 	poolUse      map[string]int
 
 	receiptAges *pairs[model.Time, string]
@@ -76,6 +79,9 @@ func newIndexes() indexes {
 		runsOf:        newPairs[model.WorkflowID, model.RunID](),
 		occurrences:   map[occurrence]int32{},
 		history:       newHistory(),
+		shares:        newShares(),
+		putOff:        newPairs[model.WorkflowID, model.RunID](),
+		heldCalls:     map[callWait]sortedSet[taskKey]{},
 		timers:        newPairs[model.Time, taskKey](),
 		listeners:     newPairs[string, taskKey](),
 		ready:         map[demand]*readyQueue{},

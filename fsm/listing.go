@@ -100,8 +100,11 @@ func (s *state) listWholeRun(w *workflowRecord, r *runRecord, present bool) {
 	if isForOccurrence(&r.Run) {
 		add(s.occurrences, occurrence{w.ID, r.ScheduledAt}, int32(sign(present)))
 	}
+	if !r.State.Ended() {
+		s.listShare(r, present)
+	}
 	s.listRun(w, r, present)
-	s.listLive(w, r, r.State, present)
+	listInTurn(w, r.ID, r.State, present)
 	s.relist(w)
 	for i := range r.Tasks {
 		s.listChild(r.Tasks[i].Child, present)
@@ -113,10 +116,13 @@ func (s *state) changeRun(r *runRecord, change func()) {
 	w, was := s.editWorkflow(r.Workflow), r.State
 	s.listRun(w, r, false)
 	change()
+	if was.Ended() != r.State.Ended() {
+		s.listShare(r, was.Ended())
+	}
 	s.listRun(w, r, true)
 	if liveList(w, was) != liveList(w, r.State) {
-		s.listLive(w, r, was, false)
-		s.listLive(w, r, r.State, true)
+		listInTurn(w, r.ID, was, false)
+		listInTurn(w, r.ID, r.State, true)
 	}
 	s.relist(w)
 	if r.State != was {
@@ -130,15 +136,15 @@ func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 		s.listEnded(w, r, present)
 		return
 	}
+	s.listPutOff(r, present)
 	s.timers.put(r.RecoverAt, keyOf(r.ID, recoveryTimer), present)
 	s.timers.put(r.DeadlineAt, keyOf(r.ID, deadlineTimer), present)
 }
 
-// listLive is apart from listRun because a change in the middle of a long list is not cheap.
-func (s *state) listLive(w *workflowRecord, r *runRecord, state model.RunState, present bool) {
+// listInTurn is apart from listRun because a change in the middle of a long list is not cheap.
+func listInTurn(w *workflowRecord, id model.RunID, state model.RunState, present bool) {
 	if list := liveList(w, state); list != nil {
-		*list = putSorted(*list, r.ID, present)
-		s.liveRuns += sign(present)
+		*list = putSorted(*list, id, present)
 	}
 }
 
@@ -175,6 +181,7 @@ func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
 	t.Step++
 	s.listTask(r, i, true)
 	s.measureTask(r, i)
+	s.spend(r.level.owner, 1)
 	if t.State != was {
 		s.emitTask(r, i)
 	}
@@ -201,6 +208,8 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 		return // its node keeps the timeout, on a clock that cannot be stepped
 	case model.PhaseListening:
 		s.listeners.put(t.Subject, key, present)
+	case model.PhaseAwaitingRoom:
+		s.listHeldCall(r, i, present)
 	case model.PhaseAsking:
 		put(s.asking, key, present)
 	}
@@ -219,6 +228,7 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 		return
 	}
 	node.SlotsUsed += sign(present)
+	add(s.slotsOf, seat{r.level.owner, node.ID}, sign(present))
 	if spec.Pool != "" {
 		add(s.poolUse, spec.Pool, sign(present))
 	}

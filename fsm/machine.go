@@ -74,6 +74,7 @@ var errEmptyCommand = errors.New("log entry holds a command of no known kind")
 func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, error) {
 	s.startInFormat(entry.Format)
 	s.index, s.previousNow, s.Now = index, s.Now, entry.Now
+	s.renewSteps()
 	s.makeRoom()
 	outcomes := make([]command.Outcome, len(entry.Commands))
 	for i := range entry.Commands {
@@ -93,7 +94,10 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 		}
 		outcomes[i] = outcome
 	}
+	s.continueWork()
 	s.dispatch()
+	s.reviewTouched()
+	s.releaseCalls()
 	s.reviewTouched()
 	s.trimHistories()
 	return outcomes, nil

@@ -51,7 +51,7 @@ func (s *state) enter(w *workflowRecord, r *runRecord) {
 	waits := mustWait(&w.Workflow)
 	if waits && w.Rules().Overlap == workflow.OverlapReplace && r.Trigger != model.TriggerParent {
 		for _, id := range slices.Concat(w.Queued, w.Active) {
-			s.stop(s.editRun(id), model.StopReplace, "replaced by run "+r.ID.String())
+			s.stopInTurn(s.editRun(id), model.StopReplace, "replaced by run "+r.ID.String())
 		}
 	}
 	if !waits {
@@ -71,7 +71,7 @@ func (s *state) enter(w *workflowRecord, r *runRecord) {
 func (s *state) admit(w *workflowRecord) {
 	for i := 0; i < len(w.Queued) && !mustWait(&w.Workflow); {
 		r := s.editRun(w.Queued[i])
-		if r.Stop != model.StopNone || w.Schedule.Paused && r.Trigger == model.TriggerSchedule {
+		if r.Stop != model.StopNone || r.Order != nil || w.Schedule.Paused && r.Trigger == model.TriggerSchedule {
 			i++
 			continue
 		}

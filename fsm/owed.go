@@ -40,7 +40,7 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 			span.Count = 0
 		}
 		onlyPointsOn := i == len(c.Times)-1 && occurrence < span.Last
-		if span.Count <= 0 || onlyPointsOn || !roomToCatchUp(&w.Workflow) || s.backlogFull() {
+		if span.Count <= 0 || onlyPointsOn || !roomToCatchUp(&w.Workflow) || s.backlogFull(w.ID) {
 			break
 		}
 		if span.Count--; occurrence >= span.Last {

@@ -28,7 +28,18 @@ type demand struct {
 type readyQueue struct {
 	demand
 	runOn map[string]string
-	tasks sortedSet[taskKey]
+	// tasks pairs each owner with its tasks, and heads holds the oldest of each, so that
+	// an owner that has its share of the slots can be passed over.
+	tasks *pairs[model.WorkflowID, taskKey]
+	heads sortedSet[taskKey]
+}
+
+func (q *readyQueue) headFrom(from taskKey) (head taskKey, found bool) {
+	q.heads.Ascend(from, func(key taskKey) bool {
+		head, found = key, true
+		return false
+	})
+	return head, found
 }
 
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
@@ -64,12 +75,17 @@ func (s *state) listReady(r *runRecord, i int, present bool) {
 	d, runOn := demandOf(&r.Run, i)
 	queue := s.ready[d]
 	if queue == nil {
-		queue = &readyQueue{demand: d, runOn: runOn, tasks: newSet[taskKey]()}
+		queue = &readyQueue{demand: d, runOn: runOn, tasks: newPairs[model.WorkflowID, taskKey](), heads: newSet[taskKey]()}
 		s.ready[d] = queue
 	}
-	put(queue.tasks, keyOf(r.ID, i), present)
+	was, _ := queue.tasks.firstWith(r.level.owner)
+	queue.tasks.put(r.level.owner, keyOf(r.ID, i), present)
+	if head, found := queue.tasks.firstWith(r.level.owner); head != was {
+		queue.heads.Delete(was)
+		put(queue.heads, head, found)
+	}
 	s.readyTasks += sign(present)
-	if queue.tasks.Len() == 0 {
+	if queue.heads.Len() == 0 {
 		delete(s.ready, d)
 	}
 }
@@ -80,20 +96,31 @@ func (s *state) dispatch() {
 	for again := !s.SafeMode; again && len(s.ready) > 0; {
 		again = false
 		queues := slices.SortedFunc(maps.Values(s.ready), func(a, b *readyQueue) int {
-			x, _ := a.tasks.Min()
-			y, _ := b.tasks.Min()
+			x, _ := a.heads.Min()
+			y, _ := b.heads.Min()
 			return cmp.Compare(x, y)
 		})
 		for _, queue := range queues {
-			for queue.tasks.Len() > 0 {
-				node, _ := s.place(queue.demand, queue.runOn)
-				if node == nil {
-					break
-				}
-				key, _ := queue.tasks.Min()
-				// A run that has just found its home has moved its other tasks to another queue.
-				again = s.assign(s.editRun(key.ref().Run), key.ref().Task, node) || again
-			}
+			// A run that has just found its home has moved its other tasks to another queue.
+			again = s.dispatchQueue(queue) || again
+		}
+	}
+}
+
+func (s *state) dispatchQueue(queue *readyQueue) (requeued bool) {
+	for from := taskKey(0); ; {
+		key, found := queue.headFrom(from)
+		if !found {
+			return requeued
+		}
+		r, _ := s.runs.Get(key.ref().Run)
+		switch node, why := s.place(queue.demand, queue.runOn, r.level.owner); why {
+		case noObstacle:
+			requeued = s.assign(s.editRun(r.ID), key.ref().Task, node) || requeued
+		case shareTaken:
+			from = key + 1
+		default:
+			return requeued
 		}
 	}
 }
@@ -108,11 +135,12 @@ const (
 	homeFull
 	noFittingNode
 	nodesFull
+	shareTaken
 )
 
 // place picks the node for a demand: the run's home while that lives and fits, and
 // otherwise the least loaded.
-func (s *state) place(d demand, runOn map[string]string) (*model.Node, obstacle) {
+func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID) (*model.Node, obstacle) {
 	if d.pool != "" {
 		pool, found := s.pools.Get(d.pool)
 		if !found {
@@ -123,23 +151,29 @@ func (s *state) place(d demand, runOn map[string]string) (*model.Node, obstacle)
 		}
 	}
 	hasRoom := func(node *model.Node) bool { return !d.slot || node.SlotsUsed < node.Profile.Slots }
+	hasShare := func(node *model.Node) bool { return d.slot && s.hasItsSlots(owner, node) }
 	if home, _ := s.nodes.Get(d.home); lives(home) && fits(home, d, runOn) {
 		switch {
 		case !home.Reachable:
 			return nil, homeUnreachable
 		case !hasRoom(home):
 			return nil, homeFull
+		case hasShare(home):
+			return nil, shareTaken
 		}
 		return home, noObstacle
 	}
 	var best *model.Node
 	why := noFittingNode
 	s.nodes.Scan(func(_ string, node *model.Node) bool {
-		if takesNewRuns(node) && fits(node, d, runOn) {
-			why = nodesFull
-			if hasRoom(node) && (best == nil || lessLoaded(node, best)) {
-				best = node
-			}
+		switch {
+		case !takesNewRuns(node) || !fits(node, d, runOn):
+		case !hasRoom(node):
+			why = max(why, nodesFull)
+		case hasShare(node):
+			why = shareTaken
+		case best == nil || lessLoaded(node, best):
+			best = node
 		}
 		return true
 	})
@@ -204,12 +238,12 @@ func (s *state) setHome(r *runRecord, home string) (requeued bool) {
 }
 
 // whyUnplaced says what a ready task is waiting for.
-func (s *state) whyUnplaced(r *model.Run, i int) string {
+func (s *state) whyUnplaced(r *runRecord, i int) string {
 	if s.SafeMode {
 		return "the cluster is in safe mode"
 	}
-	d, runOn := demandOf(r, i)
-	switch _, why := s.place(d, runOn); why {
+	d, runOn := demandOf(&r.Run, i)
+	switch _, why := s.place(d, runOn, r.level.owner); why {
 	case noSuchPool:
 		return "there is no pool " + d.pool
 	case poolFull:
@@ -218,6 +252,8 @@ func (s *state) whyUnplaced(r *model.Run, i int) string {
 		return "node " + d.home + ", where this run's tasks stay, cannot be reached; the task moves when that node's lease ends"
 	case homeFull:
 		return "node " + d.home + ", where this run's tasks stay, has no free slot"
+	case shareTaken:
+		return "the free slots that it could use are kept for other workflows than " + View{s}.WorkflowByID(r.level.owner).Path
 	case noFittingNode:
 		return describeMissingNode(d)
 	}

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/reprise/reprise/internal/command"
@@ -23,25 +24,54 @@ func (s *state) raiseFromTask(r *runRecord, i int, event string) {
 		folder, _ = workflow.SplitPath(r.Path)
 	}
 	s.succeed(r, i, "", nil)
-	s.wakeListeners(event, folder, root.ID, nil)
+	s.wakeListeners(s.listenersTo(event, folder, root.ID, r.level.owner), nil)
 }
 
 func (s *state) raiseByOperator(c *command.Raise) command.Outcome {
+	var root *runRecord
+	var listeners []model.TaskRef
 	if c.Run == 0 {
-		return command.Outcome{Count: s.wakeListeners(c.Event, c.Folder, 0, c.Data)}
+		listeners = s.listenersTo(c.Event, c.Folder, 0, noOwner)
+	} else {
+		r := s.editRun(c.Run)
+		if r == nil {
+			return noSuchRun(c.Run)
+		}
+		if root = s.rootOf(r); root.State.Ended() {
+			return command.Refuse(command.Conflict, "run %s has ended: it is %s", root.ID, root.State)
+		}
+		listeners = s.listenersTo(c.Event, "", root.ID, root.level.owner)
 	}
-	r := s.editRun(c.Run)
-	if r == nil {
-		return noSuchRun(c.Run)
+	if refusal := s.checkRoomForData(listeners, root, valueBytes(c.Data)); refusal.Code != command.OK {
+		return refusal
 	}
-	root := s.rootOf(r)
-	if root.State.Ended() {
-		return command.Refuse(command.Conflict, "run %s has ended: it is %s", root.ID, root.State)
-	}
-	if !s.remember(root, c.Event, c.Data) {
+	if root != nil && !s.remember(root, c.Event, c.Data) {
 		return command.Refuse(command.Invalid, "%s", tooManyEvents)
 	}
-	return command.Outcome{Run: r.ID, Count: s.wakeListeners(c.Event, "", root.ID, c.Data)}
+	s.wakeListeners(listeners, c.Data)
+	return command.Outcome{Run: c.Run, Count: int64(len(listeners))}
+}
+
+// checkRoomForData counts an event's data once for each listener, and for the root that is to remember it, if any.
+func (s *state) checkRoomForData(listeners []model.TaskRef, root *runRecord, bytes int) command.Outcome {
+	if bytes == 0 {
+		return done
+	}
+	copies, all := map[model.WorkflowID]int{}, len(listeners)
+	if root != nil {
+		copies[root.level.owner], all = 1, all+1
+	}
+	for _, ref := range listeners {
+		r, _ := s.runs.Get(ref.Run)
+		copies[r.level.owner]++
+	}
+	for _, owner := range slices.Sorted(maps.Keys(copies)) {
+		if !s.mayGrow(owner, copies[owner]*bytes, all*bytes) {
+			return command.Refuse(command.Full, "%d copies of the event's data do not fit: %s; raise it with less data",
+				all, s.describeOvergrowth(owner))
+		}
+	}
+	return done
 }
 
 func (s *state) remember(root *runRecord, event string, data map[string]string) bool {
@@ -61,15 +91,22 @@ func (s *state) remember(root *runRecord, event string, data map[string]string) 
 	return true
 }
 
-// wakeListeners ends the waits for event in a folder and in the family of a run.
-func (s *state) wakeListeners(event, folder string, root model.RunID, data map[string]string) (woken int64) {
-	for _, key := range slices.Collect(s.listeners.with(event)) {
-		ref := key.ref()
-		r := s.editRun(ref.Run)
-		if in, _ := workflow.SplitPath(r.Path); in == folder || s.rootOf(r).ID == root {
-			s.succeed(r, ref.Task, "", data)
-			woken++
+// listenersTo returns the waits for event in a folder and in the family of a run, at the cost of owner.
+func (s *state) listenersTo(event, folder string, root model.RunID, owner model.WorkflowID) (listeners []model.TaskRef) {
+	v, looks := View{s}, 0
+	for key := range s.listeners.with(event) {
+		r := v.Run(key.ref().Run)
+		if in, _ := workflow.SplitPath(r.Path); in == folder || v.root(r).ID == root {
+			listeners = append(listeners, key.ref())
 		}
+		looks++
 	}
-	return woken
+	s.spend(owner, looks/looksPerStep)
+	return listeners
+}
+
+func (s *state) wakeListeners(listeners []model.TaskRef, data map[string]string) {
+	for _, ref := range listeners {
+		s.succeed(s.editRun(ref.Run), ref.Task, "", data)
+	}
 }

@@ -64,6 +64,11 @@ func stateAfter(t *testing.T, log [][]byte, restoreAt int) string {
 			must(t, m.Restore(bytes.NewReader(snapshotOf(t, m))))
 		}
 	}
+	return hashOf(t, m)
+}
+
+func hashOf(t *testing.T, m *fsm.Machine) string {
+	t.Helper()
 	return fmt.Sprintf("%x", sha256.Sum256(snapshotOf(t, m)))
 }
 

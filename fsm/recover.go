@@ -14,9 +14,6 @@ func (s *state) recoverByOperator(c *command.Recover) command.Outcome {
 	if refusal := s.checkRecover(&r.Run); refusal.Code != command.OK {
 		return refusal
 	}
-	if w := (View{s}).WorkflowByID(r.Workflow); r.State.Ended() && mustWait(w) {
-		return overlapRefusal(w)
-	}
 	s.recoverRun(r)
 	return command.Outcome{Run: r.ID}
 }
@@ -25,7 +22,7 @@ func (s *state) checkRecover(r *model.Run) command.Outcome {
 	refuse := func(why string, args ...any) command.Outcome {
 		return command.Refuse(command.Conflict, "run %s cannot be recovered: "+why, append([]any{r.ID}, args...)...)
 	}
-	root := View{s}.root(r)
+	root, w := View{s}.root(r), View{s}.WorkflowByID(r.Workflow)
 	switch {
 	case r.State == model.RunSuspending || r.State == model.RunSuspended || r.State == model.RunRecovering:
 		return done
@@ -35,6 +32,10 @@ func (s *state) checkRecover(r *model.Run) command.Outcome {
 		return refuse("it was restarted as run %s", r.RestartedAs)
 	case root != r:
 		return refuse("it is a child; use `reprise recover %[2]s` or `reprise restart %[2]s`", root.ID)
+	case r.Recoverable && mustWait(w):
+		return overlapRefusal(w)
+	case r.Recoverable && s.rules().boundsLiveBytes && s.backlogFull(w.ID):
+		return s.backlogRefusal(w)
 	case r.Recoverable:
 		return done
 	case r.Stop == model.StopTerminate:

@@ -19,21 +19,8 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	}
 	w, from := s.editWorkflow(old.Workflow), -1
 	if c.From != "" {
-		var found bool
-		if from, found = w.Revision.Find(c.From); !found {
-			return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
-		}
+		from, _ = w.Revision.Find(c.From)
 	}
-	if s.backlogFull() {
-		return backlogRefusal
-	}
-	// A suspended run is about to end, so it is not in its successor's way.
-	others := w.Workflow
-	others.Active = slices.DeleteFunc(slices.Clone(w.Active), func(id model.RunID) bool { return id == old.ID })
-	if !s.mayEnter(&others, model.TriggerRestart) {
-		return overlapRefusal(&others)
-	}
-
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
 	r.Params, r.By, r.Source = old.Params, by, old.ID
 	if !c.Cold {
@@ -48,7 +35,8 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 }
 
 func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
-	root := View{s}.root(r)
+	root, w := View{s}.root(r), View{s}.WorkflowByID(r.Workflow)
+	_, hasFrom := w.Revision.Find(c.From)
 	switch {
 	case c.Cold && c.From != "":
 		return command.Refuse(command.Invalid, "a restart is either cold or from a task, not both")
@@ -56,13 +44,25 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 		return command.Refuse(command.Conflict, "run %s is still %s; only an ended or suspended run can be restarted", r.ID, r.State)
 	case root != r:
 		return command.Refuse(command.Conflict, "run %s is a child; use `reprise restart %s`", r.ID, root.ID)
-	case View{s}.WorkflowByID(r.Workflow).Deleted:
+	case w.Deleted:
 		return command.Refuse(command.Conflict, "%s was deleted; apply it again first", r.Path)
 	case r.Stop == model.StopTerminate && !c.Cold:
 		return command.Refuse(command.Conflict, "run %s was terminated; use `reprise restart %[1]s --cold`", r.ID)
 	case r.RestartedAs != 0 && !c.Cold && c.From == "":
 		return command.Refuse(command.Conflict,
 			"run %s was already restarted as run %s; restart that one, or give --cold or --from to repeat its work", r.ID, r.RestartedAs)
+	case c.From != "" && !hasFrom:
+		return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
+	case s.backlogFull(w.ID):
+		return s.backlogRefusal(w)
+	case !mustWait(w):
+		return done
+	}
+	// A suspended run is about to end, so it is not in its successor's way.
+	others := *w
+	others.Active = slices.DeleteFunc(slices.Clone(w.Active), func(id model.RunID) bool { return id == r.ID })
+	if !s.mayEnter(&others, model.TriggerRestart) {
+		return overlapRefusal(&others)
 	}
 	return done
 }

@@ -96,6 +96,8 @@ func (l *loader) load(r *record) error {
 		return l.loadWorkflow(r.Workflow)
 	case r.Run != nil:
 		return l.loadRun(r.Run, r.Revision)
+	case r.Ending != nil:
+		l.endings.Set(r.Ending.Order, *r.Ending)
 	case r.Delivery != nil:
 		l.listDelivery(*r.Delivery, true)
 	case r.Receipt != nil:
@@ -174,8 +176,8 @@ func (l *loader) soundRun(r *model.Run) bool {
 	}
 	for i := range r.Tasks {
 		t := &r.Tasks[i]
-		hasAttempt := t.Phase >= model.PhaseExecuting
-		if t.Interruption >= model.Interruptions || t.Phase > model.PhaseChildSuspended ||
+		hasAttempt := t.Phase >= model.PhaseExecuting && t.Phase != model.PhaseAwaitingRoom
+		if t.Interruption >= model.Interruptions || t.Phase > model.PhaseAwaitingRoom ||
 			hasAttempt && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
 			awaitsChild(t) && t.Child <= r.ID ||
 			r.State == model.RunSuspended && t.Phase != model.PhaseIdle && t.Phase != model.PhaseChildSuspended {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -42,8 +41,8 @@ func (s *state) start(c *command.Start, by string) command.Outcome {
 		return noSuchWorkflow(c.Workflow)
 	case w.Revision.Number != c.Revision:
 		return stale
-	case s.backlogFull():
-		return backlogRefusal
+	case s.backlogFull(w.ID):
+		return s.backlogRefusal(&w.Workflow)
 	case !s.mayEnter(&w.Workflow, model.TriggerManual):
 		return overlapRefusal(&w.Workflow)
 	}
@@ -60,10 +59,6 @@ func (s *state) start(c *command.Start, by string) command.Outcome {
 	return command.Outcome{Run: r.ID}
 }
 
-var backlogRefusal = command.Refuse(command.Full,
-	"the backlog is full (%d tasks waiting for a slot, or %d live runs); try again later",
-	limits.TasksAwaitingSlot, limits.LiveRuns)
-
 // touch has r reviewed before the next command. A run's state is never set by the
 // transition of a task, only derived from all its tasks.
 func (s *state) touch(r *runRecord) {
@@ -76,10 +71,13 @@ func (s *state) touch(r *runRecord) {
 func (s *state) reviewTouched() {
 	for i := 0; i < len(s.touched); i++ {
 		r := s.editRun(s.touched[i])
-		r.touched = false
+		if _, alive := liveState(&r.Run); alive && r.overgrown && r.Stop == model.StopNone {
+			s.stop(r, model.StopWorkflowError, "it grew too large: "+s.describeOvergrowth(r.level.owner))
+		}
+		r.touched, r.overgrown = false, false
 		s.review(r)
 	}
-	s.touched = s.touched[:0]
+	s.touched, s.laps = s.touched[:0], laps{}
 }
 
 func (s *state) review(r *runRecord) {
@@ -106,20 +104,22 @@ func (s *state) review(r *runRecord) {
 	s.reportToParent(r)
 }
 
+func isBusy(r *model.Run) bool { return r.Busy > 0 || r.Unlinked }
+
 func liveState(r *model.Run) (state model.RunState, alive bool) {
 	switch {
 	case r.Stop == model.StopCancel:
-		return model.RunCanceling, r.Busy > 0
+		return model.RunCanceling, isBusy(r)
 	case r.Stop != model.StopNone:
-		return model.RunAborting, r.Busy > 0
-	case r.Held > 0 && r.Busy == 0 && r.RecoverAt == 0:
+		return model.RunAborting, isBusy(r)
+	case r.Held > 0 && !isBusy(r) && r.RecoverAt == 0:
 		return model.RunSuspended, true
 	case r.Held > 0:
 		return model.RunSuspending, true
 	case r.RecoverAt != 0:
 		return model.RunRecovering, true
 	}
-	return model.RunRunning, r.Busy > 0
+	return model.RunRunning, isBusy(r)
 }
 
 // liveCause names the task that keeps a run suspended or recovering.
@@ -188,12 +188,13 @@ func verdictOn(r *model.Run) verdict {
 
 // close moves r into the history.
 func (s *state) close(r *runRecord, v verdict) {
+	s.spendOnRun(r)
 	if v.state != model.RunSucceeded {
 		restUnreachedTasks(&r.Run, v.recoverable)
 	}
 	s.changeRun(r, func() {
 		r.State, r.Recoverable, r.Interruption, r.Cause = v.state, v.recoverable, v.interruption, v.cause
-		r.EndedAt, r.RecoverAt, r.DeadlineAt = s.Now, 0, 0
+		r.EndedAt, r.RecoverAt, r.DeadlineAt, r.Order = s.Now, 0, 0, nil
 	})
 	if !v.recoverable && v.state != model.RunSucceeded {
 		s.strandChildren(r)
@@ -220,7 +221,7 @@ func (s *state) end(r *runRecord, v verdict) {
 	s.afterRun(w, r)
 	s.admit(w)
 	if r.Parent == 0 {
-		s.startFollowers(r)
+		s.trigger(r)
 	}
 }
 
@@ -248,34 +249,6 @@ func saveVariables(w *workflowRecord, r *runRecord) {
 			w.Saved = map[string]model.SavedVariable{}
 		}
 		w.Saved[name] = model.SavedVariable{Value: value, ScheduledAt: r.ScheduledAt, Run: r.ID}
-	}
-}
-
-// startFollowers starts the workflows that the end of r triggers. They run for the same
-// scheduled time, so that a chain of loads agrees on the day.
-func (s *state) startFollowers(r *runRecord) {
-	for id := range s.followers.with(r.Path) {
-		w := s.editWorkflow(id)
-		on := w.Definition().Trigger.On
-		if on != workflow.EndingAny && (on == workflow.EndingFailure) == (r.State == model.RunSucceeded) {
-			continue
-		}
-		skip := model.Skip{First: r.ScheduledAt, Last: r.ScheduledAt, Count: 1}
-		switch {
-		case w.Schedule.Paused:
-			skip.Reason = model.SkipPaused
-		case s.backlogFull():
-			skip.Reason = model.SkipMissed
-		case !s.mayEnter(&w.Workflow, model.TriggerWorkflow):
-			skip.Reason = model.SkipOverlap
-		default:
-			follower := s.newRun(w, model.TriggerWorkflow, r.ScheduledAt)
-			follower.Source, w.Schedule.SkipOpen = r.ID, false
-			s.enter(w, follower)
-			continue
-		}
-		s.recordSkip(w, skip)
-		s.relist(w)
 	}
 }
 

@@ -149,7 +149,7 @@ func TestARepeatedOrStaleFiringChangesNothing(t *testing.T) {
 }
 
 func TestAFullBacklogRecordsOrOwesAndRefusesStarts(t *testing.T) {
-	s := sim.Unchecked(t)
+	s := sim.InFormat(t, 1) // in which one workflow can fill it
 	var file strings.Builder
 	file.WriteString("name: big\nschedule: {overlap: allow}\nrun_on: {name: nowhere}\ntasks:\n")
 	for i := range 1000 {

@@ -36,11 +36,6 @@ func (s *state) measureTask(r *runRecord, i int) {
 	s.resize(r, int(t.Bytes-was))
 }
 
-// resize records that r has grown or shrunk.
-func (s *state) resize(r *runRecord, bytes int) {
-	r.bytes += bytes
-}
-
 func bytesBesideTasks(r *model.Run) int {
 	bytes := bytesPerRun + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned)
 	for event, data := range r.Events {

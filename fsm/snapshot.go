@@ -31,6 +31,7 @@ type record struct {
 	Audit    *model.AuditRecord `cbor:"21,keyasint,omitempty"`
 	Staged   *command.Stage     `cbor:"30,keyasint,omitempty"`
 	Zone     *model.Zone        `cbor:"31,keyasint,omitempty"`
+	Ending   *ending            `cbor:"40,keyasint,omitempty"`
 	End      bool               `cbor:"10,keyasint,omitempty"`
 }
 
@@ -44,6 +45,7 @@ type snapshot struct {
 	workflows sortedMap[model.WorkflowID, *workflowRecord]
 	runs      sortedMap[model.RunID, *runRecord]
 	outbox    sortedMap[uint64, model.Delivery]
+	endings   sortedMap[uint64, ending]
 	receipts  sortedMap[string, command.Receipt]
 	apiTokens sortedMap[string, *model.APIToken]
 	trail     sortedMap[uint64, model.AuditRecord]
@@ -59,7 +61,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 	snap := &snapshot{
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), receipts: share(s.receipts),
-		apiTokens: share(s.apiTokens), trail: share(s.trail),
+		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
 	}
 	snap.header.Terms = slices.Clone(s.Terms)
 	for _, node := range s.nodes.Values() {
@@ -114,6 +116,7 @@ func (snap *snapshot) each(write func(record) bool) {
 		}
 		return write(next)
 	})
+	snap.endings.Scan(func(_ uint64, e ending) bool { return write(record{Ending: &e}) })
 	snap.outbox.Scan(func(_ uint64, d model.Delivery) bool { return write(record{Delivery: &d}) })
 	snap.receipts.Scan(func(_ string, r command.Receipt) bool { return write(record{Receipt: &r}) })
 	snap.apiTokens.Scan(func(_ string, t *model.APIToken) bool { return write(record{APIToken: t}) })

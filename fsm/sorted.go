@@ -105,10 +105,24 @@ func (p *pairs[A, B]) from(a A) iter.Seq2[A, B] {
 	}
 }
 
+// firstFrom returns the least pair whose first half is a or more.
+func (p *pairs[A, B]) firstFrom(a A) (first A, second B, found bool) {
+	for first, second := range p.from(a) {
+		return first, second, true
+	}
+	return first, second, false
+}
+
 // with yields the second halves that are paired with a.
 func (p *pairs[A, B]) with(a A) iter.Seq[B] {
+	var least B
+	return p.withFrom(a, least)
+}
+
+// withFrom is with for the second halves that are b or more.
+func (p *pairs[A, B]) withFrom(a A, b B) iter.Seq[B] {
 	return func(yield func(B) bool) {
-		p.tree.Ascend(pair[A, B]{a: a}, func(x pair[A, B]) bool { return x.a == a && yield(x.b) })
+		p.tree.Ascend(pair[A, B]{a, b}, func(x pair[A, B]) bool { return x.a == a && yield(x.b) })
 	}
 }
 

@@ -16,6 +16,7 @@ type state struct {
 	workflows sortedMap[model.WorkflowID, *workflowRecord]
 	runs      sortedMap[model.RunID, *runRecord]
 	outbox    sortedMap[uint64, model.Delivery]
+	endings   sortedMap[uint64, ending]
 	receipts  sortedMap[string, command.Receipt]
 	calendars sortedMap[string, *workflow.Calendar]
 	pools     sortedMap[string, *workflow.Pool]
@@ -37,6 +38,8 @@ type state struct {
 	previousNow model.Time
 	touched     []model.RunID
 	grown       []model.WorkflowID
+	laps        laps
+	effort
 }
 
 // header is the part of the state that is not a collection.
@@ -73,7 +76,10 @@ type runRecord struct {
 	model.Run
 	generation uint64
 	bytes      int
-	touched    bool
+	// level is zero unless the run is alive.
+	level level
+	// These last until the run's next review.
+	touched, overgrown bool
 }
 
 func newState() *state {
@@ -81,6 +87,8 @@ func newState() *state {
 		workflows:       newMap[model.WorkflowID, *workflowRecord](),
 		runs:            newMap[model.RunID, *runRecord](),
 		outbox:          newMap[uint64, model.Delivery](),
+		endings:         newMap[uint64, ending](),
+		effort:          effort{stepsOf: map[model.WorkflowID]int{}},
 		receipts:        newMap[string, command.Receipt](),
 		calendars:       newMap[string, *workflow.Calendar](),
 		pools:           newMap[string, *workflow.Pool](),
@@ -116,7 +124,7 @@ func (s *state) editPath(path string) *workflowRecord {
 func (s *state) editRun(id model.RunID) *runRecord {
 	r, _ := s.runs.Get(id)
 	if r != nil && r.generation != s.generation {
-		r = &runRecord{Run: r.Clone(), generation: s.generation, bytes: r.bytes}
+		r = &runRecord{Run: r.Clone(), generation: s.generation, bytes: r.bytes, level: r.level}
 		s.runs.Set(id, r)
 	}
 	return r

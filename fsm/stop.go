@@ -41,6 +41,7 @@ func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
 		return
 	}
 	s.changeRun(r, func() { r.Stop, r.Cause, r.RecoverAt = stop, s.clip(cause), 0 })
+	s.spendOnRun(r)
 	for i := range r.Tasks {
 		s.halt(r, i)
 	}
@@ -49,7 +50,7 @@ func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
 
 func (s *state) halt(r *runRecord, i int) {
 	switch t := &r.Tasks[i]; t.Phase {
-	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay:
+	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay, model.PhaseAwaitingRoom:
 		s.rest(r, i)
 	case model.PhaseExecuting:
 		// A cancel lets work finish, but a wait might never.
@@ -58,7 +59,7 @@ func (s *state) halt(r *runRecord, i int) {
 		s.abortTask(r, i)
 	case model.PhaseCalling, model.PhaseChildSuspended:
 		s.changeTask(r, i, func(t *model.Task) { t.Phase, t.Held = model.PhaseCalling, false })
-		s.stop(s.editRun(t.Child), min(r.Stop, model.StopAbort), "its parent, run "+r.ID.String()+", was stopped")
+		s.stopInTurn(s.editRun(t.Child), min(r.Stop, model.StopAbort), "its parent, run "+r.ID.String()+", was stopped")
 	}
 }
 

@@ -42,7 +42,7 @@ func (s *state) wakeTask(r *runRecord, i int, at model.Time) {
 		s.succeed(r, i, "", nil)
 	case t.Phase == model.PhaseCalling:
 		s.changeTask(r, i, func(t *model.Task) { t.Deadline, t.Last().Abort = 0, true })
-		s.stop(s.editRun(t.Child), model.StopAbort, "the task that called it "+timedOut(r.Spec(i)))
+		s.stopInTurn(s.editRun(t.Child), model.StopAbort, "the task that called it "+timedOut(r.Spec(i)))
 	default:
 		s.fail(r, i, model.RecoverableError, timedOut(r.Spec(i)))
 	}

@@ -47,6 +47,7 @@ func (v View) Counts() model.Counts {
 	counts := model.Counts{
 		Workflows: s.paths.Len(), Recoverable: s.recoverable.Len(), Asking: s.asking.Len(),
 		AwaitingSlot: s.readyTasks, Outbox: s.outbox.Len(), HistoryBytes: s.historyBytes + s.largeBytes,
+		LiveBytes: s.liveBytes,
 	}
 	for status := range counts.Schedules {
 		counts.Schedules[status] = s.byStatus[status].Len()

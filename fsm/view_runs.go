@@ -114,16 +114,23 @@ func (v View) tasks(keys sortedSet[taskKey], from model.RunID) iter.Seq2[*model.
 }
 
 // NextTimer returns the earliest deadline that a Wake command would act on, or zero.
+// Work that was put off is long overdue.
 func (v View) NextTimer() model.Time {
+	if v.s.hasWorkPutOff() {
+		return 1
+	}
 	at, _, _ := v.s.timers.first()
 	return at
 }
 
 // Waiting says in plain words what task i of r is waiting for, if anything but its needs.
 func (v View) Waiting(r *model.Run, i int) string {
+	record, _ := v.s.runs.Get(r.ID)
 	switch t := &r.Tasks[i]; t.Phase {
 	case model.PhaseReady:
-		return v.s.whyUnplaced(r, i)
+		return v.s.whyUnplaced(record, i)
+	case model.PhaseAwaitingRoom:
+		return v.s.whyCallIsHeld(record, i)
 	case model.PhaseRetryDelay:
 		return fmt.Sprintf("retry %d of %d is due at %s", t.Retried, r.Spec(i).Retries, t.WakeAt)
 	case model.PhaseSleeping:
@@ -145,7 +152,7 @@ func (v View) Waiting(r *model.Run, i int) string {
 	return ""
 }
 
-// Actions returns which of "cancel", "abort", "recover" and "restart" the state of r allows.
+// Actions returns which of "cancel", "abort", "recover" and "restart" would be taken for r now.
 func (v View) Actions(r *model.Run) []string {
 	actions := []string{}
 	if !r.State.Ended() && r.Stop < model.StopCancel {

@@ -34,33 +34,42 @@ const (
 
 // State.
 const (
-	Workflows          = 2_000_000
-	Calendars          = 10_000
-	Pools              = 10_000
-	ChildNesting       = 16
-	LiveRuns           = 200_000
-	TasksAwaitingSlot  = 100_000
-	QueuedRuns         = 100   // for one workflow, under overlap: queue
-	WaitingRuns        = 1_000 // for one workflow: children and triggered runs
-	CatchUpSpans       = 1_000
-	CatchUpParallel    = 8 // for one workflow, under overlap: allow
-	SkipRecords        = 100
-	DefaultHistoryRuns = 1_000
-	DefaultHistoryAge  = 30 * 24 * time.Hour
-	HistoryRuns        = 100_000  // for one workflow
-	HistoryBytes       = 96 << 20 // of memory, estimated, for the ended runs of the cluster
-	LargeRunBytes      = 4 << 20  // an ended run above this counts towards LargeHistoryBytes instead
-	LargeHistoryBytes  = 96 << 20
-	MessageBytes       = 2 << 10 // of a cause, or of what an attempt ended with
-	AttemptsKept       = 1_000   // for one task
-	EventsPerRun       = 1_000
-	Outbox             = 10_000
-	DeliveryAttempts   = 20
-	IdempotencyKeys    = 100_000
-	IdempotencyAge     = 24 * time.Hour
-	Terms              = 50
-	ClockSkew          = 5 * time.Second // between a leader and its peers
-	LongestBackoff     = 5 * time.Minute
+	Workflows           = 2_000_000
+	Calendars           = 10_000
+	Pools               = 10_000
+	ChildNesting        = 16
+	LiveRuns            = 200_000
+	LiveBytes           = 256 << 20 // of memory, estimated, for the live runs; no run is made beyond it
+	LiveMostBytes       = 384 << 20 // a run that grows beyond it fails
+	WorkflowLiveBytes   = 64 << 20  // the same two for one workflow's runs with their children
+	WorkflowMostBytes   = 128 << 20
+	ChildLiveBytes      = 16 << 20 // for one workflow's children; each further depth has half
+	LeastChildLiveBytes = 1 << 20
+	SlotsPerReserved    = 8      // of so many slots of a node, no one workflow takes the last
+	Steps               = 50_000 // changes to tasks, or their like, after which an entry puts work off
+	WorkflowSteps       = 5_000
+	TasksAwaitingSlot   = 100_000 // in format 1
+	QueuedRuns          = 100     // for one workflow, under overlap: queue
+	WaitingRuns         = 1_000   // for one workflow: children and triggered runs
+	CatchUpSpans        = 1_000
+	CatchUpParallel     = 8 // for one workflow, under overlap: allow
+	SkipRecords         = 100
+	DefaultHistoryRuns  = 1_000
+	DefaultHistoryAge   = 30 * 24 * time.Hour
+	HistoryRuns         = 100_000  // for one workflow
+	HistoryBytes        = 96 << 20 // of memory, estimated, for the ended runs of the cluster
+	LargeRunBytes       = 4 << 20  // an ended run above this counts towards LargeHistoryBytes instead
+	LargeHistoryBytes   = 96 << 20
+	MessageBytes        = 2 << 10 // of a cause, or of what an attempt ended with
+	AttemptsKept        = 1_000   // for one task
+	EventsPerRun        = 1_000
+	Outbox              = 10_000
+	DeliveryAttempts    = 20
+	IdempotencyKeys     = 100_000
+	IdempotencyAge      = 24 * time.Hour
+	Terms               = 50
+	ClockSkew           = 5 * time.Second // between a leader and its peers
+	LongestBackoff      = 5 * time.Minute
 )
 
 // Attempts.

@@ -71,6 +71,7 @@ func (s *samples) runs(view fsm.View) {
 	s.gauge("runs_recoverable", "Ended runs that can be recovered.")(float64(counts.Recoverable))
 	s.gauge("tasks_awaiting_slot", "Tasks that wait for a node or a pool.")(float64(counts.AwaitingSlot))
 	s.gauge("tasks_awaiting_approval", "Human tasks that wait for a person.")(float64(counts.Asking))
+	s.gauge("live_bytes", "Estimated size of the live runs.")(float64(counts.LiveBytes))
 	s.gauge("history_bytes", "Estimated size of the history of runs.")(float64(counts.HistoryBytes))
 	s.gauge("notifications_pending", "Notifications in the outbox.")(float64(counts.Outbox))
 	s.counter("notifications_sent_total", "Notifications that were delivered.")(float64(totals.NotificationsSent))

@@ -132,4 +132,5 @@ type Counts struct {
 	AwaitingSlot int
 	Outbox       int
 	HistoryBytes int
+	LiveBytes    int
 }

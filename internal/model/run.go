@@ -60,6 +60,12 @@ type Run struct {
 	Events map[string]map[string]string `cbor:"28,keyasint,omitempty"`
 	// Producers lists the tasks that have outputs, in the order in which they ended.
 	Producers []int `cbor:"29,keyasint,omitempty"`
+	// Chain counts the triggers that led to this run, one after the other.
+	Chain uint64 `cbor:"30,keyasint,omitempty"`
+	// Unlinked and Order are work that an entry had no time for. While a run is unlinked,
+	// the Links of its tasks are out of date.
+	Unlinked bool       `cbor:"31,keyasint,omitempty"`
+	Order    *StopOrder `cbor:"32,keyasint,omitempty"`
 
 	Revision *Revision `cbor:"-"`
 	Path     string    `cbor:"-"`
@@ -173,3 +179,9 @@ const (
 	StopTerminate
 	StopWorkflowError
 )
+
+// StopOrder is a stop that has yet to reach its run. It never changes.
+type StopOrder struct {
+	Stop  Stop   `cbor:"1,keyasint"`
+	Cause string `cbor:"2,keyasint,omitempty"`
+}

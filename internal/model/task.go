@@ -42,7 +42,7 @@ type Task struct {
 	Child    RunID `cbor:"16,keyasint,omitempty"`
 	// PassedOver is the tasks in the branches that a decision did not take, sorted.
 	PassedOver []string `cbor:"17,keyasint,omitempty"`
-	// Subject is the event that the task waits for, or the prompt that it shows.
+	// Subject is the event or the workflow that the task waits for, or the prompt that it shows.
 	Subject string `cbor:"18,keyasint,omitempty"`
 	// Note says in plain words why the task was skipped, kept or passed.
 	Note string `cbor:"19,keyasint,omitempty"`
@@ -137,6 +137,7 @@ const (
 	PhaseAsking                      // a person
 	PhaseCalling                     // a child run
 	PhaseChildSuspended              // the recovery of a child run
+	PhaseAwaitingRoom                // room for a child run
 )
 
 // Part is what a task is to a run that was started from one of its tasks.
