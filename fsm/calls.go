@@ -76,3 +76,28 @@ func (s *state) whyCallIsHeld(r *runRecord, i int) string {
 	}
 	return fmt.Sprintf("the live children of %s hold as much memory as they may", View{s}.WorkflowByID(r.level.owner).Path)
 }
+
+// waitsFor reports whether a live run of w cannot end before r does. A child in w's queue would then wait for
+// ever. No set of definitions allows that, but runs keep the revisions that they began with.
+func (s *state) waitsFor(w model.WorkflowID, r *model.Run) bool {
+	v, seen := View{s}, map[model.RunID]bool{}
+	queues := map[model.WorkflowID]bool{}
+	for waiting := []model.RunID{r.ID}; len(waiting) > 0; waiting = waiting[1:] {
+		run := v.Run(waiting[0])
+		if run == nil || seen[run.ID] {
+			continue
+		}
+		if run.Workflow == w {
+			return true
+		}
+		seen[run.ID] = true
+		waiting = append(waiting, run.Parent)
+		if !queues[run.Workflow] {
+			queues[run.Workflow] = true
+			for _, id := range v.WorkflowByID(run.Workflow).Queued {
+				waiting = append(waiting, v.Run(id).Parent)
+			}
+		}
+	}
+	return false
+}

@@ -25,6 +25,9 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	case earlier != nil && !earlier.State.Ended(): // it outlived its first parent, and was recovered alone
 		s.fail(r, i, model.RecoverableError, fmt.Sprintf("child run %s is alive again; recover this run once that has ended", earlier.ID))
 		return
+	case s.rules().findsDeadlocks && mustWait(&w.Workflow) && s.waitsFor(w.ID, &r.Run):
+		s.workflowError(r, i, "a run of "+path+" is waiting for this one, so the child could never begin; restart this run to use its current definition")
+		return
 	case s.rules().boundsLiveBytes && s.clusterFull(): // waiting could be for ever, if callers fill the cluster
 		s.fail(r, i, model.RecoverableError, s.backlogRefusal(&w.Workflow).Message)
 		return
@@ -50,9 +53,13 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	s.enter(w, child)
 }
 
-// strandChildren follows a run's becoming unrecoverable, as a child is recovered only through its parent.
+// strandChildren makes unrecoverable the children that no recovery of the ended run r would
+// continue, as a child is recovered only through its parent.
 func (s *state) strandChildren(r *runRecord) {
 	for i := range r.Tasks {
+		if r.Recoverable && r.Tasks[i].Flow != model.FlowPass {
+			continue
+		}
 		if child := (View{s}).Run(r.Tasks[i].Child); child != nil && child.Recoverable && child.Parent == r.ID {
 			child := s.editRun(child.ID)
 			s.changeRun(child, func() { child.Recoverable = false })

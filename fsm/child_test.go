@@ -3,6 +3,8 @@ package fsm_test
 import (
 	"testing"
 
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/internal/sim"
 )
 
@@ -89,25 +91,24 @@ func TestAChildTakesParametersGivesVariablesAndTimesOut(t *testing.T) {
 	})
 }
 
-// Once its first parent has left the history, a child is the top of its own family.
+// Once its first parent has left the history, a child is the top of its own family. In format 1 it may still be recoverable.
 func TestAChildThatIsAliveAgainIsNotTakenOver(t *testing.T) {
-	sim.Play(t, func(s *sim.Scenario) {
-		// The gate fails, so a restart waits at it again.
-		s.Run(`[{name: w, history: {runs: 1}, tasks: [
+	s := sim.InFormat(t, 1)
+	// The gate fails, so a restart waits at it again.
+	s.Run(`[{name: w, history: {runs: 1}, tasks: [
 				{name: gate, wait: {event: never}, timeout: 5s, allow_failure: true}, {name: call, needs: gate, workflow: child}]},
 			{name: child, tasks: [{name: a, command: flake then 10s}]}]`)
-		s.Wait("5s")
-		restarted := s.Do(sim.Restart(1, "")).Run
-		s.Do(sim.Cancel(restarted))
-		s.Do(sim.Recover(2))
-		s.Do(sim.Recover(restarted))
-		s.Wait("30s")
-		s.RunIs(2, "succeeded: succeeded")
-		s.Says(s.Get(restarted).Cause, "child run 2 is alive again")
-		s.Do(sim.Recover(restarted))
-		s.RunIs(restarted, "succeeded: failed succeeded")
-		s.BeganAre("a@5s a@5s")
-	})
+	s.Wait("5s")
+	restarted := s.Do(sim.Restart(1, "")).Run
+	s.Do(sim.Cancel(restarted))
+	s.Do(sim.Recover(2))
+	s.Do(sim.Recover(restarted))
+	s.Wait("30s")
+	s.RunIs(2, "succeeded: succeeded")
+	s.Says(s.Get(restarted).Cause, "child run 2 is alive again")
+	s.Do(sim.Recover(restarted))
+	s.RunIs(restarted, "succeeded: failed succeeded")
+	s.BeganAre("a@5s a@5s")
 }
 
 func TestChildrenAreNotRecoverableOnceTheirParentIsNot(t *testing.T) {
@@ -116,5 +117,66 @@ func TestChildrenAreNotRecoverableOnceTheirParentIsNot(t *testing.T) {
 		s.Do(sim.Abort(1))
 		s.RunIs(1, "aborted: aborted skipped")
 		s.RunIs(3, "aborted: succeeded aborted")
+	})
+}
+
+func actionsOf(s *sim.Scenario, id model.RunID) (actions []string) {
+	s.Read(func(view fsm.View) { actions = view.Actions(view.Run(id)) })
+	return actions
+}
+
+func TestAChildIsRecoverableOnlyWhileItsParentWouldContinueIt(t *testing.T) {
+	const child = ", {name: child, tasks: [{name: a, command: flake then 1h}]}]"
+	for name, story := range map[string]func(*sim.Scenario){
+		"the parent succeeded": func(s *sim.Scenario) {
+			s.Run("[{name: w, tasks: [{name: call, workflow: child, allow_failure: true}]}" + child)
+		},
+		"the parent went past it": func(s *sim.Scenario) {
+			s.Run("[{name: w, tasks: [{name: call, workflow: child, allow_failure: true}, {name: b, needs: call, command: flake}]}" + child)
+			s.RunIs(1, "aborted*: failed aborted")
+		},
+		"the parent was restarted": func(s *sim.Scenario) {
+			s.Run("[{name: w, tasks: [{name: call, workflow: child}]}" + child)
+			s.RunIs(2, "aborted*: aborted")
+			s.Do(sim.Restart(1, "--cold"))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			sim.Play(t, func(s *sim.Scenario) { story(s); s.RunIs(2, "aborted: aborted") })
+		})
+	}
+}
+
+func TestAnActionIsOfferedOnlyIfOverlapAllowsIt(t *testing.T) {
+	for overlap, want := range map[string]string{"skip": "[]", "queue": "[restart]", "allow": "[recover restart]"} {
+		s := sim.New(t)
+		s.Run("{name: w, schedule: {overlap: " + overlap + "}, tasks: [{name: a, command: flake then 1h}]}")
+		s.Is(actionsOf(s, 1), "[recover restart]")
+		s.Start("w")
+		s.Is(actionsOf(s, 1), want)
+	}
+}
+
+func TestACallThatWasReversedDuringARunFailsWithTheCause(t *testing.T) {
+	const before = "[{name: w, tasks: [{name: a, wait: 5s}, {name: call, needs: a, workflow: b}]}, {name: b, tasks: [{name: a, command: ok}]}]"
+	const after = "[{name: w, tasks: [{name: a, command: ok}]}, {name: b, tasks: [{name: call, workflow: w}]}]"
+	t.Run("in one family", func(t *testing.T) {
+		sim.Play(t, func(s *sim.Scenario) {
+			s.Run(before)
+			s.Apply(after)
+			s.Wait("5s")
+			s.RunIs(1, "failed: succeeded failed")
+			s.Says(s.Get(1).Cause, "a run of default/w is waiting for this one")
+		})
+	})
+	t.Run("between two", func(t *testing.T) {
+		sim.Play(t, func(s *sim.Scenario) {
+			s.Run(before)
+			s.Apply(after)
+			other := s.Start("b")
+			s.Wait("5s")
+			s.Says(s.Get(1).Cause, "a run of default/b is waiting for this one")
+			s.RunIs(other, "succeeded: succeeded")
+		})
 	})
 }

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/model"
@@ -63,7 +62,7 @@ func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 		r.Assigned, r.Tasks[i].Set = assigned, &model.Assignment{Order: s.LastEvent, Values: c.Values}
 		s.succeed(r, i, "", nil)
 	case workflow.KindDecision:
-		r.Tasks[i].PassedOver = slices.Sorted(slices.Values(c.PassedOver))
+		s.decide(r, i, c.PassedOver)
 		s.succeed(r, i, c.Text, nil)
 	case workflow.KindRaise:
 		s.raiseFromTask(r, i, c.Text)

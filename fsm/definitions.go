@@ -172,6 +172,9 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 		}
 		return done
 	case c.Pool != "":
+		if r := s.liveUserOfPool(c.Pool); r != nil && s.rules().guardsPools {
+			return command.Refuse(command.Conflict, "run %s of %s still needs pool %s; wait for it or cancel it", r.ID, r.Path, c.Pool)
+		}
 		if _, found := s.pools.Delete(c.Pool); !found {
 			return command.Refuse(command.NotFound, "there is no pool %s", c.Pool)
 		}

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 
 	"github.com/reprise/reprise/internal/command"
@@ -118,6 +119,7 @@ func (s *state) recordSkip(w *workflowRecord, skip model.Skip) {
 	}
 	schedule := &w.Schedule
 	alarming := skip.Reason == model.SkipMissed || skip.Reason == model.SkipOverlap
+	missedBefore := schedule.MissedAt
 	if alarming {
 		schedule.MissedAt = s.Now
 	}
@@ -126,6 +128,9 @@ func (s *state) recordSkip(w *workflowRecord, skip model.Skip) {
 	if n := len(schedule.Skipped); n > 0 && schedule.SkipOpen {
 		if last := &schedule.Skipped[n-1]; last.Reason == skip.Reason && last.Last < skip.First {
 			last.Last, last.Count = skip.Last, last.Count+skip.Count
+			if alarming && s.rules().repeatsMissed && isWorthRepeating(last.Count-skip.Count, last.Count, missedBefore, s.Now) {
+				s.notify(w.Definition(), model.Delivery{Occasion: workflow.OccasionMissed, Text: describeSkip(*last)})
+			}
 			return
 		}
 	}
@@ -136,6 +141,12 @@ func (s *state) recordSkip(w *workflowRecord, skip model.Skip) {
 	if alarming {
 		s.notify(w.Definition(), model.Delivery{Occasion: workflow.OccasionMissed, Text: describeSkip(skip)})
 	}
+}
+
+// isWorthRepeating reports whether a stretch of skips has reached a further power of two, or a further period.
+func isWorthRepeating(countBefore, count int64, before, now model.Time) bool {
+	period := model.Time(limits.MissedNoticePeriod.Milliseconds())
+	return bits.Len64(uint64(count)) > bits.Len64(uint64(countBefore)) || now/period != before/period
 }
 
 func describeSkip(skip model.Skip) string {

@@ -53,7 +53,7 @@ func countLink(r *model.Run, from, to int) {
 	case model.FlowSkip:
 		links.Skipped++
 	case model.FlowPass:
-		if _, passedOver := slices.BinarySearch(need.PassedOver, r.Spec(to).Name); passedOver {
+		if holds(need.PassedOver, r.Spec(to).Name) {
 			links.Skipped++
 			links.Unchosen++
 		} else {
@@ -85,7 +85,7 @@ func (s *state) consider(r *runRecord, i int) {
 		if forLeader { // a recovery has reopened one of its needs
 			s.rest(r, i)
 		}
-	case links.Unchosen > 0 && (!joinAny || int(links.Unchosen) == needs):
+	case links.Unchosen > 0 && (!joinAny || int(links.Unchosen) == needs) && !isRejoined(&r.Run, i):
 		s.skip(r, i, model.FlowSkip, "the decision took another branch")
 	case spec.When != "":
 		s.enterPhase(r, i, model.PhaseEvaluating)

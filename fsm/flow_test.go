@@ -15,7 +15,8 @@ func TestFlow(t *testing.T) {
 	const (
 		branches = `branches: [{when: params.n > 1, then: x}, {when: params.n > 2, then: y}], default: z}},
 			{name: x, needs: d, command: ok}, {name: y, needs: d, command: ok}, {name: z, needs: d, command: ok}, {name: j, needs: [x, y, z], command: ok}`
-		b = ", {name: b, needs: a, command: ok"
+		thenA = `{name: d, decision: {branches: [{when: "true", then: a}], default: z}}, `
+		b     = ", {name: b, needs: a, command: ok"
 	)
 	for _, c := range []struct{ name, tasks, want, began string }{
 		{"join all waits for all", "{name: a, command: 1s}, {name: b, command: 2s}, {name: j, needs: [a, b], command: ok}",
@@ -40,6 +41,16 @@ func TestFlow(t *testing.T) {
 		{"an inclusive decision takes each", "{name: d, decision: {mode: inclusive, " + branches, "succeeded: succeeded succeeded succeeded skipped succeeded", "x@0s y@0s j@0s"},
 		{"a decision has a default", "{name: d, decision: {branches: [{when: params.n < 0, then: x}], default: z}}, {name: x, needs: d, command: ok}, {name: z, needs: d, command: ok}",
 			"succeeded: succeeded skipped succeeded", "z@0s"},
+		{"a task that the taken branch leads to runs", thenA + "{name: a, needs: d, command: 1s}" + b + "}, {name: z, needs: [d, b], command: ok}",
+			"succeeded: succeeded succeeded succeeded succeeded", "a@0s b@1s z@1s"},
+		{"a failure in the taken branch stops what it leads to", thenA + "{name: a, needs: d, command: fail}, {name: z, needs: [d, a], command: ok}, {name: j, needs: [d, z], command: ok}",
+			"failed: succeeded failed skipped skipped", "a@0s"},
+		{"a taken branch that is skipped leads nowhere", thenA + "{name: a, needs: d, when: params.n < 0, command: ok}, {name: x, command: ok}, {name: z, needs: [d, a, x], command: ok}",
+			"succeeded: succeeded skipped succeeded skipped", "x@0s"},
+		{"a need outside the taken branch does not undo a decision", thenA + "{name: a, needs: [d, x], command: ok}, {name: x, command: ok}, {name: z, needs: [d, x], command: ok}",
+			"succeeded: succeeded succeeded succeeded skipped", "x@0s a@0s"},
+		{"a later decision may pass over a task again", thenA + `{name: a, needs: d, decision: {branches: [{when: "false", then: z}]}}, {name: z, needs: [d, a], command: ok}`,
+			"succeeded: succeeded succeeded skipped", ""},
 		{"parallel sets lose no update", "{name: s, set: {v: vars.v + 1}}, {name: t, set: {v: vars.v + 1}}, {name: a, needs: [s, t], when: vars.v == 2, command: ok}",
 			"succeeded: succeeded succeeded succeeded", "a@0s"},
 		{"a workflow error stops the other branches", "{name: a, command: 1h}, {name: b, command: 1s bad}", "failed: aborted failed", "a@0s b@0s"},
@@ -167,5 +178,20 @@ func TestPlacement(t *testing.T) {
 		})
 		s.Boot("n2")
 		s.Is(s.Began()[0].Node, "n2")
+	})
+}
+
+func TestARunDoesNotWaitForAPoolThatIsGone(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		deletePool := command.Command{Delete: &command.Delete{Pool: "p"}}
+		s.Run("[{kind: pool, name: p, limit: 1}, {name: w, tasks: [{name: a, wait: 1s}, {name: b, needs: a, pool: p, command: ok}]}]")
+		s.Apply("{name: w, tasks: [{name: a, command: ok}]}")
+		s.Conflicts(deletePool, "run 1 of default/w still needs pool p")
+		s.Do(sim.Cancel(1))
+		s.Do(deletePool)
+		s.Do(sim.Recover(1))
+		s.Wait("1s")
+		s.RunIs(1, "failed: succeeded failed")
+		s.Says(s.Get(1).Cause, "there is no pool p")
 	})
 }

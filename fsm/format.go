@@ -26,6 +26,16 @@ type rules struct {
 	callsWait bool
 	// workflowSteps is the work that an entry does for one workflow before it puts the rest off. Zero is no bound.
 	workflowSteps int
+	// rejoinsBranches runs a task that a decision passed over if the branch that it took leads there.
+	rejoinsBranches bool
+	// guardsPools keeps a pool that a live run needs, and fails a task whose pool is gone.
+	guardsPools bool
+	// findsDeadlocks fails a call that would wait for a run that waits for the caller.
+	findsDeadlocks bool
+	// strandsChildren takes recoverability from every child that no recovery of its parent would continue.
+	strandsChildren bool
+	// repeatsMissed tells of later occurrences in a stretch of missed ones, and not only of the first.
+	repeatsMissed bool
 }
 
 var rulesOfFormat = [...]rules{
@@ -41,6 +51,11 @@ var rulesOfFormat = [...]rules{
 		reservesSlots:    true,
 		callsWait:        true,
 		workflowSteps:    limits.WorkflowSteps,
+		rejoinsBranches:  true,
+		guardsPools:      true,
+		findsDeadlocks:   true,
+		strandsChildren:  true,
+		repeatsMissed:    true,
 	},
 }
 

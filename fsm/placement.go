@@ -119,6 +119,11 @@ func (s *state) dispatchQueue(queue *readyQueue) (requeued bool) {
 			requeued = s.assign(s.editRun(r.ID), key.ref().Task, node) || requeued
 		case shareTaken:
 			from = key + 1
+		case noSuchPool:
+			if !s.rules().guardsPools {
+				return requeued
+			}
+			s.workflowError(s.editRun(r.ID), key.ref().Task, "there is no pool "+queue.pool)
 		default:
 			return requeued
 		}
@@ -235,6 +240,20 @@ func (s *state) setHome(r *runRecord, home string) (requeued bool) {
 		s.listReady(r, i, true)
 	}
 	return len(ready) > 0
+}
+
+// liveUserOfPool returns a live run with a task that may yet take a slot of the pool, or nil.
+func (s *state) liveUserOfPool(pool string) *model.Run {
+	for state := model.RunQueued; !state.Ended(); state++ {
+		for r := range (View{s}).RunsIn(state, 0) {
+			for i := range r.Tasks {
+				if r.Spec(i).Pool == pool && r.Tasks[i].State != model.TaskSucceeded {
+					return r
+				}
+			}
+		}
+	}
+	return nil
 }
 
 // whyUnplaced says what a ready task is waiting for.

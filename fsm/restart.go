@@ -88,7 +88,7 @@ func carryOver(old, r *runRecord, from int) {
 			t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
 			t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried
 			t.Note = cmp.Or(was.Note, "kept from run "+old.ID.String())
-			t.Set = was.Set
+			t.Set, t.Rejoining = was.Set, was.Rejoining
 			setOutputs(r, i, was.Outputs)
 		}
 	}
@@ -121,6 +121,9 @@ func (s *state) supersede(old, successor *runRecord) {
 		s.abandon(old)
 	}
 	s.changeRun(old, func() { old.Recoverable, old.RestartedAs = false, successor.ID })
+	if s.rules().strandsChildren {
+		s.strandChildren(old)
+	}
 	s.emitRun(old)
 }
 

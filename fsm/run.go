@@ -196,7 +196,7 @@ func (s *state) close(r *runRecord, v verdict) {
 		r.State, r.Recoverable, r.Interruption, r.Cause = v.state, v.recoverable, v.interruption, v.cause
 		r.EndedAt, r.RecoverAt, r.DeadlineAt, r.Order = s.Now, 0, 0, nil
 	})
-	if !v.recoverable && v.state != model.RunSucceeded {
+	if s.rules().strandsChildren || !v.recoverable && v.state != model.RunSucceeded {
 		s.strandChildren(r)
 	}
 	s.Totals.RunsEnded[r.State]++

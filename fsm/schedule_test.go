@@ -196,16 +196,16 @@ func TestNotificationsAreStoredWithTheirCause(t *testing.T) {
 		s.Wait("41s")
 		s.Do(sim.Abort(2))
 		s.Outage("1s")
-		s.OutboxIs("missed deadline success failure")
+		s.OutboxIs("missed deadline missed success failure")
 
 		s.Do(command.Command{Delivered: &command.Delivered{ID: 1}})
 		s.Do(command.Command{Delivered: &command.Delivered{ID: 2, Error: "down"}})
 		s.Do(command.Command{Delivered: &command.Delivered{ID: 3, Error: "no such user", Permanent: true}})
-		s.OutboxIs("deadline failure")
+		s.OutboxIs("deadline success failure")
 		for tried := 1; tried < limits.DeliveryAttempts; tried++ {
 			s.Do(command.Command{Delivered: &command.Delivered{ID: 2, Attempts: tried, Error: "down"}})
 		}
-		s.OutboxIs("failure")
+		s.OutboxIs("success failure")
 	})
 }
 
@@ -243,4 +243,19 @@ func TestUnderMissedAllAFaultIsNoOverlap(t *testing.T) {
 		s.SkipsAre("w", "")
 		s.Is(len(s.Began()), "3")
 	})
+}
+
+func TestLaterMissesAreToldAtABoundedRate(t *testing.T) {
+	for every, want := range map[string]string{"1m": "the 2 4 8 16 32 59 64 119 128 179", "1h": "the 2"} {
+		s := sim.Unchecked(t)
+		s.Apply("{name: w, schedule: {every: " + every + "}, notifications: [{on: missed, email: ops@example.com}], tasks: [{name: a, wait: 1d}]}")
+		s.Wait("3h")
+		var counts []string
+		s.Read(func(view fsm.View) {
+			for d := range view.OutboxAfter(0) {
+				counts = append(counts, strings.Fields(d.Text)[0])
+			}
+		})
+		s.Is(strings.Join(counts, " "), want)
+	}
 }

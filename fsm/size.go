@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/reprise/reprise/internal/limits"
@@ -46,7 +47,7 @@ func bytesBesideTasks(r *model.Run) int {
 
 func taskBytes(t *model.Task) int32 {
 	bytes := taskDataBytes(t)
-	for _, name := range t.PassedOver {
+	for _, name := range slices.Concat(t.PassedOver, t.Rejoining) {
 		bytes += bytesPerValue + len(name)
 	}
 	for i := range t.Attempts {

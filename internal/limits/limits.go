@@ -69,6 +69,7 @@ const (
 	IdempotencyAge      = 24 * time.Hour
 	Terms               = 50
 	ClockSkew           = 5 * time.Second // between a leader and its peers
+	MissedNoticePeriod  = time.Hour
 	LongestBackoff      = 5 * time.Minute
 )
 

@@ -42,6 +42,8 @@ type Task struct {
 	Child    RunID `cbor:"16,keyasint,omitempty"`
 	// PassedOver is the tasks in the branches that a decision did not take, sorted.
 	PassedOver []string `cbor:"17,keyasint,omitempty"`
+	// Rejoining is the tasks in the branches that it took which those tasks need, sorted.
+	Rejoining []string `cbor:"21,keyasint,omitempty"`
 	// Subject is the event or the workflow that the task waits for, or the prompt that it shows.
 	Subject string `cbor:"18,keyasint,omitempty"`
 	// Note says in plain words why the task was skipped, kept or passed.

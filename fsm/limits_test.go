@@ -1,0 +1,90 @@
+package fsm
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/reprise/reprise/internal/limits"
+)
+
+// pinnedLimits are part of the format: replicas that disagreed on one would part, and a stored log
+// would replay to another state. To change one, make it a rule of a new format in format.go.
+var pinnedLimits = map[string]bool{
+	"Workflows":          limits.Workflows == 2_000_000,
+	"Calendars":          limits.Calendars == 10_000,
+	"Pools":              limits.Pools == 10_000,
+	"TasksPerWorkflow":   limits.TasksPerWorkflow == 10_000,
+	"ChildNesting":       limits.ChildNesting == 16,
+	"LiveRuns":           limits.LiveRuns == 200_000,
+	"TasksAwaitingSlot":  limits.TasksAwaitingSlot == 100_000,
+	"QueuedRuns":         limits.QueuedRuns == 100,
+	"WaitingRuns":        limits.WaitingRuns == 1_000,
+	"CatchUpSpans":       limits.CatchUpSpans == 1_000,
+	"CatchUpParallel":    limits.CatchUpParallel == 8,
+	"SkipRecords":        limits.SkipRecords == 100,
+	"AttemptsKept":       limits.AttemptsKept == 1_000,
+	"EventsPerRun":       limits.EventsPerRun == 1_000,
+	"DefaultHistoryRuns": limits.DefaultHistoryRuns == 1_000,
+	"DefaultHistoryAge":  limits.DefaultHistoryAge == 30*24*time.Hour,
+	"HistoryBytes":       limits.HistoryBytes == 96<<20,
+	"Outbox":             limits.Outbox == 10_000,
+	"DeliveryAttempts":   limits.DeliveryAttempts == 20,
+	"IdempotencyKeys":    limits.IdempotencyKeys == 100_000,
+	"IdempotencyAge":     limits.IdempotencyAge == 24*time.Hour,
+	"Terms":              limits.Terms == 50,
+	"ClockSkew":          limits.ClockSkew == 5*time.Second,
+	"LongestBackoff":     limits.LongestBackoff == 5*time.Minute,
+	"LeastInterval":      limits.LeastInterval == 100*time.Millisecond,
+	"APITokens":          limits.APITokens == 10_000,
+	"TokenFolders":       limits.TokenFolders == 100,
+	"AuditChanges":       limits.AuditChanges == 50_000,
+	"AuditRefusals":      limits.AuditRefusals == 5_000,
+
+	// From format 2 on.
+	"LargeRunBytes":       limits.LargeRunBytes == 4<<20,
+	"LargeHistoryBytes":   limits.LargeHistoryBytes == 96<<20,
+	"MessageBytes":        limits.MessageBytes == 2<<10,
+	"LiveBytes":           limits.LiveBytes == 256<<20,
+	"LiveMostBytes":       limits.LiveMostBytes == 384<<20,
+	"WorkflowLiveBytes":   limits.WorkflowLiveBytes == 64<<20,
+	"WorkflowMostBytes":   limits.WorkflowMostBytes == 128<<20,
+	"ChildLiveBytes":      limits.ChildLiveBytes == 16<<20,
+	"LeastChildLiveBytes": limits.LeastChildLiveBytes == 1<<20,
+	"SlotsPerReserved":    limits.SlotsPerReserved == 8,
+	"Steps":               limits.Steps == 50_000,
+	"WorkflowSteps":       limits.WorkflowSteps == 5_000,
+	"MissedNoticePeriod":  limits.MissedNoticePeriod == time.Hour,
+}
+
+func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
+	const noPartOfTheState = "RecentEvents"
+	files, err := filepath.Glob("*.go")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		source, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, use := range regexp.MustCompile(`\blimits\.([A-Z]\w*)`).FindAllSubmatch(source, -1) {
+			if name := string(use[1]); !pinnedLimits[name] && name != noPartOfTheState && !strings.HasSuffix(file, "_test.go") {
+				t.Errorf("%s reads the limit %s, which has changed or is not among pinnedLimits", file, name)
+			}
+		}
+	}
+}
+
+func TestTheStateMachinesOwnFiguresArePinned(t *testing.T) {
+	got := [...]int64{
+		defaultMaxRecoveries, int64(defaultRecoveryDelay), expiriesPerEntry, timersPerWake, callsPerRelease, stepsPerRun, looksPerStep,
+		bytesPerRun, bytesPerTask, bytesPerAttempt, bytesPerFailure, bytesPerMap, bytesPerValue,
+	}
+	if want := [...]int64{5, 1e9, 2_000, 1_000, 8, 8, 16, 500, 220, 130, 500, 300, 40}; got != want {
+		t.Errorf("they are %v, and the format has %v", got, want)
+	}
+}
