@@ -45,6 +45,8 @@ type Node struct {
 	Running int `json:"running"`
 	// SlotsUsed counts those of them that execute, rather than wait for a file.
 	SlotsUsed int `json:"slots_used"`
+	// Runs counts, for a drained node, the runs that have not ended and whose later tasks go to it.
+	Runs int `json:"runs,omitempty"`
 	// Format is the newest format that it reads, or 1 under --hold-format, or zero if it has not said.
 	Format uint32 `json:"format,omitempty"`
 	// Differs says that its state was not that of the other nodes after the same log entry.

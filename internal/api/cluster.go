@@ -69,7 +69,9 @@ func (s *Server) ownView() client.Cluster {
 	s.machine.Read(func(v fsm.View) {
 		cluster.ID, cluster.SafeMode, cluster.Format = v.ClusterID(), v.SafeMode(), v.Format()
 		for _, node := range v.Nodes() {
-			cluster.Nodes = append(cluster.Nodes, nodeOf(node))
+			shown := nodeOf(node)
+			shown.Runs = runsLeftOn(v, node)
+			cluster.Nodes = append(cluster.Nodes, shown)
 		}
 		for _, t := range slices.Backward(v.Terms()) {
 			cluster.Terms = append(cluster.Terms, client.Term{
@@ -105,6 +107,21 @@ func nodeOf(n *model.Node) client.Node {
 		Labels: n.Profile.Labels, Runners: n.Profile.Runners, Slots: n.Profile.Slots, Running: len(n.Attempts),
 		SlotsUsed: n.SlotsUsed, Format: n.Profile.Format,
 	}
+}
+
+// runsLeftOn looks at every live run, so it counts only for a drained node that can still be a home.
+func runsLeftOn(v fsm.View, node *model.Node) (runs int) {
+	if !node.Drained || !node.Leased || node.Profile.Stopping {
+		return 0
+	}
+	for state := model.RunQueued; !state.Ended(); state++ {
+		for r := range v.RunsIn(state, 0) {
+			if r.Home == node.ID {
+				runs++
+			}
+		}
+	}
+	return runs
 }
 
 func roleOf(member Member, leader string) string {

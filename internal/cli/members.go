@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -83,10 +84,10 @@ func newClusterDrainCommand() *cobra.Command {
 		const poll = 250 * time.Millisecond
 		id := args[0]
 		cluster, err := api.Drain(ctx, id)
-		if err == nil && wait && executingOn(cluster, id) > 0 {
-			out.notes.linef("Waiting for %s on %s.", counted(executingOn(cluster, id), "task"), id)
+		if err == nil && wait && workOn(cluster, id) != "" {
+			out.notes.linef("Waiting for %s on %s.", workOn(cluster, id), id)
 		}
-		for err == nil && wait && executingOn(cluster, id) > 0 {
+		for err == nil && wait && workOn(cluster, id) != "" {
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
@@ -97,17 +98,19 @@ func newClusterDrainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return out.result(cluster, func() { out.linef("%s is drained, with %s executing.", id, counted(executingOn(cluster, id), "task")) })
+		return out.result(cluster, func() { out.linef("%s is drained, with %s left on it.", id, cmp.Or(workOn(cluster, id), "nothing")) })
 	})
-	cmd.Flags().BoolVar(&wait, "wait", false, "return once no task is executing on it")
+	cmd.Flags().BoolVar(&wait, "wait", false, "return once its runs and tasks have ended")
 	return cmd
 }
 
-func executingOn(cluster *client.Cluster, id string) int {
-	if i := slices.IndexFunc(cluster.Nodes, func(n client.Node) bool { return n.ID == id }); i >= 0 {
-		return cluster.Nodes[i].SlotsUsed
+// workOn describes what a drained node has left, or is empty.
+func workOn(cluster *client.Cluster, id string) string {
+	i := slices.IndexFunc(cluster.Nodes, func(n client.Node) bool { return n.ID == id })
+	if i < 0 || cluster.Nodes[i].Running+cluster.Nodes[i].Runs == 0 {
+		return ""
 	}
-	return 0
+	return counted(cluster.Nodes[i].Running, "task") + " and " + counted(cluster.Nodes[i].Runs, "unfinished run")
 }
 
 func newClusterUndrainCommand() *cobra.Command {

@@ -94,6 +94,7 @@ declare namespace API {
     slots: number;
     running: number;
     slots_used: number;
+    runs?: number;
     format?: number;
     differs?: boolean;
     lag: number | null;
