@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/reprise/reprise/internal/secrets"
@@ -38,6 +40,35 @@ var stopCauses = []error{errTimeout, ErrAbort, ErrShutdown, ErrRevoked, errLease
 type Inheritance struct {
 	Supervisor *supervisor.Unattended
 	Commands   []Suspended
+}
+
+// inherited is the commands of the server before this one, until they end.
+type inherited struct {
+	mu       sync.Mutex
+	commands map[uint64]*execution
+	// files is all that it left in the scratch folder, which any of them may be using.
+	files []string
+}
+
+func (i *inherited) get(token uint64) *execution {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.commands[token]
+}
+
+// forget removes the files with the last command.
+func (i *inherited) forget(tokens ...uint64) {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	for _, token := range tokens {
+		delete(i.commands, token)
+	}
+	if len(i.commands) > 0 {
+		return
+	}
+	for _, path := range i.files {
+		_ = os.RemoveAll(path) // what is left goes when the server next starts
+	}
 }
 
 // Supervised returns how many attempts are in the supervisor's hands.
@@ -79,6 +110,7 @@ func (i *Inheritance) tokens() (tokens []uint64) {
 
 // inherit stores the output of the inherited commands from now on. Resume does the rest.
 func (w *Worker) inherit(from *Inheritance, config supervisor.Config) {
+	w.inherited.commands, w.inherited.files = map[uint64]*execution{}, w.scratch.list()
 	outputs := map[uint64]func([]byte){}
 	for _, s := range from.Commands {
 		e := &execution{worker: w, timesOutAt: s.TimesOutAt, program: s.Program, secrets: s.Secrets}
@@ -90,24 +122,26 @@ func (w *Worker) inherit(from *Inheritance, config supervisor.Config) {
 		if s.StoppedBy > 0 {
 			e.stoppedBy = stopCauses[s.StoppedBy-1]
 		}
-		w.inherited[s.Token], outputs[s.Program.Process] = e, e.printed.add
+		w.inherited.commands[s.Token], outputs[s.Program.Process] = e, e.printed.add
 	}
 	var processes map[uint64]*supervisor.Process
 	w.supervisor, processes = from.Supervisor.Attach(config, w.config.Logger, outputs)
-	for _, e := range w.inherited {
+	for _, e := range w.inherited.commands {
 		e.process = processes[e.program.Process]
 	}
 	w.inFlight.extendLease(from.Supervisor.Lease())
+	w.inherited.forget() // there may be none
 }
 
 // Resume is Run for an inherited command, given as its Suspended.Attempt.
 func (w *Worker) Resume(ctx context.Context, attempt Attempt) Result {
-	w.inheritedMu.Lock()
-	e := w.inherited[attempt.Token]
-	delete(w.inherited, attempt.Token)
-	w.inheritedMu.Unlock()
+	e := w.inherited.get(attempt.Token)
 	e.Attempt = attempt
-	return e.live(ctx, e.resume)
+	result := e.live(ctx, e.resume)
+	if result.Suspended == nil {
+		w.inherited.forget(attempt.Token)
+	}
+	return result
 }
 
 func (e *execution) resume(ctx context.Context) Result {

@@ -73,6 +73,7 @@ func TestACommandThatEndsBetweenServersLosesNothing(t *testing.T) {
 	w, a := handOver(t, old, running, func() {
 		writeFile(t, filepath.Join(old.config.SecretsDir, "PASSWORD"), "rotated")
 		writeFile(t, filepath.Join(old.config.WorkDir, "go"), "")
+		must(t, os.Mkdir(filepath.Join(old.scratch.dir, "inputs-1"), 0o700))
 		awaitExit(t, pid)
 	})
 	got := w.Resume(t.Context(), a)
@@ -116,7 +117,7 @@ func TestATimeoutCountsOnAcrossServers(t *testing.T) {
 	a.Timeout = 3 * time.Second
 	running, _ := beginScript(t.Context(), t, old, a)
 	w, a := handOver(t, old, running, func() {})
-	if left := w.inherited[a.Token].timesOutAt.Remaining(); left >= a.Timeout {
+	if left := w.inherited.get(a.Token).timesOutAt.Remaining(); left >= a.Timeout {
 		t.Errorf("%s are left", left)
 	}
 	expect(t, w.Resume(t.Context(), a), RecoverableError, "timed out after 3s")

@@ -77,6 +77,14 @@ func (s *scratch) close() error {
 	return os.RemoveAll(s.home)
 }
 
+func (s *scratch) list() (paths []string) {
+	entries, _ := os.ReadDir(s.dir) // they are only to be tidied away
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(s.dir, entry.Name()))
+	}
+	return paths
+}
+
 // create makes an empty file that the command can write.
 func (s *scratch) create(token uint64, suffix string) (string, error) {
 	path := filepath.Join(s.dir, strconv.FormatUint(token, 10)+suffix)

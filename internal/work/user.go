@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -20,6 +22,26 @@ func (u *taskUser) credential() *syscall.Credential {
 		return nil
 	}
 	return &u.ids
+}
+
+// firstClosed returns the outermost folder of a path whose mode keeps the user out, if any.
+func (u *taskUser) firstClosed(dir string) (closed string) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		var stat syscall.Stat_t
+		if syscall.Stat(dir, &stat) != nil {
+			continue
+		}
+		search := uint32(0o001)
+		if stat.Uid == u.ids.Uid {
+			search = 0o100
+		} else if stat.Gid == u.ids.Gid || slices.Contains(u.ids.Groups, stat.Gid) {
+			search = 0o010
+		}
+		if uint32(stat.Mode)&search == 0 {
+			closed = dir
+		}
+	}
+	return closed
 }
 
 // lookUpTaskUser returns nil if commands run as the server does.

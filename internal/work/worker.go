@@ -73,8 +73,7 @@ type Worker struct {
 	closeOnce   sync.Once
 	detached    bool
 
-	inheritedMu sync.Mutex
-	inherited   map[uint64]*execution // until they are resumed
+	inherited inherited
 }
 
 // Check reports what New would refuse in the settings. It changes nothing.
@@ -104,7 +103,7 @@ func configure(config Config) (*Worker, error) {
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	w := &Worker{config: config, transport: newTransport(), inherited: map[uint64]*execution{}}
+	w := &Worker{config: config, transport: newTransport()}
 	var err error
 	if w.user, err = lookUpTaskUser(config.TaskUser); err != nil {
 		return nil, err
@@ -180,6 +179,10 @@ func (w *Worker) prepareFolders() (err error) {
 		if err := os.Chown(c.WorkDir, int(w.user.ids.Uid), int(w.user.ids.Gid)); err != nil {
 			return err
 		}
+	}
+	if closed := w.user.firstClosed(c.WorkDir); closed != "" {
+		// Only a warning, as an access list may open it, and tasks may each name another folder.
+		c.Logger.Warn("the task user may be unable to reach the work folder; chmod o+x the closed one", "work", c.WorkDir, "closed", closed)
 	}
 	return os.Chmod(c.DataDir, 0o700)
 }

@@ -3,6 +3,8 @@ package work
 import (
 	"context"
 	"errors"
+	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -182,6 +184,29 @@ func TestTaskUser(t *testing.T) {
 	expect(t, w.Run(t.Context(), attemptOf(script(`ln -sf `+private+` "$REPRISE_OUTPUT"`))), OtherError, "REPRISE_OUTPUT")
 	expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: private, Delete: true}})), OtherError, "cannot delete")
 	expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: "mine", Delete: true}})), Succeeded, "")
+}
+
+func TestATaskUserCanWorkInTheFolderOfTheShippedUnit(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("changing user needs root")
+	}
+	unit, err := os.ReadFile("../../deploy/systemd/reprise.service")
+	must(t, err)
+	var shipped os.FileMode
+	_, setting, _ := strings.Cut(string(unit), "\nStateDirectoryMode=")
+	_, err = fmt.Sscanf(setting, "%o", &shipped)
+	must(t, err)
+	for mode, works := range map[os.FileMode]bool{shipped: true, 0o750: false} {
+		state, err := os.MkdirTemp("", "reprise-test-")
+		must(t, errors.Join(err, os.Chmod(state, mode)))
+		t.Cleanup(func() { os.RemoveAll(state) })
+		var log strings.Builder
+		w := newWorker(t, Config{TaskUser: "54321", WorkDir: filepath.Join(state, "work"), Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		got := w.Run(t.Context(), attemptOf(script("touch mine")))
+		if warned := strings.Contains(log.String(), "closed="+state+"\n"); (got.Outcome == Succeeded) != works || warned == works {
+			t.Errorf("with mode %o: %+v, and the log has %q", mode, got, log.String())
+		}
+	}
 }
 
 func TestBadSettingsAreRefused(t *testing.T) {
