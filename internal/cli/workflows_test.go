@@ -104,7 +104,7 @@ func TestCompletionAsksTheCluster(t *testing.T) {
 
 func TestApplyAndValidateWarnOfAVariableInEnv(t *testing.T) {
 	term := terminalWithNode(t)
-	file, advice := "name: w\nenv: {PATH: '/opt/x:$PATH'}"+oneTask, `export PATH="/opt/x:$PATH";`
+	file, advice := "name: w\nenv: {PATH: '/opt/x:$PATH'}"+oneTask, `export PATH="/opt/x:\$PATH";`
 	term.apply(file).stderr.shows(advice)
 	term.background(file, "validate", "-f", "-").exits(exitSuccess).stderr.shows(advice)
 }
