@@ -188,10 +188,12 @@ func TestNewRefusesWhatIsNotAServerURL(t *testing.T) {
 
 func TestRedirectIsAnErrorThatNamesItsTarget(t *testing.T) {
 	target := script(t, func(_ http.ResponseWriter, r *http.Request) { t.Errorf("%s %s was followed", r.Method, r.URL) }) + "/moved"
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
 	for _, status := range []int{301, 302, 303, 307, 308} {
 		for _, own := range []*http.Client{nil, {}} {
 			c := connect(t, client.Config{HTTPClient: own, Servers: []string{script(t, http.RedirectHandler(target, status).ServeHTTP)}})
-			ctx, errs := t.Context(), map[string]error{}
+			errs := map[string]error{}
 			errs["delete"], errs["backup"] = c.DeletePool(ctx, "p"), c.Backup(ctx, io.Discard)
 			_, errs["read"] = c.Cluster(ctx)
 			_, errs["post"] = c.Drain(ctx, "n1")
