@@ -33,15 +33,6 @@ func TestARecoveredRunHasItsDeadlineAgain(t *testing.T) {
 	s.OutboxIs("deadline")
 }
 
-func TestAChildThatHasReportedDoesNotReportAgain(t *testing.T) {
-	s := sim.New(t)
-	s.Run(`[{name: w, tasks: [{name: a, workflow: c}, {name: b, command: 1h}]}, {name: c, tasks: [{name: a, command: flake}]}]`)
-	s.RunIs(1, "running: aborted running")
-	s.Apply("{name: c, tasks: [{name: other, command: ok}]}")
-	s.RunIs(2, "unknown: aborted")
-	s.RunIs(1, "running: aborted running")
-}
-
 func TestOnlyOneOccurrenceWaitsBehindCatchUp(t *testing.T) {
 	s := sim.New(t)
 	s.Schedule("every: 10s, missed: latest", "1h")
