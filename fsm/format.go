@@ -20,8 +20,8 @@ type rules struct {
 	keepsChildren bool
 	// boundsLiveBytes limits the live runs by their size, for each workflow and in all, rather than by the tasks that wait for a slot.
 	boundsLiveBytes bool
-	// reservesSlots keeps some of each node's slots from any one workflow.
-	reservesSlots bool
+	// sharesNodes keeps some of each node's slots from any one workflow, and bounds its waits for files there.
+	sharesNodes bool
 	// callsWait makes a call wait for room for its child rather than fail.
 	callsWait bool
 	// workflowSteps is the work that an entry does for one workflow before it puts the rest off. Zero is no bound.
@@ -48,7 +48,7 @@ var rulesOfFormat = [...]rules{
 		sharesHistory:    true,
 		keepsChildren:    true,
 		boundsLiveBytes:  true,
-		reservesSlots:    true,
+		sharesNodes:      true,
 		callsWait:        true,
 		workflowSteps:    limits.WorkflowSteps,
 		rejoinsBranches:  true,

@@ -55,6 +55,7 @@ var pinnedLimits = map[string]bool{
 	"ChildLiveBytes":      limits.ChildLiveBytes == 16<<20,
 	"LeastChildLiveBytes": limits.LeastChildLiveBytes == 1<<20,
 	"SlotsPerReserved":    limits.SlotsPerReserved == 8,
+	"FileWaits":           limits.FileWaits == 2_000,
 	"Steps":               limits.Steps == 50_000,
 	"WorkflowSteps":       limits.WorkflowSteps == 5_000,
 	"MissedNoticePeriod":  limits.MissedNoticePeriod == time.Hour,

@@ -224,11 +224,11 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 	} else {
 		delete(node.Attempts, attempt.Token)
 	}
+	add(s.attemptsOf, seat{r.level.owner, node.ID, holdsSlot(spec)}, sign(present))
 	if !holdsSlot(spec) {
 		return
 	}
 	node.SlotsUsed += sign(present)
-	add(s.slotsOf, seat{r.level.owner, node.ID}, sign(present))
 	if spec.Pool != "" {
 		add(s.poolUse, spec.Pool, sign(present))
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/reprise/reprise/internal/model"
 	"github.com/reprise/reprise/workflow"
@@ -21,8 +20,9 @@ func holdsSlot(spec *workflow.Task) bool { return spec.Wait == nil }
 // demand is everything that decides where a task can go. Tasks wait in one queue for
 // each demand, so a task that cannot be placed costs nothing and blocks no other kind.
 type demand struct {
-	home, pool, runner, labels string
-	slot                       bool
+	home, pool, runner string
+	labels             model.Labels
+	slot               bool
 }
 
 type readyQueue struct {
@@ -30,8 +30,9 @@ type readyQueue struct {
 	runOn map[string]string
 	// tasks pairs each owner with its tasks, and heads holds the oldest of each, so that
 	// an owner that has its share of the slots can be passed over.
-	tasks *pairs[model.WorkflowID, taskKey]
-	heads sortedSet[taskKey]
+	tasks  *pairs[model.WorkflowID, taskKey]
+	heads  sortedSet[taskKey]
+	oldest taskKey
 }
 
 func (q *readyQueue) headFrom(from taskKey) (head taskKey, found bool) {
@@ -44,10 +45,8 @@ func (q *readyQueue) headFrom(from taskKey) (head taskKey, found bool) {
 
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 	spec := r.Spec(i)
-	if runOn = spec.RunOn; len(runOn) == 0 {
-		runOn = r.Definition().RunOn
-	}
-	d = demand{labels: describeLabels(runOn), slot: holdsSlot(spec)}
+	runOn, d.labels = r.Revision.RunOn(i)
+	d.slot = holdsSlot(spec)
 	if d.slot {
 		d.pool = spec.Pool
 	}
@@ -58,17 +57,6 @@ func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 		d.home = r.Home
 	}
 	return d, runOn
-}
-
-func describeLabels(labels map[string]string) string {
-	if len(labels) == 0 {
-		return ""
-	}
-	var each []string
-	for _, name := range slices.Sorted(maps.Keys(labels)) {
-		each = append(each, fmt.Sprintf("%s=%q", name, labels[name]))
-	}
-	return strings.Join(each, ", ")
 }
 
 func (s *state) listReady(r *runRecord, i int, present bool) {
@@ -83,6 +71,7 @@ func (s *state) listReady(r *runRecord, i int, present bool) {
 	if head, found := queue.tasks.firstWith(r.level.owner); head != was {
 		queue.heads.Delete(was)
 		put(queue.heads, head, found)
+		queue.oldest, _ = queue.heads.Min()
 	}
 	s.readyTasks += sign(present)
 	if queue.heads.Len() == 0 {
@@ -95,11 +84,7 @@ func (s *state) listReady(r *runRecord, i int, present bool) {
 func (s *state) dispatch() {
 	for again := !s.SafeMode; again && len(s.ready) > 0; {
 		again = false
-		queues := slices.SortedFunc(maps.Values(s.ready), func(a, b *readyQueue) int {
-			x, _ := a.heads.Min()
-			y, _ := b.heads.Min()
-			return cmp.Compare(x, y)
-		})
+		queues := slices.SortedFunc(maps.Values(s.ready), func(a, b *readyQueue) int { return cmp.Compare(a.oldest, b.oldest) })
 		for _, queue := range queues {
 			// A run that has just found its home has moved its other tasks to another queue.
 			again = s.dispatchQueue(queue) || again
@@ -156,7 +141,7 @@ func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID)
 		}
 	}
 	hasRoom := func(node *model.Node) bool { return !d.slot || node.SlotsUsed < node.Profile.Slots }
-	hasShare := func(node *model.Node) bool { return d.slot && s.hasItsSlots(owner, node) }
+	hasShare := func(node *model.Node) bool { return s.hasItsShare(owner, node, d.slot) }
 	if home, _ := s.nodes.Get(d.home); lives(home) && fits(home, d, runOn) {
 		switch {
 		case !home.Reachable:
@@ -272,7 +257,7 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 	case homeFull:
 		return "node " + d.home + ", where this run's tasks stay, has no free slot"
 	case shareTaken:
-		return "the free slots that it could use are kept for other workflows than " + View{s}.WorkflowByID(r.level.owner).Path
+		return View{s}.WorkflowByID(r.level.owner).Path + " has its whole share of each node that the task could use"
 	case noFittingNode:
 		return describeMissingNode(d)
 	}
@@ -280,11 +265,11 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 }
 
 func describeMissingNode(d demand) string {
-	switch {
-	case d.labels != "" && d.runner != "":
-		return "no available node has both the labels " + d.labels + " and the runner " + d.runner
-	case d.labels != "":
-		return "no available node has the labels " + d.labels
+	switch labels := d.labels.String(); {
+	case labels != "" && d.runner != "":
+		return "no available node has both the labels " + labels + " and the runner " + d.runner
+	case labels != "":
+		return "no available node has the labels " + labels
 	case d.runner != "":
 		return "no available node has the runner " + d.runner + " (see --runner)"
 	}

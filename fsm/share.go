@@ -25,17 +25,18 @@ type shares struct {
 	bytesOf             map[model.WorkflowID]int
 	// childBytes has a sum for each depth, so that callers never fill the room that their children need.
 	childBytes map[level]int
-	slotsOf    map[seat]int
+	attemptsOf map[seat]int
 }
 
-// seat is one owner on one node.
+// seat is one owner on one node, with or without a slot.
 type seat struct {
 	owner model.WorkflowID
 	node  string
+	slot  bool
 }
 
 func newShares() shares {
-	return shares{bytesOf: map[model.WorkflowID]int{}, childBytes: map[level]int{}, slotsOf: map[seat]int{}}
+	return shares{bytesOf: map[model.WorkflowID]int{}, childBytes: map[level]int{}, attemptsOf: map[seat]int{}}
 }
 
 // listShare counts a run that has come alive, or releases one that has ended.
@@ -113,8 +114,11 @@ func (s *state) levelFull(l level) bool {
 	return s.childBytes[l] >= max(limits.ChildLiveBytes>>(l.depth-1), limits.LeastChildLiveBytes)
 }
 
-// hasItsSlots reports whether the node's remaining slots are for other workflows than owner.
-func (s *state) hasItsSlots(owner model.WorkflowID, node *model.Node) bool {
-	reserved := (node.Profile.Slots + limits.SlotsPerReserved/2) / limits.SlotsPerReserved
-	return s.rules().reservesSlots && s.slotsOf[seat{owner, node.ID}] >= node.Profile.Slots-reserved
+// hasItsShare reports whether the node's remaining slots, or waits for files, are for other workflows than owner.
+func (s *state) hasItsShare(owner model.WorkflowID, node *model.Node, slot bool) bool {
+	share := limits.FileWaits
+	if slot {
+		share = node.Profile.Slots - (node.Profile.Slots+limits.SlotsPerReserved/2)/limits.SlotsPerReserved
+	}
+	return s.rules().sharesNodes && s.attemptsOf[seat{owner, node.ID, slot}] >= share
 }

@@ -129,7 +129,7 @@ func TestOneWorkflowCannotTakeEverySlot(t *testing.T) {
 				s.Apply(file)
 				s.Start("big")
 				if name != "children" {
-					s.Says(waitingFor(s, 1, 19), "kept for other workflows than default/big")
+					s.Says(waitingFor(s, 1, 19), "default/big has its whole share")
 				}
 				s.Apply("{name: w, schedule: {every: 1s}, tasks: [{name: a, command: ok}, {name: b, run_on: {name: n1}, command: ok}]}")
 				s.Wait("3s")
@@ -137,4 +137,12 @@ func TestOneWorkflowCannotTakeEverySlot(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestOneWorkflowsWaitsForFilesAreBoundedOnANode(t *testing.T) {
+	s := sim.Unchecked(t)
+	s.Run("{name: w, tasks: [" + tasks(limits.FileWaits+1, "wait: {file: 1s}") + "]}")
+	s.Is(countsOf(s).AwaitingSlot, "1")
+	s.Wait("2s")
+	s.Is(s.Get(1).State, "succeeded")
 }

@@ -46,6 +46,7 @@ const (
 	ChildLiveBytes      = 16 << 20 // for one workflow's children; each further depth has half
 	LeastChildLiveBytes = 1 << 20
 	SlotsPerReserved    = 8      // of so many slots of a node, no one workflow takes the last
+	FileWaits           = 2_000  // of one workflow on one node
 	Steps               = 50_000 // changes to tasks, or their like, after which an entry puts work off
 	WorkflowSteps       = 5_000
 	TasksAwaitingSlot   = 100_000 // in format 1

@@ -1,6 +1,14 @@
 package model
 
-import "github.com/reprise/reprise/workflow"
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unique"
+
+	"github.com/reprise/reprise/workflow"
+)
 
 // Revision is one applied version of a definition. It never changes, and the runs
 // that started with it share it.
@@ -12,6 +20,8 @@ type Revision struct {
 	Definition  *workflow.Workflow `cbor:"4,keyasint"`
 
 	graph *graph
+	// runOn describes the workflow's labels once, since every task may share them.
+	runOn Labels
 }
 
 type graph struct {
@@ -21,6 +31,7 @@ type graph struct {
 
 // Link resolves the names in the definition. It is called once, before r is shared.
 func (r *Revision) Link() {
+	r.runOn = describeLabels(r.Definition.RunOn)
 	tasks := r.Definition.Tasks
 	if len(tasks) < 2 {
 		return // most workflows have one task, and a million graphs would show
@@ -67,4 +78,33 @@ func (r *Revision) Next(i int) []int {
 		return nil
 	}
 	return r.graph.next[i]
+}
+
+// Labels describes a set of node labels, and is quick to compare however long that is. The zero value is none.
+type Labels struct{ text unique.Handle[string] }
+
+func (l Labels) String() string {
+	if l == (Labels{}) {
+		return ""
+	}
+	return l.text.Value()
+}
+
+func describeLabels(labels map[string]string) Labels {
+	if len(labels) == 0 {
+		return Labels{}
+	}
+	var each []string
+	for _, name := range slices.Sorted(maps.Keys(labels)) {
+		each = append(each, fmt.Sprintf("%s=%q", name, labels[name]))
+	}
+	return Labels{unique.Make(strings.Join(each, ", "))}
+}
+
+// RunOn returns the labels that task i asks of a node.
+func (r *Revision) RunOn(i int) (map[string]string, Labels) {
+	if own := r.Definition.Tasks[i].RunOn; len(own) > 0 {
+		return own, describeLabels(own)
+	}
+	return r.Definition.RunOn, r.runOn
 }
