@@ -93,6 +93,13 @@ tasks:
 	home := c.Node(c.untilNotes("long first began", 1)[0].node)
 	c.untilNotes("doomed t began", 1)
 
+	var followed strings.Builder
+	following := make(chan error, 1)
+	go func() {
+		_, err := c.api.Logs(c.ctx, &followed, long, "first", &client.LogsOptions{Follow: true})
+		following <- err
+	}()
+
 	c.write(c.secret, "rotated")
 	c.write(c.settings, "slots: 20")
 	for _, node := range append(c.Nodes, home) {
@@ -118,8 +125,11 @@ tasks:
 	for i := range lines {
 		fmt.Fprintf(&want, "key *** %d\n", i+1)
 	}
-	if got := c.printed(long, "first"); got != want.String()+"key *** done\n" {
-		t.Errorf("for %d lines the output is\n%s", lines, got)
+	c.must(<-following)
+	for reader, got := range map[string]string{"a later reader": c.printed(long, "first"), "a follower": followed.String()} {
+		if got != want.String()+"key *** done\n" {
+			t.Errorf("for %d lines %s got\n%s", lines, reader, got)
+		}
 	}
 }
 
@@ -234,7 +244,28 @@ func TestHangUpsAtAnyMomentEndNothing(t *testing.T) {
 		})
 	}
 	hangUpUntil("reloaded=true", 3)
+	c.must(node.WaitReady(c.ctx))
 	c.open("go")
 	c.settles(id, client.RunSucceeded)
 	c.wantStory("long", "t:began t:ended")
+}
+
+func TestAStopCallsOffAReloadAndIgnoresTheNext(t *testing.T) {
+	t.Parallel()
+	url, slow, _, letGo := startSlowTarget(t)
+	c := startReloadable(t, 1, "--shutdown-timeout", "5m")
+	node := c.Nodes[0]
+	c.apply("{name: slow, tasks: [{name: t, http: {url: %s/slow}}]}", url)
+	id := c.start("slow")
+	c.until("the request has arrived", func() bool { return slow.Load() == 1 })
+	c.hangUp(node, "reloading")
+	c.must(node.Signal(syscall.SIGTERM))
+	c.until("the node is stopping", func() bool { return c.logged(node, "stopping") > 0 })
+	c.must(node.Signal(syscall.SIGHUP))
+	close(letGo)
+	<-node.Exited()
+	c.startAll()
+	if c.settles(id, client.RunSucceeded); c.logged(node, "reloaded=true") > 0 {
+		t.Error("the server was replaced")
+	}
 }

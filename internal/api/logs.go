@@ -22,13 +22,16 @@ const (
 
 	sourceNode    = "node"    // the output itself
 	sourceTail    = "tail"    // a notice and the replicated tail
-	sourcePending = "pending" // nothing: the attempt may still come
+	sourcePending = "pending" // nothing: the attempt, or its node, may still come
 	sourceNone    = "none"    // nothing: no process ran
 )
 
 // logWait is how long a request that follows a log waits for the attempt to begin, and
 // then for its first bytes, before it sends the headers.
 const logWait = 5 * time.Second
+
+// logRetryPause paces a follower, which asks again at once, while the node is out of reach.
+const logRetryPause = 250 * time.Millisecond
 
 type logsInput struct {
 	TaskPath
@@ -121,6 +124,11 @@ func (s *Server) copyLog(ctx context.Context, w http.ResponseWriter, attempt mod
 
 	switch {
 	case out.written > 0 || ctx.Err() != nil:
+	case err != nil && follow:
+		// The node may only be reloading. If it is lost, the attempt ends with its lease.
+		w.Header().Set(sourceHeader, sourcePending)
+		time.Sleep(logRetryPause)
+		return
 	case err != nil:
 		s.config.Logger.Debug("task output cannot be read", "node", attempt.Node, "error", err)
 		writeTail(w, attempt, "the output is on node %s, which is down or cannot be reached")
