@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -29,10 +30,11 @@ func TestEveryBuiltinAndOperatorHasACost(t *testing.T) {
 }
 
 func TestMethodsTakeNothingThatCallingDoesNotWeigh(t *testing.T) {
+	weighed := strings.Fields("int string []uint8 time.Time time.Duration time.Month time.Weekday *time.Location")
 	for _, value := range []any{noon, time.Second, time.March, time.Monday, time.UTC} {
 		for method := range reflect.TypeOf(value).Methods() {
 			for in := range method.Type.Ins() {
-				if !strings.Contains(" int string []uint8 time.Time time.Duration time.Month time.Weekday *time.Location ", " "+in.String()+" ") {
+				if !slices.Contains(weighed, in.String()) {
 					t.Errorf("%T.%s takes a %s", value, method.Name, in)
 				}
 			}
