@@ -12,8 +12,8 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// hostile is a valid workflow that costs far more than it seems to. Each is sized to outlast
-// a lease or overfill an entry on a server with no defence, and yet to spare the machine.
+// hostile is a valid workflow that costs far more than it seems to. Each is sized to
+// spare the machine even on a server with no defence: seconds of one processor, and 500 MiB.
 type hostile struct {
 	name string
 	// body is the file but for its name and folder.
