@@ -76,3 +76,20 @@ func TestTemplatesCannotMultiplyAValueWithoutBound(t *testing.T) {
 		expect(t, w.Run(t.Context(), a), WorkflowError, "more than the limit")
 	}
 }
+
+func BenchmarkACommandAfterFiftyThousandOutputs(b *testing.B) {
+	w, r := newWorker(b, Config{}), runWithOutputs(500, "")
+	for i := range r.Tasks {
+		for key := range 99 {
+			r.Tasks[i].Outputs[fmt.Sprint("k", key)] = "1"
+		}
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		a := attemptOf(workflow.Task{Command: &workflow.Command{Args: []string{"true"}}})
+		a.Values = scope.ValuesOf(r)
+		if result := w.Run(b.Context(), a); result.Outcome != Succeeded {
+			b.Fatal(result.Message)
+		}
+	}
+}
