@@ -31,13 +31,13 @@ func (u *taskUser) firstClosed(dir string) (closed string) {
 		if syscall.Stat(dir, &stat) != nil {
 			continue
 		}
-		search := uint32(0o001)
+		search := 0o001
 		if stat.Uid == u.ids.Uid {
 			search = 0o100
 		} else if stat.Gid == u.ids.Gid || slices.Contains(u.ids.Groups, stat.Gid) {
 			search = 0o010
 		}
-		if uint32(stat.Mode)&search == 0 {
+		if int(stat.Mode)&search == 0 {
 			closed = dir
 		}
 	}
