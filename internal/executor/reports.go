@@ -11,8 +11,11 @@ import (
 	"github.com/reprise/reprise/internal/model"
 )
 
-// resultsPerBatch keeps a batch within an entry even if every result is as large as allowed.
-const resultsPerBatch = 256
+const (
+	resultsPerBatch = 256
+	// A Save carries the checkpoint that it replaces too.
+	checkpointsPerBatch = limits.BatchBytes / (2 * limits.CheckpointBytes)
+)
 
 // reports holds results and checkpoints until the log does. Whatever ends during one
 // commit goes into the next.
@@ -45,11 +48,24 @@ func (r *reports) save(checkpoint command.Save) {
 	signal(r.pending)
 }
 
-// batch returns the oldest results.
+// batch returns the oldest results, up to about limits.BatchBytes. A much larger entry would
+// hold back the leader's heartbeats, and be offered again to each leader that it had cost its office.
 func (r *reports) batch() []command.Command {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.Clone(r.results[:min(len(r.results), resultsPerBatch)])
+	count := 0
+	for bytes := 0; count < min(len(r.results), resultsPerBatch) && bytes < limits.BatchBytes; count++ {
+		bytes += resultBytes(r.results[count].Finish)
+	}
+	return slices.Clone(r.results[:count])
+}
+
+func resultBytes(result *command.Finish) int {
+	bytes := len(result.Message) + len(result.Tail) + len(result.Checkpoint)
+	for name, value := range result.Outputs {
+		bytes += len(name) + len(value)
+	}
+	return bytes
 }
 
 func (r *reports) all() (results []command.Finish) {
@@ -118,7 +134,7 @@ func (r *reports) unsaved() (saves []command.Command) {
 			}
 			if !live || save.Replaces == save.Checkpoint {
 				delete(r.checkpoints, token)
-			} else if len(saves) < resultsPerBatch {
+			} else if len(saves) < checkpointsPerBatch {
 				saves = append(saves, command.Command{Save: &save})
 			}
 		}

@@ -65,18 +65,26 @@ func TestACheckpointIsDroppedOnceItsAttemptIsOver(t *testing.T) {
 	}
 }
 
-func TestResultsGoInOrderAndInBatchesThatFitAnEntry(t *testing.T) {
+func TestResultsGoInOrderAndWhatABatchLeavesFollows(t *testing.T) {
 	r, reports, save := reporting(t)
-	tail := strings.Repeat("x", limits.TailBytes)
 	for token := range model.Token(resultsPerBatch + 1) {
-		reports.finish(&command.Finish{
-			Task: save.Task, Token: 100 + token, Message: tail, Tail: tail,
-			Outputs: map[string]string{"a": strings.Repeat("x", limits.OutputValuesBytes)}, Checkpoint: strings.Repeat("x", limits.CheckpointBytes),
-		})
+		reports.finish(&command.Finish{Task: save.Task, Token: 100 + token})
 	}
 	<-reports.pending
 	r.must(reports.sendOnce(t.Context()))
 	if left := reports.batch(); len(left) != 1 || left[0].Finish.Token != 100+resultsPerBatch || len(reports.pending) == 0 {
 		t.Errorf("%d results are left, with %d signals to send them", len(left), len(reports.pending))
+	}
+}
+
+func TestABatchOfResultsIsBoundedInBytes(t *testing.T) {
+	for size, want := range map[int]int{1: resultsPerBatch, limits.OutputValuesBytes: limits.BatchBytes / limits.OutputValuesBytes} {
+		r := newReports(&Config{})
+		for range 2 * resultsPerBatch {
+			r.finish(&command.Finish{Outputs: map[string]string{"v": strings.Repeat("x", size)}})
+		}
+		if got := len(r.batch()); got != want {
+			t.Errorf("a batch holds %d results of %d bytes, want %d", got, size, want)
+		}
 	}
 }
