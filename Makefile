@@ -28,7 +28,7 @@ bench: build
 .PHONY: soak
 SEEDS ?= 100000
 soak:
-	GOGC=400 go test ./internal/sim -run Invariants -count 1 -timeout 0 -v -seeds $(SEEDS)
+	GOGC=400 go test ./internal/verify/sim -run Invariants -count 1 -timeout 0 -v -seeds $(SEEDS)
 
 .PHONY: dist test-deploy
 dist:
@@ -41,7 +41,7 @@ test-deploy:
 # This needs Node 20, TypeScript and ESLint. NODE_PATH lets Debian's ESLint run on any build of Node.
 .PHONY: test-js
 test-js:
-	cd internal/web && tsc && NODE_PATH=/usr/share/nodejs eslint --format unix . && node --test --test-reporter spec
+	cd internal/server/web && tsc && NODE_PATH=/usr/share/nodejs eslint --format unix . && node --test --test-reporter spec
 
 # This needs Chromium.
 .PHONY: test-browser

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/reprise/reprise/internal/drill/links"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/drill/links"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -15,7 +15,7 @@ import (
 	prommodel "github.com/prometheus/common/model"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -3,8 +3,8 @@ package catchup_test
 import (
 	"testing"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // Each case is edited after 25 seconds, and then runs for a minute.

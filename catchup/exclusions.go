@@ -7,7 +7,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
-	"github.com/reprise/reprise/internal/calendar"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/workflow"
 )
 

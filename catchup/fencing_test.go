@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/catchup"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestAPlanNamesWhatItWasMadeFromAndSettlesNothingAhead(t *testing.T) {

@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 const atOneMinute = "at: 2027-03-01T00:01:00Z"

@@ -6,8 +6,8 @@ import (
 	"iter"
 	"time"
 
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/catchup"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // upcoming returns the starts of the next runs of w, counted from sim.Epoch.

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/reprise/reprise/internal/node"
-	"github.com/reprise/reprise/internal/supervisor"
+	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/server/node"
 )
 
 // TestMain starts the server that the examples talk to.

@@ -11,8 +11,8 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/internal/cli"
-	"github.com/reprise/reprise/internal/node/nodetest"
-	"github.com/reprise/reprise/internal/supervisor"
+	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/server/node/nodetest"
 )
 
 func TestMain(m *testing.M) {

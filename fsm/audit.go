@@ -4,9 +4,9 @@ import (
 	"iter"
 	"math"
 
-	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // audit records a request in the step that carries it out, so that no failover can lose the

@@ -3,7 +3,7 @@ package fsm
 import (
 	"fmt"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // callsPerRelease is small, because a call that again finds no room was evaluated for nothing.

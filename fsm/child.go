@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // call gives task i its child run. If an earlier attempt had one, that is continued

@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // family starts run 1, which calls run 2, which calls run 3, which does a and then b.

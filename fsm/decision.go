@@ -3,7 +3,7 @@ package fsm
 import (
 	"slices"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // decide records the tasks that decision i passed over.

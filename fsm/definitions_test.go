@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/verify/sim"
 	"github.com/reprise/reprise/workflow"
 )
 

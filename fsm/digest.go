@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"time"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 const (

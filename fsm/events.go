@@ -2,7 +2,7 @@ package fsm
 
 import (
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // eventRing holds the newest events. It is not part of a snapshot; only the numbering

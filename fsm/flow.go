@@ -3,7 +3,7 @@ package fsm
 import (
 	"slices"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

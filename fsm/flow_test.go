@@ -5,10 +5,10 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/admin"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestFlow(t *testing.T) {
@@ -138,8 +138,8 @@ func TestTriggersFollowTheEndThatTheyName(t *testing.T) {
 func TestAHumanTaskWaitsAndResumesWhereItWas(t *testing.T) {
 	sim.Play(t, func(s *sim.Scenario) {
 		answer := func(run model.RunID, approve bool, inputs map[string]string) error {
-			return s.Ask(func(ctx context.Context, service *admin.Service) error {
-				return service.Answer(ctx, admin.Caller{By: "reviewer"}, command.Answer{Run: run, Task: "h", Approve: approve, Comment: "seen", Inputs: inputs})
+			return s.Ask(func(ctx context.Context, service *requests.Service) error {
+				return service.Answer(ctx, requests.Caller{By: "reviewer"}, command.Answer{Run: run, Task: "h", Approve: approve, Comment: "seen", Inputs: inputs})
 			})
 		}
 		s.Run(`{name: w, tasks: [{name: a, command: n=4}, {name: h, needs: a, human: {prompt: "${a_n} rows?", inputs: {most: 1}}}, {name: b, needs: h, command: ok}]}`)

@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/executor"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 	"github.com/reprise/reprise/scheduler"
 )
 
@@ -64,7 +64,7 @@ func exercise(t *testing.T, m *fsm.Machine) {
 			}
 			for _, node := range view.Nodes() {
 				commands = append(commands, command.Command{Forget: &command.Forget{Node: node.ID}})
-				for _, a := range executor.NewReconciler(node.ID, node.Boot).Reconcile(view, true).Begin {
+				for _, a := range reconciler.NewReconciler(node.ID, node.Boot).Reconcile(view, true).Begin {
 					commands = append(commands, command.Command{Finish: &command.Finish{Task: a.Task, Token: model.Token(a.Token), Result: command.Result(a.Token % 7)}})
 				}
 			}

@@ -1,8 +1,8 @@
 package fsm
 
 import (
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // indexes is derived from the records by the functions in listing.go, on every replica

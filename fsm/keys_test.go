@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 // The codec leaves out, in silence, both of two fields that have the same key.

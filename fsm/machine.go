@@ -10,8 +10,8 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Machine is one replica. It is safe for concurrent use.

@@ -2,7 +2,7 @@ package fsm
 
 import (
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // This file keeps an entry short, however much one of its commands sets off. Work is counted

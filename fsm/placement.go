@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

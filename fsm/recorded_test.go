@@ -15,10 +15,10 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/codec"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/codec"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 var recordLogs = flag.Bool("record-logs", false, "replace the recorded logs of the newest format; never those of a released one")

@@ -3,7 +3,7 @@ package fsm_test
 import (
 	"testing"
 
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestRetriesComeFirstThenAutomaticRecoveryThenSuspension(t *testing.T) {

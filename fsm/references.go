@@ -3,8 +3,8 @@ package fsm
 import (
 	"iter"
 
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestAReseededStateRepeatsNoTokenAndHoldsNoLease(t *testing.T) {

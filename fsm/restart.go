@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome {

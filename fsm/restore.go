@@ -7,10 +7,10 @@ import (
 	"io"
 	"slices"
 
-	"github.com/reprise/reprise/internal/codec"
-	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/codec"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Restore replaces the state with a snapshot's. If that fails, the state is unchanged.

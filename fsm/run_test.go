@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestOfTwoRunsForOneTimeTheLaterSavesItsVariables(t *testing.T) {

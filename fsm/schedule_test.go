@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // Each case fires every 10s, and its first run takes 25s.

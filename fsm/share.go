@@ -3,9 +3,9 @@ package fsm
 import (
 	"fmt"
 
-	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // This file bounds the live runs, and what one workflow may take of the cluster.

@@ -6,10 +6,10 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 const mebibyte = 1 << 20

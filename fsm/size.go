@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Sizes are roughly the memory that a run holds. They come from constants rather than

@@ -5,9 +5,9 @@ import (
 	"io"
 	"slices"
 
-	"github.com/reprise/reprise/internal/codec"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/codec"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

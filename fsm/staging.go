@@ -3,7 +3,7 @@ package fsm
 import (
 	"slices"
 
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 // stage keeps one part of a large apply. There is one such apply at a time, so a first part

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 const startFromFlow = `

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // Run 1 does a, then the task under test, then c. Each cell is "run: a, task, c", and a star marks a recoverable run.

@@ -1,7 +1,7 @@
 package fsm
 
 import (
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

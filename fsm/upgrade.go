@@ -3,8 +3,8 @@ package fsm
 import (
 	"strconv"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Format returns the format in which the cluster writes and applies its log.

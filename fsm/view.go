@@ -5,7 +5,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -3,8 +3,8 @@ package fsm
 import (
 	"iter"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // ClusterID returns the name that the cluster's first leader gave it.

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 

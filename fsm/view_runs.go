@@ -5,8 +5,8 @@ import (
 	"iter"
 	"math"
 
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Run returns a run, or nil.

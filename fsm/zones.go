@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"iter"
 
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // storeZones keeps the rules of time zones, so that every leader reads a local time alike.

@@ -5,11 +5,11 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/admin"
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 // berlinLike returns a command that gives Berlin another zone's rules, as a host with other zone files would.
@@ -37,8 +37,8 @@ func TestAnUpdateOfZoneRulesMovesSchedulesAtOnce(t *testing.T) {
 		s.Schedule(berlinAtThree, "ok")
 		s.Is(sim.Since(s.Workflow("w").Schedule.Due), "3h0m0s")
 		for _, want := range []string{"[Europe/Berlin]", "[]"} {
-			s.Must(s.Ask(func(ctx context.Context, service *admin.Service) error {
-				updated, err := service.UpdateZones(ctx, admin.Caller{})
+			s.Must(s.Ask(func(ctx context.Context, service *requests.Service) error {
+				updated, err := service.UpdateZones(ctx, requests.Caller{})
 				s.Is(updated, want)
 				return err
 			}))

@@ -18,7 +18,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/server/peertls"
 )
 
 // noTimeouts leaves only the mechanisms that do not wait for a timer.

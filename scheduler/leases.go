@@ -3,7 +3,7 @@ package scheduler
 import (
 	"time"
 
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 // sighting is when this leader first saw a node's latest renewal. The holder counts from

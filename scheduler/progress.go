@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 // patience is how long a loop may get nothing done before the node says so.

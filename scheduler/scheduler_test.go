@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/sim"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/verify/sim"
 )
 
 func TestANewLeaderWaitsAWholeLeaseAfresh(t *testing.T) {

@@ -6,11 +6,11 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/expression"
+	"github.com/reprise/reprise/internal/lang/expression"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/model"
-	"github.com/reprise/reprise/internal/scope"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/state/scope"
 )
 
 // A step is the leader's evaluation of one task. Workflows take turns at their steps, in

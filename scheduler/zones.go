@@ -1,9 +1,9 @@
 package scheduler
 
 import (
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/model"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // zonesPerPass keeps a file that names every zone from delaying a firing.

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/drill"
+	"github.com/reprise/reprise/internal/verify/drill"
 )
 
 // The judge would find a burnt schedule: it would be silent, or have records of the future.

@@ -14,7 +14,7 @@ import (
 	"github.com/reprise/reprise/client"
 	// Importing the program makes go test run again, not from its cache, when that changes.
 	_ "github.com/reprise/reprise/internal/cli"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 // patience bounds a whole test. Only one that fails waits so long.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/reprise/reprise/internal/drill"
+	"github.com/reprise/reprise/internal/verify/drill"
 )
 
 func TestLeaderWithAFullDiskHaltsAndRejoins(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/internal/drill"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/drill"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
 

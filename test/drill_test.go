@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/drill"
-	"github.com/reprise/reprise/internal/drill/judge"
+	"github.com/reprise/reprise/internal/verify/drill"
+	"github.com/reprise/reprise/internal/verify/drill/judge"
 )
 
 // drillWith runs a drill of one fault. Its judge checks every promise around that fault.

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/command"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 var writeFixtures = flag.Bool("write-fixtures", false, "replace the stored data folder and backup of the present format")

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 // shortLease is for nodes whose lease must end in a test.

@@ -15,8 +15,8 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/drill"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/drill"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/server/peertls"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 // member returns a node as the cluster lists it, or the zero Node.

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 const pmcmdWorkflows = `

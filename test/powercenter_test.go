@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 func TestAnImportedExportRunsDownBothPaths(t *testing.T) {
@@ -16,7 +16,7 @@ func TestAnImportedExportRunsDownBothPaths(t *testing.T) {
 	const runner = `powercenter=export "$@"; [ "$Mode" != fail ] && printf 'TgtSuccessRows=4\nOut=%s %s\n' "$REPRISE_MAPPING" "$1" >> "$REPRISE_OUTPUT"`
 	c := newCluster(t, localcluster.Config{Nodes: 1, Flags: []string{"--runner", runner}})
 	c.startAll()
-	imported, err := exec.CommandContext(c.ctx, binary, "import", "powercenter", "--timezone", "Europe/Berlin", "../internal/powercenter/testdata/stock.xml").Output()
+	imported, err := exec.CommandContext(c.ctx, binary, "import", "powercenter", "--timezone", "Europe/Berlin", "../internal/migrate/powercenter/testdata/stock.xml").Output()
 	c.must(err)
 	c.apply(string(imported))
 
@@ -62,7 +62,7 @@ func TestNestedWorklets(t *testing.T) {
 	const runner = `powercenter=env "$@" sh -c 'echo "$REPRISE_TASK $Region" > "$PMRootDir/$InputFile"'`
 	c := newCluster(t, localcluster.Config{Nodes: 1, Flags: []string{"--runner", runner}})
 	c.startAll()
-	imported, err := exec.CommandContext(c.ctx, binary, "import", "powercenter", "--timezone", "UTC", "../internal/powercenter/testdata/nested.xml").Output()
+	imported, err := exec.CommandContext(c.ctx, binary, "import", "powercenter", "--timezone", "UTC", "../internal/migrate/powercenter/testdata/nested.xml").Output()
 	c.must(err)
 	c.apply(string(imported))
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 // reloadable is a cluster whose nodes share a link to the binary, a file of settings and a secret.

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/reprise/reprise/internal/drill"
-	"github.com/reprise/reprise/internal/drill/judge"
+	"github.com/reprise/reprise/internal/verify/drill"
+	"github.com/reprise/reprise/internal/verify/drill/judge"
 	"github.com/reprise/reprise/test/internal/built"
 )
 

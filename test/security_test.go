@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/server/peertls"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 func (c *cluster) writeFile(path, text string) string {

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/nearest"
 )
 
 // CheckAmong checks what a valid workflow asks of others: that its children and its

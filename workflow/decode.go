@@ -10,9 +10,9 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
-	"github.com/reprise/reprise/internal/expression"
+	"github.com/reprise/reprise/internal/lang/expression"
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/nearest"
 )
 
 // A decoder fills the types of this package from nodes. It follows the types, none of

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprise/reprise/internal/calendar"
+	"github.com/reprise/reprise/internal/lang/calendar"
 )
 
 // Timetable returns the occurrences of s from Start to End, or nil if s is nil or runs

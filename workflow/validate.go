@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprise/reprise/internal/expression"
+	"github.com/reprise/reprise/internal/lang/expression"
 	"github.com/reprise/reprise/internal/limits"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/reprise/reprise/internal/nearest"
+	"github.com/reprise/reprise/internal/lang/nearest"
 )
 
 func taskPositions(tasks []Task) map[string]int {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/internal/lang/nearest"
+	"github.com/reprise/reprise/internal/lang/template"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/nearest"
-	"github.com/reprise/reprise/internal/template"
 )
 
 // This file checks the names that share a task's environment.

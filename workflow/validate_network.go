@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/reprise/reprise/internal/template"
+	"github.com/reprise/reprise/internal/lang/template"
 )
 
 func (v *validator) checkHTTP(at place, h *HTTP, names templateNames) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/reprise/reprise/internal/calendar"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
 )
 

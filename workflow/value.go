@@ -11,10 +11,10 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/reprise/reprise/internal/calendar"
-	"github.com/reprise/reprise/internal/expression"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/lang/expression"
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/nearest"
 )
 
 // Normalize checks that text is a value of type t and returns its canonical

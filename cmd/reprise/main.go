@@ -5,7 +5,7 @@ import (
 	"os"
 
 	"github.com/reprise/reprise/internal/cli"
-	"github.com/reprise/reprise/internal/supervisor"
+	"github.com/reprise/reprise/internal/exec/supervisor"
 )
 
 func main() {

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/backup"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/node"
+	"github.com/reprise/reprise/internal/server/node"
+	"github.com/reprise/reprise/internal/store/backup"
 )
 
 func newBackupCommand() *cobra.Command {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/command"
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 func newClusterCommand() *cobra.Command {

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"go.yaml.in/yaml/v4"
 
-	"github.com/reprise/reprise/internal/nearest"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/lang/nearest"
+	"github.com/reprise/reprise/internal/server/peertls"
 )
 
 // readConfigFile sets, from a YAML file, the flags that neither the command line nor the

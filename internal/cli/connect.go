@@ -17,7 +17,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/server/peertls"
 )
 
 const clientAnnotation = "reprise.client"

@@ -19,7 +19,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/examples"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 const (

@@ -18,10 +18,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/drill"
-	"github.com/reprise/reprise/internal/drill/witness"
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/nearest"
+	"github.com/reprise/reprise/internal/verify/drill"
+	"github.com/reprise/reprise/internal/verify/drill/witness"
 )
 
 type drillFlags struct {

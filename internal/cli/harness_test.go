@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/node"
-	"github.com/reprise/reprise/internal/node/nodetest"
-	"github.com/reprise/reprise/internal/supervisor"
+	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/server/node"
+	"github.com/reprise/reprise/internal/server/node/nodetest"
 )
 
 // patience bounds a wait that only a fault would use up.

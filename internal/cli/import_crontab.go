@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/reprise/reprise/internal/crontab"
-	"github.com/reprise/reprise/internal/importer"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/migrate/crontab"
+	"github.com/reprise/reprise/internal/migrate/importer"
 )
 
 func newImportCrontabCommand() *cobra.Command {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reprise/reprise/internal/importer"
-	"github.com/reprise/reprise/internal/paramfile"
-	"github.com/reprise/reprise/internal/powercenter"
+	"github.com/reprise/reprise/internal/migrate/importer"
+	"github.com/reprise/reprise/internal/migrate/paramfile"
+	"github.com/reprise/reprise/internal/migrate/powercenter"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/nearest"
+	"github.com/reprise/reprise/internal/lang/nearest"
 )
 
 // longestLogLine is where a line with no end is broken.

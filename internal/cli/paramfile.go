@@ -5,7 +5,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/paramfile"
+	"github.com/reprise/reprise/internal/migrate/paramfile"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/pmcmd"
+	"github.com/reprise/reprise/internal/migrate/pmcmd"
 )
 
 const pmcmdName = "pmcmd"

@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/reprise/reprise/internal/node"
+	"github.com/reprise/reprise/internal/server/node"
 )
 
 const (

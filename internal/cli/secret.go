@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/peertls"
+	"github.com/reprise/reprise/internal/server/peertls"
 )
 
 func newSecretCommand() *cobra.Command {

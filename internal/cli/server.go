@@ -12,10 +12,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/reprise/reprise/internal/node"
-	"github.com/reprise/reprise/internal/pacing"
+	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/server/node"
+	"github.com/reprise/reprise/internal/server/pacing"
 	"github.com/reprise/reprise/internal/version"
-	"github.com/reprise/reprise/internal/work"
 )
 
 func newServerCommand() *cobra.Command {
@@ -126,7 +126,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.SecretsDir, "secrets-dir", "", "`folder` with one file for each secret")
 	f.StringVar(&c.TaskUser, "task-user", "", "run commands as `user[:group]`; needs root")
 	f.IntVar(&c.TaskNice, "task-nice", c.TaskNice, "lower the priority of commands, from 0 to 19")
-	f.DurationVar(&c.KillGrace, "kill-grace", work.DefaultKillGrace, "time between TERM and KILL")
+	f.DurationVar(&c.KillGrace, "kill-grace", runner.DefaultKillGrace, "time between TERM and KILL")
 	f.DurationVar(&c.Linger, "linger", c.Linger, "how long what a command leaves running may go on after it")
 	f.DurationVar(&c.ShutdownTimeout, "shutdown-timeout", c.ShutdownTimeout, "how long SIGTERM waits for this node's tasks")
 	f.StringVar(&c.SMTP.Addr, "smtp-addr", "", "`host:port` of the mail server")

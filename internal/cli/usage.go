@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/reprise/reprise/internal/nearest"
+	"github.com/reprise/reprise/internal/lang/nearest"
 )
 
 const (

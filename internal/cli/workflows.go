@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/nearest"
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/workflow"
 )
 

@@ -13,8 +13,8 @@ import (
 
 	"github.com/wneessen/go-mail"
 
+	"github.com/reprise/reprise/internal/lang/template"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/template"
 )
 
 const (

@@ -16,9 +16,9 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
+	"github.com/reprise/reprise/internal/exec/secrets"
+	"github.com/reprise/reprise/internal/lang/template"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/secrets"
-	"github.com/reprise/reprise/internal/template"
 	"github.com/reprise/reprise/workflow"
 )
 

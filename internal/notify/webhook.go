@@ -13,8 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprise/reprise/internal/lang/template"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/template"
 )
 
 func webhookBody(message Message) ([]byte, error) { return json.Marshal(message) }

@@ -9,7 +9,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
 func TestPageOutlivesTheLeader(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/localcluster"
+	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/test/internal/built"
 )
 

@@ -1,0 +1,87 @@
+package reconciler
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+)
+
+const retryPause = 20 * time.Millisecond
+
+// lease drives a Leaseholder in real time.
+type lease struct {
+	holder *Leaseholder
+	config *Config
+	// renewing admits one renewal at a time, and none once abandon has taken it.
+	renewing chan struct{}
+	wanted   chan struct{}
+	extended chan struct{}
+}
+
+func newLease(config *Config) *lease {
+	return &lease{
+		holder: NewLeaseholder(config, time.Now, config.Worker.ExtendLease), config: config,
+		renewing: make(chan struct{}, 1), wanted: make(chan struct{}, 1), extended: make(chan struct{}, 1),
+	}
+}
+
+func (l *lease) valid() bool { return l.holder.Valid() }
+
+func (l *lease) observe(view fsm.View) {
+	if l.holder.GivenUp(view) {
+		signal(l.wanted)
+	}
+}
+
+func (l *lease) announceStop() {
+	l.holder.stopping.Store(true)
+	signal(l.wanted)
+}
+
+// abandon ends the renewals, and reports whether it could before ctx ended. Without a
+// quorum, one renewal waits for half a lease.
+func (l *lease) abandon(ctx context.Context) bool {
+	select {
+	case l.renewing <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (l *lease) keep(ctx context.Context) {
+	for warned := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case l.renewing <- struct{}{}:
+		}
+		err := l.holder.Renew(ctx)
+		<-l.renewing
+		switch {
+		case err == nil:
+			warned = false
+			signal(l.extended)
+		case errors.Is(err, errHeldElsewhere) && !warned:
+			warned = true
+			l.config.Logger.Warn("this node takes no tasks until its earlier lease is over", "cause", err)
+		}
+		if !pause(ctx, retryPause) || err != nil {
+			continue
+		}
+		select {
+		case <-ctx.Done():
+		case <-l.wanted:
+		case <-time.After(l.holder.Interval()):
+		}
+	}
+}
+
+func signal(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}

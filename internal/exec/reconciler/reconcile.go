@@ -1,0 +1,102 @@
+package reconciler
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/state/scope"
+)
+
+// Reconciler compares what the state assigns to one boot of a node with what that boot
+// has begun. It does no I/O, and because a boot is new at every start, replaying the log
+// begins nothing.
+type Reconciler struct {
+	node string
+	boot model.Boot
+	// begun holds each attempt until the state no longer assigns it, and whether it was told to abort.
+	begun map[model.Token]bool
+}
+
+// NewReconciler returns a Reconciler that has begun nothing.
+func NewReconciler(node string, boot model.Boot) *Reconciler {
+	return &Reconciler{node: node, boot: boot, begun: map[model.Token]bool{}}
+}
+
+// Orders is what must be done to agree with the state, each list in the order of tokens.
+type Orders struct {
+	Begin []Assignment
+	// Abort is to be stopped gently. It may name attempts in Begin.
+	Abort []model.Token
+	// Gone is no longer assigned: it has been reported, or else taken away.
+	Gone []model.Token
+}
+
+// Assignment is an attempt to begin.
+type Assignment struct {
+	Task model.TaskRef
+	runner.Attempt
+	// Punctual marks the first attempt of a run that was made for its scheduled time.
+	Punctual bool
+}
+
+// Reconcile returns the orders that the state gives. Nothing begins without a valid lease.
+func (c *Reconciler) Reconcile(view fsm.View, leased bool) (orders Orders) {
+	var assigned map[model.Token]model.TaskRef
+	if node := view.Node(c.node); node != nil && node.Boot == c.boot {
+		assigned = node.Attempts
+	}
+	for token := range c.begun {
+		if _, still := assigned[token]; !still {
+			delete(c.begun, token)
+			orders.Gone = append(orders.Gone, token)
+		}
+	}
+	slices.Sort(orders.Gone)
+	values := map[model.RunID]*scope.Values{}
+	for _, token := range slices.Sorted(maps.Keys(assigned)) {
+		ref := assigned[token]
+		aborted, begun := c.begun[token]
+		if aborted || !begun && !leased {
+			continue
+		}
+		r := view.Run(ref.Run)
+		if !begun {
+			if values[r.ID] == nil {
+				values[r.ID] = scope.ValuesOf(r)
+			}
+			orders.Begin = append(orders.Begin, assignment(view.ClusterID(), r, ref.Task, values[r.ID]))
+		}
+		if c.begun[token] = r.Tasks[ref.Task].Last().Abort; c.begun[token] {
+			orders.Abort = append(orders.Abort, token)
+		}
+	}
+	return orders
+}
+
+func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assignment {
+	t, spec := &r.Tasks[i], r.Spec(i)
+	attempt, keyRun := t.Last(), r.ID
+	if t.KeptFrom != 0 {
+		keyRun = t.KeptFrom
+	}
+	a := Assignment{
+		Task:     model.TaskRef{Run: r.ID, Task: i},
+		Punctual: r.Trigger == model.TriggerSchedule && attempt.Number == 1 && len(spec.Needs) == 0,
+		Attempt: runner.Attempt{
+			Token: uint64(attempt.Token), Workflow: r.Path, RunID: r.ID.String(), Task: spec,
+			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
+			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
+			Env:            r.Definition().Env, Values: values, Checkpoint: t.Checkpoint,
+		},
+	}
+	if t.Deadline != 0 {
+		// Both times are the leader's, so this node's clock does not matter.
+		a.Timeout = max(t.Deadline.Sub(attempt.StartedAt), time.Millisecond)
+	}
+	return a
+}

@@ -1,0 +1,153 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/internal/exec/secrets"
+	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/workflow"
+)
+
+var errTimeout = errors.New("timed out")
+
+// execution is an attempt under way.
+type execution struct {
+	Attempt
+	worker *Worker
+	// expandedBytes counts what its templates have given.
+	expandedBytes int
+	// caller ends only at the caller's wish; cancel also serves the timeout and the lease.
+	caller  context.Context
+	cancel  context.CancelCauseFunc
+	facts   facts
+	secrets map[string]string
+	masker  *secrets.Masker
+	printed transcript
+
+	timesOutAt supervisor.Deadline
+	program    program
+	process    *supervisor.Process
+	// stoppedBy is why the server before this one told the command to stop, if it did.
+	stoppedBy error
+}
+
+// Run performs the attempt, and returns when nothing of it is left running.
+// Cancelling ctx stops it; see ErrAbort.
+func (w *Worker) Run(ctx context.Context, attempt Attempt) Result {
+	e := &execution{Attempt: attempt, worker: w, timesOutAt: supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))}
+	return e.live(ctx, e.run)
+}
+
+// live does the steps under the attempt's timeout, and tidies up after them.
+func (e *execution) live(ctx context.Context, steps func(context.Context) Result) Result {
+	e.caller = ctx
+	ctx, e.cancel = context.WithCancelCause(ctx)
+	defer e.cancel(nil)
+	if e.Timeout > 0 {
+		defer time.AfterFunc(e.timesOutAt.Remaining(), func() { e.cancel(errTimeout) }).Stop()
+	}
+	result := steps(ctx)
+	if result.Suspended != nil {
+		return result
+	}
+	for _, path := range e.program.Files {
+		os.Remove(path)
+	}
+	if result.Message != "" {
+		message := e.masker.Mask(result.Message)
+		result.Message = strings.ToValidUTF8(message[:min(len(message), limits.TailBytes)], "?")
+	}
+	result.Checkpoint = e.Checkpoint
+	return result
+}
+
+func (e *execution) run(ctx context.Context) Result {
+	w := e.worker
+	refusal := context.Cause(ctx)
+	if refusal == nil {
+		refusal = w.inFlight.admit(e)
+	}
+	if refusal != nil {
+		return e.stoppedBeforeStart(refusal)
+	}
+	defer w.inFlight.release(e)
+	names := e.Task.Secrets
+	if e.Task.Notify != nil {
+		names = slices.Concat(names, e.Task.Notify.Secrets)
+	}
+	var err error
+	if e.secrets, e.masker, err = secrets.Folder(w.config.SecretsDir).Load(e.Workflow, names); err != nil {
+		return failed(OtherError, "%v", err)
+	}
+	e.facts = e.describe()
+	e.printed = transcript{writer: w.outputs.Begin(e.Token), mask: e.masker.Stream()}
+	return e.endTranscript(e.perform(ctx))
+}
+
+func (e *execution) endTranscript(result Result) Result {
+	end := e.printed.end
+	if result.Suspended != nil {
+		end = e.printed.writer.Suspend
+	}
+	if err := end(); err != nil {
+		e.worker.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
+	}
+	if result.Outcome != Succeeded && result.Suspended == nil {
+		result.Tail = e.printed.tail()
+	}
+	return result
+}
+
+func (e *execution) perform(ctx context.Context) Result {
+	switch kind := e.Task.Kind(); {
+	case kind == workflow.KindCommand:
+		return e.runCommand(ctx)
+	case kind == workflow.KindMapping:
+		return e.runMapping(ctx)
+	case kind == workflow.KindHTTP:
+		return e.request(ctx)
+	case kind == workflow.KindNotify:
+		return e.notify(ctx)
+	case kind == workflow.KindWait && e.Task.Wait.File != "":
+		return e.awaitFile(ctx)
+	default:
+		return failed(WorkflowError, "a node cannot perform this %q task", kind)
+	}
+}
+
+// stopped returns the result of an attempt that was cut short for the given cause.
+func (e *execution) stopped(cause error) Result {
+	switch {
+	case errors.Is(cause, errTimeout):
+		return failed(RecoverableError, "timed out after %s", workflow.Duration(e.Timeout))
+	case errors.Is(cause, ErrAbort):
+		return failed(Aborted, "%v", cause)
+	case errors.Is(cause, context.Canceled):
+		return failed(Interrupted, "%v", ErrShutdown)
+	default:
+		return failed(Interrupted, "%v", cause)
+	}
+}
+
+func (e *execution) stoppedBeforeStart(cause error) Result {
+	result := e.stopped(cause)
+	if result.Outcome == Interrupted {
+		result.Outcome = NotStarted
+	}
+	return result
+}
+
+// errorOutcome classifies an exit code or status; usually says whether it is recoverable for any task.
+func (e *execution) errorOutcome(code int, usually bool) Outcome {
+	listed := e.Task.RecoverableExits
+	if usually || listed != nil && (listed.Any || slices.Contains(listed.Codes, code)) {
+		return RecoverableError
+	}
+	return OtherError
+}

@@ -1,0 +1,106 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"os/user"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// taskUser is the account under which commands run.
+type taskUser struct {
+	name, home string
+	ids        syscall.Credential
+}
+
+func (u *taskUser) credential() *syscall.Credential {
+	if u == nil {
+		return nil
+	}
+	return &u.ids
+}
+
+// firstClosed returns the outermost folder of a path whose mode keeps the user out, if any.
+func (u *taskUser) firstClosed(dir string) (closed string) {
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		var stat syscall.Stat_t
+		if syscall.Stat(dir, &stat) != nil {
+			continue
+		}
+		search := 0o001
+		if stat.Uid == u.ids.Uid {
+			search = 0o100
+		} else if stat.Gid == u.ids.Gid || slices.Contains(u.ids.Groups, stat.Gid) {
+			search = 0o010
+		}
+		if int(stat.Mode)&search == 0 {
+			closed = dir
+		}
+	}
+	return closed
+}
+
+// lookUpTaskUser returns nil if commands run as the server does.
+func lookUpTaskUser(spec string) (*taskUser, error) {
+	if spec == "" {
+		return nil, nil
+	}
+	u, err := parseUser(spec)
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("task user %q: %w", spec, err)
+	case os.Geteuid() == 0:
+		return u, nil
+	case int(u.ids.Uid) == os.Geteuid():
+		return nil, fmt.Errorf("task user %q is the server's own user, so it would protect nothing", spec)
+	default:
+		return nil, fmt.Errorf("task user %q: only a server that runs as root can change user", spec)
+	}
+}
+
+func parseUser(spec string) (*taskUser, error) {
+	name, group, hasGroup := strings.Cut(spec, ":")
+	account, err := user.Lookup(name)
+	if _, notNumber := parseID(name); err != nil && notNumber == nil {
+		if account, err = user.LookupId(name); err != nil {
+			// Containers often use numbers that have no account.
+			account, err = &user.User{Uid: name, Gid: name, Username: name, HomeDir: "/"}, nil
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	var groups []string
+	if !hasGroup {
+		group = account.Gid
+		groups, _ = account.GroupIds() // without them the user has fewer rights, never more
+	} else if _, notNumber := parseID(group); notNumber != nil {
+		found, err := user.LookupGroup(group)
+		if err != nil {
+			return nil, err
+		}
+		group = found.Gid
+	}
+	var ids []uint32
+	for _, text := range append([]string{account.Uid, group}, groups...) {
+		id, err := parseID(text)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return &taskUser{
+		name: account.Username,
+		home: account.HomeDir,
+		ids:  syscall.Credential{Uid: ids[0], Gid: ids[1], Groups: ids[2:]},
+	}, nil
+}
+
+func parseID(text string) (uint32, error) {
+	id, err := strconv.ParseUint(text, 10, 32)
+	return uint32(id), err
+}

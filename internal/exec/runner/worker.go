@@ -1,0 +1,221 @@
+// Package runner performs one attempt of a task on this node: a command, a mapping,
+// an HTTP request, a wait for a file, or a notification.
+//
+// Commands inherit the server's environment, without any REPRISE_* variable or
+// CREDENTIALS_DIRECTORY, and run under package supervisor. Unless a task user is set
+// they have the server's own rights, and so can read its data and secrets folders.
+//
+// The values of a task's secrets are masked in its output, tail, message, outputs and
+// checkpoints. An output or checkpoint that held a secret is therefore stored changed.
+//
+// An HTTP task speaks HTTP/1.1, heeds HTTP_PROXY, HTTPS_PROXY and NO_PROXY, follows
+// no redirect, and sends its request at most once for each attempt.
+package runner
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/store/output"
+)
+
+// DefaultKillGrace is the default of Config.KillGrace.
+const DefaultKillGrace = 10 * time.Second
+
+// Config describes the node. Only DataDir is required.
+type Config struct {
+	NodeID string
+	// DataDir gets the folders "output" and "attempts", and the supervisor's lock.
+	DataDir string
+	// WorkDir is where tasks run; it is created if need be. The default is the current folder.
+	WorkDir    string
+	SecretsDir string
+	// Runners maps a name to a shell command. A mapping's arguments arrive as "$@",
+	// which is appended unless the command uses $@, $* or $1 to $9 itself.
+	Runners map[string]string
+	// TaskUser runs commands as "user" or "user:group", by name or number. It needs a
+	// server that runs as root, and it closes DataDir to everyone else.
+	TaskUser string
+	// Nice lowers the priority of commands, from 0 to 19.
+	Nice int
+	// KillGrace is the time between TERM and KILL.
+	KillGrace time.Duration
+	// Linger is how long what a command leaves running may go on after it.
+	Linger time.Duration
+	SMTP   notify.SMTP
+	Logger *slog.Logger
+	// Inherited is set after a reload. Each of its commands must be given to Resume.
+	Inherited *Inheritance
+}
+
+// Worker performs attempts, any number at once. It starts none before ExtendLease is called.
+type Worker struct {
+	config      Config
+	user        *taskUser // nil for the server's own
+	environment map[string]string
+	supervisor  *supervisor.Supervisor
+	scratch     *scratch
+	inputs      inputFolders
+	outputs     *output.Store
+	notifier    *notify.Sender
+	transport   *http.Transport
+	inFlight    inFlight
+	closeOnce   sync.Once
+	detached    bool
+
+	inherited inherited
+}
+
+// Check reports what New would refuse in the settings. It changes nothing.
+func (c Config) Check() error {
+	_, err := configure(c)
+	return err
+}
+
+// CreateFolders makes the data and work folders, as New would.
+func (c Config) CreateFolders() error {
+	w, err := configure(c)
+	if err != nil {
+		return err
+	}
+	return w.prepareFolders()
+}
+
+func configure(config Config) (*Worker, error) {
+	if config.DataDir == "" {
+		return nil, errors.New("a worker needs a data folder")
+	}
+	if config.Nice < 0 || config.Nice > 19 {
+		return nil, fmt.Errorf("the niceness of tasks must be from 0 to 19, not %d", config.Nice)
+	}
+	if config.Linger < 0 {
+		return nil, fmt.Errorf("--linger cannot be negative, as %s is", config.Linger)
+	}
+	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	w := &Worker{config: config, transport: newTransport()}
+	var err error
+	if w.user, err = lookUpTaskUser(config.TaskUser); err != nil {
+		return nil, err
+	}
+	w.environment = inheritedEnvironment(w.user)
+	if w.notifier, err = notify.New(config.SMTP, config.SecretsDir); err != nil {
+		return nil, err
+	}
+	return w, nil
+}
+
+// New returns once no process of an earlier server on the same DataDir is alive, but for
+// those that it inherits. The program must have called supervisor.MainIfRequested.
+func New(config Config) (*Worker, error) {
+	w, err := configure(config)
+	if err != nil {
+		return nil, err
+	}
+	if err := w.prepareFolders(); err != nil {
+		return nil, err
+	}
+	supervision := supervisor.Config{Dir: w.config.DataDir, User: w.user.credential()}
+	if inherited := w.config.Inherited; inherited != nil {
+		w.config.Inherited = nil // it holds secrets
+		if err := w.openFolders(inheritScratch, inherited.tokens()); err != nil {
+			return nil, err
+		}
+		w.inherit(inherited, supervision)
+		return w, nil
+	}
+	if w.supervisor, err = supervisor.New(supervision, w.config.Logger); err != nil {
+		return nil, err
+	}
+	if err := w.openFolders(newScratch, nil); err != nil {
+		w.supervisor.Close()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *Worker) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
+	if w.scratch, err = openScratch(filepath.Join(w.config.DataDir, "attempts"), w.user.credential()); err != nil {
+		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
+	}
+	if w.outputs, err = output.Open(filepath.Join(w.config.DataDir, "output"), suspended...); err != nil {
+		return errors.Join(err, w.scratch.close())
+	}
+	return nil
+}
+
+func (w *Worker) prepareFolders() (err error) {
+	c := &w.config
+	if c.DataDir, err = filepath.Abs(c.DataDir); err != nil {
+		return err
+	}
+	if c.WorkDir, err = filepath.Abs(c.WorkDir); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	_, missing := os.Stat(c.WorkDir)
+	if err := os.MkdirAll(c.WorkDir, 0o755); err != nil {
+		return fmt.Errorf("create the work folder: %w", err)
+	}
+	if w.user == nil {
+		return nil
+	}
+	if relative, err := filepath.Rel(c.DataDir, c.WorkDir); err == nil && filepath.IsLocal(relative) {
+		return fmt.Errorf("the task user cannot enter the data folder, so --work-dir %s must be outside it", c.WorkDir)
+	}
+	if missing != nil {
+		if err := os.Chown(c.WorkDir, int(w.user.ids.Uid), int(w.user.ids.Gid)); err != nil {
+			return err
+		}
+	}
+	if closed := w.user.firstClosed(c.WorkDir); closed != "" {
+		// Only a warning, as an access list may open it, and tasks may each name another folder.
+		c.Logger.Warn("the task user may be unable to reach the work folder; chmod o+x the closed one", "work", c.WorkDir, "closed", closed)
+	}
+	return os.Chmod(c.DataDir, 0o700)
+}
+
+// Close kills whatever still runs, without a grace, and waits for every Run to return.
+func (w *Worker) Close() (err error) {
+	w.closeOnce.Do(func() {
+		w.inFlight.close()
+		w.supervisor.Close()
+		w.inFlight.running.Wait()
+		w.transport.CloseIdleConnections()
+		err = w.outputs.Close()
+		if w.detached {
+			w.scratch.release()
+		} else {
+			err = errors.Join(err, w.scratch.close())
+		}
+	})
+	return err
+}
+
+// Outputs returns the store of what attempts on this node printed.
+func (w *Worker) Outputs() *output.Store { return w.outputs }
+
+// Notifier returns the node's means of sending messages.
+func (w *Worker) Notifier() *notify.Sender { return w.notifier }
+
+// ExtendLease lets attempts start and run until the given time, which should have a
+// monotonic reading. When it passes, all but "on_isolation: continue" attempts are
+// interrupted. It never shortens the lease, and never blocks.
+func (w *Worker) ExtendLease(until time.Time) {
+	deadline := supervisor.DeadlineAt(until)
+	// The supervisor first, so that it knows of any lease that admits an attempt.
+	w.supervisor.ExtendLease(deadline)
+	w.inFlight.extendLease(deadline)
+}

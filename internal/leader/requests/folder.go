@@ -1,0 +1,90 @@
+package requests
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// CopyFolder copies the workflows of one folder into another, replacing none. Their
+// schedules start afresh, and one that is paused is copied paused.
+func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string) (*client.ApplyReport, error) {
+	if err := workflow.CheckName(to); err != nil {
+		return nil, refuse(command.Invalid, "the folder to copy to: %v", err)
+	}
+	s.linking.Lock()
+	defer s.linking.Unlock()
+	report := &client.ApplyReport{Changes: []client.Change{}, UnknownRuns: []client.RunID{}}
+	_, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
+		bundle, paused := s.copies(from, to)
+		switch {
+		case len(paused) == 0:
+			return nil, refuse(command.NotFound, "there is no folder %s", from)
+		case len(paused) > limits.DocumentsPerApply:
+			return nil, refuse(command.Invalid, "folder %s has more than the %d workflows that one copy takes", from, limits.DocumentsPerApply)
+		}
+		for _, copied := range bundle.Workflows {
+			if s.definition(copied.Path()) != nil {
+				return nil, refuse(command.Conflict, "%s already exists; nothing was copied", copied.Path())
+			}
+		}
+		a := newApplication(s.stored, bundle, now)
+		a.copied = true
+		c, err := a.plan()
+		for i := range a.apply.Workflows {
+			a.apply.Workflows[i].Paused = paused[i]
+		}
+		if c != nil {
+			c.Target = "" // the request names the folders
+		}
+		report.Changes = a.changes
+		return c, err
+	})
+	if err == nil && len(report.Changes) == 0 { // a repeat under the same key: the copies are in place
+		bundle, _ := s.copies(from, to)
+		report.Changes = newApplication(s.stored, bundle, 0).standing()
+	}
+	return report, err
+}
+
+// copies returns the workflows of one folder as they would be in another, and which of them are
+// paused. It stops at one more than an apply takes.
+func (s *Service) copies(from, to string) (bundle *workflow.Bundle, paused []bool) {
+	bundle = &workflow.Bundle{}
+	s.machine.Read(func(view fsm.View) {
+		for w := range view.Workflows(from, "") {
+			bundle.Workflows, paused = append(bundle.Workflows, w.Definition()), append(paused, w.Schedule.Paused)
+			if len(paused) > limits.DocumentsPerApply {
+				return
+			}
+		}
+	})
+	for i, original := range bundle.Workflows {
+		bundle.Workflows[i] = copyInto(to, original)
+	}
+	return bundle, paused
+}
+
+// copyInto also redirects the references to the original's folder, so that the copies call each other.
+func copyInto(folder string, original *workflow.Workflow) *workflow.Workflow {
+	from, _ := workflow.SplitPath(original.Path())
+	relative := func(name string) string { return strings.TrimPrefix(name, from+"/") }
+	copied := *original
+	copied.Folder, copied.Tasks = folder, slices.Clone(original.Tasks)
+	if trigger := copied.Trigger; trigger != nil {
+		copied.Trigger = &workflow.Trigger{Workflow: relative(trigger.Workflow), On: trigger.On}
+	}
+	for i := range copied.Tasks {
+		if child := copied.Tasks[i].Workflow; child != nil {
+			copied.Tasks[i].Workflow = &workflow.Child{Name: relative(child.Name), Params: child.Params}
+		}
+	}
+	return &copied
+}

@@ -1,0 +1,81 @@
+package requests
+
+import (
+	"context"
+	"regexp"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// Start makes a manual run.
+func (s *Service) Start(ctx context.Context, caller Caller, path string, params map[string]string) (model.RunID, error) {
+	return s.StartFrom(ctx, caller, path, "", params)
+}
+
+// StartFrom is Start for a run that begins at a task, if one is named.
+func (s *Service) StartFrom(ctx context.Context, caller Caller, path, task string, params map[string]string) (model.RunID, error) {
+	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, _ model.Time) (*command.Command, error) {
+		values, err := workflow.ResolveParams(w.Definition().Params, params)
+		if err != nil {
+			return nil, refuse(command.Invalid, "%s: %v", path, err)
+		}
+		return &command.Command{Start: &command.Start{Workflow: path, Revision: w.Revision.Number, Params: values, From: task}}, nil
+	})
+	return outcome.Run, err
+}
+
+// Answer approves or rejects a human task. A rejection needs none of the task's inputs.
+func (s *Service) Answer(ctx context.Context, caller Caller, answer command.Answer) error {
+	if _, err := workflow.TypeString.Normalize(answer.Comment); err != nil {
+		return refuse(command.Invalid, "comment: %v", err)
+	}
+	_, err := s.planned(ctx, caller, func(model.Time) (*command.Command, error) {
+		checked := answer
+		revision := read(s.stored, func(view fsm.View) *model.Revision {
+			if r := view.Run(answer.Run); r != nil {
+				return r.Revision
+			}
+			return nil
+		})
+		if revision == nil {
+			return nil, refuse(command.NotFound, "there is no run %s", answer.Run)
+		}
+		tasks := revision.Definition.Tasks
+		if i, found := revision.Find(answer.Task); found && tasks[i].Human != nil && (answer.Approve || len(answer.Inputs) > 0) {
+			var err error
+			if checked.Inputs, err = workflow.ResolveParams(tasks[i].Human.Inputs, answer.Inputs); err != nil {
+				return nil, refuse(command.Invalid, "the inputs of task %s: %v", answer.Task, err)
+			}
+		}
+		return &command.Command{Answer: &checked}, nil
+	})
+	return err
+}
+
+// Raise posts an event, and returns how many tasks it woke. Its data becomes their outputs.
+func (s *Service) Raise(ctx context.Context, caller Caller, raise command.Raise) (int64, error) {
+	if _, err := workflow.TypeString.Normalize(raise.Event); err != nil || raise.Event == "" {
+		return 0, refuse(command.Invalid, "an event needs a name, in text of at most %d bytes", limits.ValueBytes)
+	}
+	bytes := 0
+	for key, value := range raise.Data {
+		if _, err := workflow.TypeString.Normalize(value); err != nil {
+			return 0, refuse(command.Invalid, "data %.40q: %v", key, err)
+		}
+		if !outputKey.MatchString(key) {
+			return 0, refuse(command.Invalid, "data %.40q: a key holds only letters, digits and _", key)
+		}
+		bytes += len(key) + len(value)
+	}
+	if len(raise.Data) > limits.OutputValues || bytes > limits.OutputValuesBytes {
+		return 0, refuse(command.Invalid, "an event carries at most %d values, of %d bytes in all", limits.OutputValues, limits.OutputValuesBytes)
+	}
+	outcome, err := s.Do(ctx, caller, command.Command{Raise: &raise})
+	return outcome.Count, err
+}
+
+var outputKey = regexp.MustCompile(`^\w+$`)

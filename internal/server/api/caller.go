@@ -1,0 +1,118 @@
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/limits"
+)
+
+const (
+	userHeader       = "Reprise-User"
+	callerHeader     = "Reprise-Caller"
+	credentialHeader = "Reprise-Credential"
+	keyHeader        = "Idempotency-Key"
+)
+
+// role is the least that a caller must be for an operation. Each includes those before it.
+type role string
+
+const (
+	roleAnyone   role = "anyone"
+	roleViewer   role = "viewer"
+	roleOperator role = "operator"
+	roleAdmin    role = "admin"
+)
+
+// caller is who a request comes from.
+type caller struct {
+	name string
+	// credential is the hash of its token, or a signed token whole.
+	credential string
+
+	// The rest is set by identify.
+	role    role
+	folders scope
+	expiry  time.Time
+	// anonymous says that the cluster is open, and the name only a claim.
+	anonymous bool
+}
+
+// call is what the server knows of the request that it is answering.
+type call struct {
+	caller caller
+	// forwarded says that another node admitted it.
+	forwarded bool
+	// secure says that the caller uses TLS, and forgeable that a browser may have sent it unasked.
+	secure, forgeable bool
+	// action and target describe a write for the audit trail. A handler may refine the target.
+	action, target string
+
+	// The rest is set for requests that may have a body.
+	body        []byte
+	contentType string
+	key         string
+	fingerprint string
+}
+
+type callKey struct{}
+
+func withCall(r *http.Request, c *call) *http.Request {
+	return r.WithContext(context.WithValue(r.Context(), callKey{}, c))
+}
+
+func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
+
+// asker describes the call in ctx to the admin service.
+func asker(ctx context.Context) requests.Caller {
+	c := callOf(ctx)
+	who := requests.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name, Action: c.action, Target: c.target}
+	if !c.caller.anonymous {
+		who.Key = c.caller.name + "\x00" + c.key // one token's keys are not another's
+	}
+	if len(who.Target) > limits.AuditTargetBytes {
+		who.Target = strings.ToValidUTF8(who.Target[:limits.AuditTargetBytes], "") + "..."
+	}
+	return who
+}
+
+// admit refuses a request on the public port for where it comes from, or else returns its
+// call. The caller has no rights until it is authenticated.
+func (s *Server) admit(r *http.Request, fromOwnNode bool) (*call, *refusal) {
+	// Rebinding gains a page nothing where it would need a token too.
+	if !s.authRequired() && !s.ownHost(r) {
+		return nil, refuse(http.StatusForbidden, "the Host %.200q is not a name of this server; if it is, give it as --host-name", r.Host)
+	}
+	if !fromOwnNode && crossOrigin(r) {
+		return nil, refuse(http.StatusForbidden, "requests from another web origin are refused")
+	}
+	name := r.Header.Get(userHeader)
+	if len(name) > limits.NameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return nil, refuse(http.StatusBadRequest, "%s must be text of at most %d bytes", userHeader, limits.NameBytes)
+	}
+	if name == "" {
+		name, _, _ = net.SplitHostPort(r.RemoteAddr)
+	}
+	token, inCookie := tokenOf(r)
+	return &call{
+		caller:    caller{name: name, credential: credentialOf(token)},
+		secure:    r.TLS != nil || s.config.Secure,
+		forgeable: inCookie && r.Header.Get(csrfHeader) != "1",
+	}, nil
+}
+
+// pass names the caller in a request to another node, which looks up its rights afresh.
+func (c caller) pass(header http.Header) {
+	header.Set(callerHeader, c.name)
+	header.Set(credentialHeader, c.credential)
+}
+
+func forwardedCaller(header http.Header) caller {
+	return caller{name: header.Get(callerHeader), credential: header.Get(credentialHeader)}
+}

@@ -1,0 +1,267 @@
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"iter"
+	"mime"
+	"mime/multipart"
+	"net/http"
+	"strings"
+
+	"github.com/danielgtaylor/huma/v2"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+const yamlType = "application/yaml"
+
+// DryRun asks what a write would do.
+type DryRun struct {
+	Dry bool `query:"dry_run" doc:"Report what would change, and change nothing."`
+}
+
+// FileName labels a body in messages.
+type FileName struct {
+	File string `query:"file" maxLength:"1024" doc:"The name under which problems in the body are reported."`
+}
+
+func (s *Server) addDefinitions() {
+	add(s, operation{
+		id: "apply", route: "POST /v1/apply", role: roleAdmin, file: true, bulk: true,
+		summary: "Store the workflows, calendars and pools of a file, or of each file of a multipart form, all or none",
+	}, s.apply)
+	add(s, operation{
+		id: "preview", route: "POST /v1/preview", role: roleViewer, file: true, readOnly: true,
+		summary: "Check a file and get when its workflows would run",
+	}, s.preview)
+	add(s, operation{id: "export", route: "GET /v1/export", role: roleViewer, produces: yamlType, summary: "Get the definitions as one file"}, s.export)
+	add(s, operation{
+		id: "get-workflow", route: "GET " + workflowRoute, role: roleViewer, produces: yamlType,
+		summary: "Get a workflow's definition",
+	}, s.getDefinition)
+	s.api.OpenAPI().Paths[workflowRoute].Get.Responses["200"].Content["application/json"] = &huma.MediaType{Schema: definitionSchema()}
+	add(s, operation{
+		id: "put-workflow", route: "PUT " + workflowRoute, role: roleAdmin, file: true, bulk: true,
+		summary: "Create or replace a workflow",
+	}, s.putDefinition)
+	add(s, operation{id: "delete-workflow", route: "DELETE " + workflowRoute, role: roleAdmin, summary: "Delete a workflow"},
+		func(ctx context.Context, in *WorkflowPath) (*struct{}, error) {
+			return s.delete(ctx, command.Delete{Workflow: in.path()})
+		})
+}
+
+// definitionSchema leaves the keys open, because many have short forms that their Go types do not show.
+func definitionSchema() *huma.Schema {
+	return &huma.Schema{Type: huma.TypeObject, AdditionalProperties: true, Description: "The keys of the workflow file."}
+}
+
+type applyInput struct {
+	DryRun
+	FileName
+}
+
+func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.ApplyReport], error) {
+	bundle, err := bundleOf(callOf(ctx), in.File)
+	if err != nil {
+		return nil, err
+	}
+	callOf(ctx).target = bundleTarget(bundle)
+	if err := scopeOf(ctx).checkBundle(bundle); err != nil {
+		return nil, err
+	}
+	return answer(s.admin.Apply(ctx, asker(ctx), bundle, in.Dry))
+}
+
+// bundleOf reads a body that is one file, or a form of several.
+func bundleOf(c *call, name string) (*workflow.Bundle, error) {
+	mediaType, params, _ := mime.ParseMediaType(c.contentType)
+	if mediaType != "multipart/form-data" {
+		return workflow.Parse(name, c.body)
+	}
+	var bundles []*workflow.Bundle
+	var problems workflow.Problems
+	form := multipart.NewReader(bytes.NewReader(c.body), params["boundary"])
+	for documents := 0; len(problems) < limits.ProblemsReported && documents <= limits.DocumentsPerApply; {
+		file, err := nextFile(form)
+		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut short
+			break
+		} else if err != nil {
+			return nil, refuse(http.StatusBadRequest, "the multipart form cannot be read: %v", err)
+		}
+		bundle, err := workflow.Parse(file.Name, file.Data)
+		if found, ok := errors.AsType[workflow.Problems](err); ok {
+			problems = append(problems, found...)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		bundles = append(bundles, bundle)
+		documents += len(bundle.Workflows) + len(bundle.Calendars) + len(bundle.Pools)
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	if len(bundles) == 0 {
+		return nil, refuse(http.StatusUnprocessableEntity, "the form holds no file")
+	}
+	return bundles[0], bundles[0].Add(bundles[1:]...)
+}
+
+func nextFile(form *multipart.Reader) (client.File, error) {
+	part, err := form.NextPart()
+	if err != nil {
+		return client.File{}, err
+	}
+	// FileName would drop the folder, which tells two files of one name apart.
+	_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
+	data, err := io.ReadAll(part)
+	return client.File{Name: disposition["filename"], Data: data}, err
+}
+
+type previewInput struct {
+	Lookahead
+	FileName
+	Stale bool `query:"stale" doc:"Use this node's copy of the calendars, without asking the leader."`
+}
+
+func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Preview], error) {
+	bundle, err := bundleOf(callOf(ctx), in.File)
+	if err != nil {
+		return nil, err
+	}
+	if times := len(bundle.Workflows) * in.N; times > limits.PageScan {
+		return nil, refuse(http.StatusUnprocessableEntity, "that is %d times in all; the limit for one preview is %d", times, limits.PageScan)
+	}
+	upcoming, err := s.admin.Preview(bundle, in.N)
+	if err != nil {
+		return nil, err
+	}
+	preview := client.Preview{Workflows: []client.SchedulePreview{}}
+	for i, definition := range bundle.Workflows {
+		preview.Workflows = append(preview.Workflows, client.SchedulePreview{
+			Workflow: definition.Path(), Words: definition.Schedule.String(), Timezone: zoneOf(definition),
+			Upcoming: upcoming[i],
+		})
+	}
+	return answer(preview, nil)
+}
+
+type exportInput struct {
+	Folder string `query:"folder" doc:"Only this folder's workflows, with no calendars or pools."`
+}
+
+// export sends the workflows in steps, so that neither the lock nor memory is held for all of them.
+func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamResponse, error) {
+	folders := scopeOf(ctx)
+	if err := folders.checkFolder(in.Folder); err != nil {
+		return nil, err
+	}
+	part := s.exportStep(folders, in.Folder, "")
+	if in.Folder == "" && len(folders) == 0 {
+		s.machine.Read(func(v fsm.View) { part.Calendars, part.Pools = v.Calendars(), v.Pools() })
+	} else if in.Folder != "" && len(part.Workflows) == 0 {
+		return nil, refuse(http.StatusNotFound, "there is no folder %.200s", in.Folder)
+	}
+	return &huma.StreamResponse{Body: func(ctx huma.Context) {
+		ctx.SetHeader("Content-Type", yamlType)
+		for separator := ""; ; separator = "---\n" {
+			text, err := part.YAML()
+			if err == nil {
+				_, err = ctx.BodyWriter().Write(append([]byte(separator), text...))
+			}
+			if err != nil {
+				panic(http.ErrAbortHandler) // a clean end would pass for the whole file
+			}
+			if len(part.Workflows) == 0 {
+				return
+			}
+			if part = s.exportStep(folders, in.Folder, part.Workflows[len(part.Workflows)-1].Path()); len(part.Workflows) == 0 {
+				return
+			}
+		}
+	}}, nil
+}
+
+func (s *Server) exportStep(folders scope, folder, after string) *workflow.Bundle {
+	part := &workflow.Bundle{}
+	s.machine.Read(func(v fsm.View) {
+		for w := range folders.workflows(folder, func(in string) iter.Seq[*model.Workflow] { return v.Workflows(in, after) }) {
+			if part.Workflows = append(part.Workflows, w.Definition()); len(part.Workflows) == limits.DefaultPageItems {
+				break
+			}
+		}
+	})
+	return part
+}
+
+type getDefinitionInput struct {
+	WorkflowPath
+	Format string `query:"format" enum:"json,yaml" doc:"The default is json, unless Accept names YAML."`
+	Accept string `header:"Accept" hidden:"true"`
+}
+
+func (s *Server) getDefinition(_ context.Context, in *getDefinitionInput) (*document, error) {
+	definition, err := readWorkflow(s, in.path(), func(_ fsm.View, w *model.Workflow) *workflow.Workflow { return w.Definition() })
+	if err != nil {
+		return nil, err
+	}
+	if in.Format == "yaml" || in.Format == "" && strings.Contains(in.Accept, "yaml") {
+		text, err := (&workflow.Bundle{Workflows: []*workflow.Workflow{definition}}).YAML()
+		return &document{ContentType: yamlType, Body: text}, err
+	}
+	data, err := json.Marshal(definition)
+	return &document{ContentType: "application/json", Body: append(data, '\n')}, err
+}
+
+type putDefinitionInput struct {
+	WorkflowPath
+	DryRun
+}
+
+// storedWorkflow is a definition with what storing it did.
+type storedWorkflow struct {
+	*workflow.Workflow
+	Revision    uint32              `json:"revision"`
+	Result      client.ChangeResult `json:"result"`
+	DryRun      bool                `json:"dry_run"`
+	UnknownRuns []client.RunID      `json:"unknown_runs"`
+}
+
+// Schema implements huma.SchemaProvider.
+func (storedWorkflow) Schema(huma.Registry) *huma.Schema {
+	schema := definitionSchema()
+	schema.Properties = map[string]*huma.Schema{
+		"revision":     {Type: huma.TypeInteger},
+		"result":       {Type: huma.TypeString, Enum: []any{client.Created, client.Updated, client.Unchanged}},
+		"dry_run":      {Type: huma.TypeBoolean},
+		"unknown_runs": {Type: huma.TypeArray, Items: &huma.Schema{Type: huma.TypeString}},
+	}
+	return schema
+}
+
+func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*body[storedWorkflow], error) {
+	definition, err := workflow.ParseAs(in.Folder, in.Name, callOf(ctx).body)
+	if err != nil {
+		return nil, err
+	}
+	if err := scopeOf(ctx).checkDefinition(definition); err != nil {
+		return nil, err
+	}
+	report, err := s.admin.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, in.Dry)
+	if err != nil {
+		return nil, err
+	}
+	change := report.Changes[0]
+	return answer(storedWorkflow{
+		Workflow: definition, Revision: change.Revision, Result: change.Result, DryRun: report.DryRun, UnknownRuns: report.UnknownRuns,
+	}, nil)
+}

@@ -1,0 +1,135 @@
+package api
+
+import (
+	"cmp"
+	"encoding/json"
+	"hash/fnv"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// The functions in this file run under the state's lock. What they return shares only
+// maps and slices that the state replaces rather than changes.
+
+func timeOf(t model.Time) time.Time {
+	if t == 0 {
+		return time.Time{}
+	}
+	return t.Std()
+}
+
+func idOf(id model.RunID) client.RunID {
+	if id == 0 {
+		return ""
+	}
+	return client.RunID(id.String())
+}
+
+// runOf returns a run without its tasks.
+func runOf(v fsm.View, r *model.Run) client.Run {
+	run := client.Run{
+		ID: idOf(r.ID), Workflow: r.Path, State: client.RunState(r.State.String()),
+		Recoverable: r.Recoverable, Cause: r.Cause, Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
+		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
+		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
+		Node: r.Home, Parent: idOf(r.Parent), Source: idOf(r.Source), RestartedAs: idOf(r.RestartedAs),
+		Params:    valuesOf(r.Definition().Params, r.Param),
+		Variables: valuesOf(r.Definition().Variables, r.Variable),
+		Actions:   []client.Action{}, TaskCounts: map[client.TaskState]int{},
+	}
+	if parent := v.Run(r.Parent); parent != nil {
+		run.ParentTask = parent.Spec(r.ParentTask).Name
+	}
+	for _, action := range v.Actions(r) {
+		run.Actions = append(run.Actions, client.Action(action))
+	}
+	for i := range r.Tasks {
+		run.TaskCounts[client.TaskState(r.Tasks[i].State.String())]++
+	}
+	return run
+}
+
+func runWithTasks(v fsm.View, r *model.Run) client.Run {
+	run := runOf(v, r)
+	run.Tasks = make([]client.Task, len(r.Tasks))
+	for i := range r.Tasks {
+		run.Tasks[i] = taskOf(v, r, i)
+	}
+	return run
+}
+
+func valuesOf[T any](declared map[string]T, value func(name string) string) map[string]string {
+	if len(declared) == 0 {
+		return nil
+	}
+	values := make(map[string]string, len(declared))
+	for name := range declared {
+		values[name] = value(name)
+	}
+	return values
+}
+
+func taskOf(v fsm.View, r *model.Run, i int) client.Task {
+	t, spec := &r.Tasks[i], r.Spec(i)
+	task := client.Task{
+		Name: spec.Name, Kind: spec.Kind(), Description: spec.Description, State: client.TaskState(t.State.String()),
+		Needs: spec.Needs, Reason: cmp.Or(v.Waiting(r, i), t.Note), AllowFailure: spec.AllowFailure, LeftOut: t.Part == model.PartLeftOut,
+		WakeAt: timeOf(t.WakeAt), TimeoutAt: timeOf(t.Deadline),
+		Outputs: t.Outputs, Checkpoint: t.Checkpoint, Child: idOf(t.Child),
+		Attempts: make([]client.Attempt, len(t.Attempts)),
+	}
+	switch {
+	case spec.Human != nil:
+		task.Prompt, task.Inputs = cmp.Or(t.Subject, spec.Human.Prompt), paramsOf(spec.Human.Inputs)
+	case spec.Wait != nil && spec.Wait.Event != "":
+		task.Event = cmp.Or(t.Subject, spec.Wait.Event)
+	case spec.Decision != nil && t.State == model.TaskSucceeded:
+		for _, next := range r.Revision.Next(i) {
+			if _, passedOver := slices.BinarySearch(t.PassedOver, r.Spec(next).Name); !passedOver {
+				task.Chosen = append(task.Chosen, r.Spec(next).Name)
+			}
+		}
+	}
+	if t.Phase == model.PhaseAsking {
+		task.Actions = []client.Action{client.ActionApprove, client.ActionReject}
+	}
+	for n, a := range t.Attempts {
+		task.Attempts[n] = client.Attempt{
+			Number: int(a.Number), State: client.TaskState(a.State.String()), Node: a.Node,
+			StartedAt: a.StartedAt.Std(), EndedAt: timeOf(a.EndedAt), Token: uint64(a.Token), Message: a.Message, Tail: a.Tail,
+		}
+		isProcess := spec.Command != nil || spec.Mapping != nil
+		if isProcess && (a.ExitCode > 0 || a.State == model.TaskSucceeded) {
+			task.Attempts[n].ExitCode = new(int(a.ExitCode))
+		}
+	}
+	return task
+}
+
+func paramsOf(declared map[string]workflow.Param) map[string]client.Param {
+	if len(declared) == 0 {
+		return nil
+	}
+	params := make(map[string]client.Param, len(declared))
+	for name, p := range declared {
+		params[name] = client.Param{
+			Type: cmp.Or(p.Type, workflow.TypeString), Default: p.Default, Required: p.Required,
+			Choices: p.Choices, Description: p.Description,
+		}
+	}
+	return params
+}
+
+// versionOf hashes all that a client sees of a run, so it is the same on every node. It
+// needs no lock.
+func versionOf(run *client.Run) (string, error) {
+	hash := fnv.New64a()
+	err := json.NewEncoder(hash).Encode(run)
+	return strconv.FormatUint(hash.Sum64(), 36), err
+}

@@ -1,0 +1,99 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/raftnode"
+)
+
+// The defaults of a Config.
+const (
+	DefaultID              = "n1"
+	DefaultDataDir         = "reprise-data"
+	DefaultHTTPAddr        = "127.0.0.1:7420"
+	DefaultLease           = 30 * time.Second
+	DefaultSlots           = 256
+	DefaultLinger          = 5 * time.Second
+	DefaultShutdownTimeout = 30 * time.Second
+)
+
+// Config is a server's settings. Each is the flag of the same name.
+type Config struct {
+	ID, DataDir                 string
+	HTTPAddr, RaftAddr          string
+	AdvertiseURL, AdvertiseRaft string
+	Peers                       map[string]string
+	Join, HoldFormat            bool
+	Heartbeat                   time.Duration
+	SnapshotEntries             uint64
+
+	Lease           time.Duration
+	Slots           int
+	Labels, Runners map[string]string
+	WorkDir         string
+	SecretsDir      string
+	TaskUser        string
+	TaskNice        int
+	KillGrace       time.Duration
+	Linger          time.Duration
+	ShutdownTimeout time.Duration
+	SMTP            notify.SMTP
+
+	Security
+	// File is the configuration file, which the command line has already read.
+	File string
+	// Predecessor is the server that this one replaces in a reload, if any.
+	Predecessor *Predecessor
+
+	// ClockOffset sets this node's clock wrong, for drills.
+	ClockOffset time.Duration
+	Logger      *slog.Logger
+}
+
+// Defaults returns the settings of `reprise server` with no flags.
+func Defaults() Config {
+	return Config{
+		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
+		Lease: DefaultLease, Slots: DefaultSlots, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
+	}
+}
+
+// Check reports what is wrong with the settings.
+func (c *Config) Check() error {
+	switch _, listed := c.Peers[c.ID]; {
+	case len(c.Peers) > 0 && !listed:
+		return fmt.Errorf("--peers does not name this node, %s; set --node-id to one of its ids", c.ID)
+	case c.Join && !listed && c.RaftAddr == "":
+		return errors.New("--join needs --raft-addr, at which the cluster will reach this node")
+	case c.Lease < limits.LeastLease:
+		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
+	case c.Slots < 0 || c.Slots > limits.Slots:
+		return fmt.Errorf("--slots must be from 0 to %d", limits.Slots)
+	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
+		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
+	}
+	return c.checkSecurity()
+}
+
+func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Config {
+	return raftnode.Config{
+		ID: c.ID, Dir: c.DataDir, Bind: c.RaftAddr, Peers: c.Peers,
+		Advertise: c.AdvertiseRaft, TLS: keys.peer,
+		Timing: raftnode.Timing{Heartbeat: c.Heartbeat}, SnapshotThreshold: c.SnapshotEntries, TrailingLogs: c.SnapshotEntries,
+		Join: c.Join, Format: command.Format, Logger: logger,
+	}
+}
+
+func (c *Config) workConfig(logger *slog.Logger) runner.Config {
+	return runner.Config{
+		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
+		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, SMTP: c.SMTP, Logger: logger,
+	}
+}

@@ -1,0 +1,79 @@
+package node
+
+import (
+	"context"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/leader/outbox"
+	"github.com/reprise/reprise/raftnode"
+	"github.com/reprise/reprise/scheduler"
+)
+
+const successorPoll = 100 * time.Millisecond
+
+// lead serves one term of office.
+func (n *Node) lead(ctx context.Context, term raftnode.Term) {
+	if !n.awaitWiring(ctx) {
+		return
+	}
+	n.office.Hold(ctx, func() {
+		var duties sync.WaitGroup
+		defer duties.Wait()
+		duties.Go(func() { n.forgetRemoved(ctx) })
+		duties.Go(func() { n.raiseFormat(ctx) })
+		duties.Go(func() { n.replicas.Run(ctx) })
+		duties.Go(func() {
+			(&outbox.Courier{Machine: n.machine, Log: n.office, Sender: n.worker.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
+		})
+
+		// A stopping node fires nothing: with no successor, the restore rules should judge that time.
+		firing, stop := context.WithCancel(ctx)
+		defer stop()
+		defer context.AfterFunc(n.serving, stop)()
+		if n.serving.Err() == nil {
+			loop := scheduler.New(n.machine, peers{n.raft, term}, n.logger)
+			n.scheduler.Store(loop)
+			loop.Run(firing, n.office, n.now, n.raft.ContactChanged())
+			n.scheduler.CompareAndSwap(loop, nil)
+		}
+		for ctx.Err() == nil && !n.handOver(ctx) {
+			select {
+			case <-ctx.Done():
+			case <-time.After(successorPoll):
+			}
+		}
+	})
+}
+
+// handOver passes leadership to a voter that is not stopping too, and reports whether it has.
+func (n *Node) handOver(ctx context.Context) bool {
+	members := n.raft.Members()
+	n.machine.Read(func(view fsm.View) {
+		members = slices.DeleteFunc(members, func(member raftnode.Member) bool {
+			node := view.Node(member.ID)
+			return member.ID == n.config.ID || !member.Voter || node == nil || !node.Reachable || node.Profile.Stopping
+		})
+	})
+	return slices.ContainsFunc(members, func(member raftnode.Member) bool { return n.raft.Handover(ctx, member.ID) == nil })
+}
+
+// peers is what Raft knows of the other nodes in one term.
+type peers struct {
+	raft *raftnode.Node
+	term raftnode.Term
+}
+
+func (p peers) InContact(node string) bool { return p.raft.Contact(node) }
+
+// Unseen cannot speak for what earlier leaders told the node.
+func (p peers) Unseen(node string) uint64 {
+	offered := p.raft.CommitOffered(node)
+	if offered == math.MaxUint64 {
+		return 0
+	}
+	return max(offered+1, p.term.FirstIndex)
+}

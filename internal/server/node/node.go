@@ -1,0 +1,200 @@
+// Package node wires the parts of a server together.
+package node
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/leader/proposer"
+	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/server/api"
+	"github.com/reprise/reprise/internal/server/digest"
+	"github.com/reprise/reprise/internal/server/metrics"
+	"github.com/reprise/reprise/internal/server/web"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/version"
+	"github.com/reprise/reprise/raftnode"
+	"github.com/reprise/reprise/scheduler"
+)
+
+// Node is a running server.
+type Node struct {
+	config  Config
+	logger  *slog.Logger
+	boot    model.Boot
+	url     string
+	keys    credentials
+	machine *fsm.Machine
+	digests digest.Recent
+
+	raft     *raftnode.Node
+	worker   *runner.Worker
+	office   *proposer.Office
+	executor *reconciler.Executor
+	replicas *digest.Comparison
+	api      *api.Server
+	http     *http.Server
+
+	// wired is closed once the fields above are set; Raft calls back before that.
+	wired chan struct{}
+	fatal chan error
+	// scheduler is set while this node leads.
+	scheduler atomic.Pointer[scheduler.Scheduler]
+	// serving ends when a shutdown begins, and working when its tasks have been reported.
+	serving, working         context.Context
+	stopServing, stopWorking context.CancelFunc
+	loops                    sync.WaitGroup
+}
+
+// Start opens the data folder and begins to serve. It does not wait for a leader.
+func Start(config Config) (*Node, error) {
+	if err := config.Check(); err != nil {
+		return nil, err
+	}
+	n := &Node{
+		config: config, logger: cmp.Or(config.Logger, slog.Default()),
+		machine: fsm.New(), wired: make(chan struct{}), fatal: make(chan error, 1),
+	}
+	left, inherited := config.inherit(n.logger)
+	var err error
+	if n.keys, err = config.readCredentials(n.logger); err != nil {
+		return nil, err
+	}
+	n.working, n.stopWorking = context.WithCancel(context.Background())
+	n.serving, n.stopServing = context.WithCancel(n.working)
+
+	peerRoutes := http.NewServeMux()
+	raftConfig := config.raftConfig(n.keys, n.logger)
+	raftConfig.Handler, raftConfig.OnLead = n.onceWired(peerRoutes), n.lead
+	// The folder's lock comes first: a second process must say so, and touch nothing.
+	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests})
+	if err != nil {
+		n.stopWorking()
+		return nil, err
+	}
+	listener, err := n.wire(peerRoutes, left, inherited)
+	if err != nil {
+		n.stopWorking()
+		return nil, errors.Join(err, n.raft.Close())
+	}
+	close(n.wired)
+	n.loops.Go(func() { n.executor.Run(n.working) })
+	n.loops.Go(func() { n.watchForEnd(n.working) })
+	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
+	n.loops.Go(func() {
+		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
+			n.logger.Error("the API has stopped", "error", err)
+		}
+	})
+	return n, nil
+}
+
+func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inheritance) (net.Listener, error) {
+	c := &n.config
+	boot, err := newBoot(c.DataDir)
+	if err != nil {
+		return nil, err
+	}
+	n.boot = cmp.Or(left.Boot, boot)
+	listener, err := net.Listen("tcp", c.HTTPAddr)
+	if err != nil {
+		return nil, fmt.Errorf("--http-addr: %w", err)
+	}
+	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
+	workConfig := c.workConfig(n.logger)
+	workConfig.Inherited = inherited
+	n.worker, err = runner.New(workConfig)
+	if err != nil {
+		return nil, errors.Join(err, listener.Close())
+	}
+	n.office = proposer.New(proposer.Config{
+		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: c.clock, Logger: n.logger, NewClusterFormat: c.reportedFormat(),
+		Unreported: func() []command.Command { return n.executor.Unreported() },
+	})
+	var unseen uint64
+	if end, known := n.raft.LogEndAtOpen(); known {
+		unseen = end + 1
+	}
+	n.replicas = &digest.Comparison{Self: c.ID, Own: &n.digests, Members: n.memberIDs, Transport: n.raft.Transport(), Logger: n.logger}
+	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now, func(view fsm.View) bool {
+		self := view.Node(c.ID)
+		return self != nil && self.Boot == n.boot
+	})
+	n.executor = reconciler.New(reconciler.Config{
+		OnPunctual: measures.ObserveLateness, Inherited: left.Attempts,
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
+		Profile: model.Profile{
+			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
+			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
+		},
+	})
+	n.api = api.New(api.Config{
+		Metrics: measures,
+		Machine: n.machine, Admin: requests.New(n.machine, n.office, n.now), Cluster: cluster{n},
+		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
+		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
+		Version: version.String(), Logger: n.logger,
+	})
+	n.http = &http.Server{
+		Handler: n.api.Public(), TLSConfig: n.keys.api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
+		ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelDebug),
+	}
+	n.office.Mount(peerRoutes)
+	peerRoutes.Handle("/v1/", n.api.Peer())
+	peerRoutes.Handle("GET "+digest.Path, &n.digests)
+	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
+	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
+	return listener, nil
+}
+
+func (n *Node) serveAPI(listener net.Listener) error {
+	if n.keys.api != nil {
+		return n.http.ServeTLS(listener, "", "")
+	}
+	return n.http.Serve(listener)
+}
+
+func (n *Node) onceWired(routes http.Handler) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if n.awaitWiring(r.Context()) {
+			routes.ServeHTTP(w, r)
+		} else {
+			http.Error(w, "this node did not start", http.StatusServiceUnavailable)
+		}
+	}
+}
+
+func (n *Node) awaitWiring(ctx context.Context) bool {
+	select {
+	case <-n.wired:
+		return true
+	case <-ctx.Done():
+	case <-n.working.Done():
+	}
+	return false
+}
+
+func (c *Config) clock() time.Time { return time.Now().Add(c.ClockOffset) }
+
+func (n *Node) now() time.Time { return n.office.Now() }
+
+// URL returns the address of the node's API.
+func (n *Node) URL() string { return n.url }
+
+// Fatal delivers the error with which the node has halted. It must then be closed.
+func (n *Node) Fatal() <-chan error { return n.fatal }

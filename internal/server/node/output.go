@@ -1,0 +1,95 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+const outputPath = "/output"
+
+// CopyOutput copies an attempt's output from the node that ran it.
+func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error {
+	if node == c.config.ID {
+		return c.copyOwnOutput(ctx, w, token, offset, follow)
+	}
+	url := fmt.Sprintf("http://%s%s?token=%d&offset=%d&follow=%t", node, outputPath, token, offset, follow)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
+	if err != nil {
+		return err
+	}
+	response, err := c.raft.Transport().RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		return fmt.Errorf("node %s answered %s", node, response.Status)
+	}
+	_, err = io.Copy(w, response.Body)
+	return err
+}
+
+// copyOwnOutput also covers the moment between an attempt's commit and its start, in
+// which the store does not know it yet and a follower would be told that it had ended.
+func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.Token, offset int64, follow bool) error {
+	counted := &countingWriter{Writer: w}
+	for {
+		changed, open := n.machine.Changed(), false
+		n.machine.Read(func(view fsm.View) {
+			if node := view.Node(n.config.ID); node != nil {
+				_, open = node.Attempts[token]
+			}
+			open = open || token > view.LastToken()
+		})
+		err := n.worker.Outputs().Copy(ctx, counted, uint64(token), offset, follow)
+		if err != nil || !follow || !open || counted.bytes > 0 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-changed:
+		case <-time.After(startPoll):
+		}
+	}
+}
+
+const startPoll = 20 * time.Millisecond
+
+type countingWriter struct {
+	io.Writer
+	bytes int
+}
+
+func (c *countingWriter) Write(p []byte) (int, error) {
+	c.bytes += len(p)
+	return c.Writer.Write(p)
+}
+
+func (n *Node) serveOutput(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	token, badToken := strconv.ParseUint(query.Get("token"), 10, 64)
+	offset, badOffset := strconv.ParseInt(query.Get("offset"), 10, 64)
+	if err := errors.Join(badToken, badOffset); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	if n.copyOwnOutput(r.Context(), flushingWriter{w}, model.Token(token), offset, query.Get("follow") == "true") != nil {
+		panic(http.ErrAbortHandler) // a clean end would pass for the end of the output
+	}
+}
+
+type flushingWriter struct{ http.ResponseWriter }
+
+func (f flushingWriter) Write(p []byte) (int, error) {
+	n, err := f.ResponseWriter.Write(p)
+	return n, errors.Join(err, http.NewResponseController(f.ResponseWriter).Flush())
+}

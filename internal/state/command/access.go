@@ -1,0 +1,20 @@
+package command
+
+import "github.com/reprise/reprise/internal/state/model"
+
+// CreateToken stores an API token. From the first one on, every request needs a token.
+type CreateToken struct {
+	Token model.APIToken `cbor:"1,keyasint"`
+	// Anonymous says that the caller had no token, which is enough only for the first.
+	Anonymous bool `cbor:"2,keyasint,omitempty"`
+}
+
+// RevokeToken removes an API token.
+type RevokeToken struct {
+	Name string `cbor:"1,keyasint"`
+}
+
+// Note changes nothing but the audit trail. It is for a write that no other command records.
+type Note struct {
+	Outcome model.AuditOutcome `cbor:"1,keyasint,omitempty"`
+}

@@ -1,0 +1,112 @@
+package command
+
+import "github.com/reprise/reprise/internal/state/model"
+
+// Start makes a manual run.
+type Start struct {
+	Workflow string `cbor:"1,keyasint"`
+	// Revision is the one that Params were checked against.
+	Revision uint32            `cbor:"2,keyasint"`
+	Params   map[string]string `cbor:"3,keyasint,omitempty"`
+	// From is the task at which the run begins, if not at the start.
+	From string `cbor:"10,keyasint,omitempty" format:"2"`
+}
+
+// Stop cancels a run, letting its running tasks finish, or aborts it.
+type Stop struct {
+	Run   model.RunID `cbor:"1,keyasint"`
+	Abort bool        `cbor:"2,keyasint,omitempty"`
+}
+
+// Recover continues a recoverable or suspended run.
+type Recover struct {
+	Run model.RunID `cbor:"1,keyasint"`
+}
+
+// Restart makes a new run from an ended or suspended one.
+type Restart struct {
+	Run  model.RunID `cbor:"1,keyasint"`
+	From string      `cbor:"2,keyasint,omitempty"`
+	Cold bool        `cbor:"3,keyasint,omitempty"`
+}
+
+// Answer is a person's decision on a human task.
+type Answer struct {
+	Run     model.RunID       `cbor:"1,keyasint"`
+	Task    string            `cbor:"2,keyasint"`
+	Approve bool              `cbor:"3,keyasint,omitempty"`
+	Comment string            `cbor:"4,keyasint,omitempty"`
+	Inputs  map[string]string `cbor:"5,keyasint,omitempty"`
+}
+
+// Raise posts an event: to one run, which remembers it, or else to the tasks in a
+// folder that are waiting for it now.
+type Raise struct {
+	Event  string            `cbor:"1,keyasint"`
+	Folder string            `cbor:"2,keyasint,omitempty"`
+	Run    model.RunID       `cbor:"3,keyasint,omitempty"`
+	Data   map[string]string `cbor:"4,keyasint,omitempty"`
+}
+
+// Proceed carries the leader's evaluation of a task's expressions and templates. It
+// is void unless the task is still at Step.
+type Proceed struct {
+	Task    model.TaskRef `cbor:"1,keyasint"`
+	Step    uint32        `cbor:"2,keyasint"`
+	Verdict Verdict       `cbor:"3,keyasint,omitempty"`
+	// Text is the event, prompt or message of the task, or why it is skipped or in error.
+	Text string `cbor:"4,keyasint,omitempty"`
+	// Values is a set task's assignments or a child's parameters.
+	Values     map[string]string `cbor:"5,keyasint,omitempty"`
+	PassedOver []string          `cbor:"6,keyasint,omitempty"`
+	Until      model.Time        `cbor:"7,keyasint,omitempty"`
+}
+
+// Verdict is the result of an evaluation.
+type Verdict uint8
+
+// The verdicts.
+const (
+	VerdictGo     Verdict = iota
+	VerdictSkip           // the condition is false
+	VerdictNotYet         // false so far, under join: any with needs still open
+	VerdictError          // a workflow error
+)
+
+// Wake lets the stored deadlines that have passed by the entry's time take effect.
+type Wake struct{}
+
+// Finish is the result of an attempt. The first for a token wins.
+type Finish struct {
+	Task       model.TaskRef     `cbor:"1,keyasint"`
+	Token      model.Token       `cbor:"2,keyasint"`
+	Result     Result            `cbor:"3,keyasint,omitempty"`
+	ExitCode   int32             `cbor:"4,keyasint,omitempty"`
+	Message    string            `cbor:"5,keyasint,omitempty"`
+	Tail       string            `cbor:"6,keyasint,omitempty"`
+	Outputs    map[string]string `cbor:"7,keyasint,omitempty"`
+	Checkpoint string            `cbor:"8,keyasint,omitempty"`
+}
+
+// Result is how an attempt ended.
+type Result uint8
+
+// The results.
+const (
+	Succeeded Result = iota
+	RecoverableError
+	OtherError
+	WorkflowError
+	Aborted     // stopped because the attempt was marked Abort
+	Interrupted // its server stopped or its lease ran out
+	NotStarted
+)
+
+// Save stores the checkpoint of an attempt that is executing.
+type Save struct {
+	Task  model.TaskRef `cbor:"1,keyasint"`
+	Token model.Token   `cbor:"2,keyasint"`
+	// Replaces is the checkpoint before it, so that a delayed copy cannot undo a newer one.
+	Replaces   string `cbor:"3,keyasint,omitempty"`
+	Checkpoint string `cbor:"4,keyasint"`
+}

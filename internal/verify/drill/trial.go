@@ -1,0 +1,271 @@
+package drill
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/verify/drill/judge"
+	"github.com/reprise/reprise/internal/verify/drill/witness"
+)
+
+const (
+	// patience bounds every wait. It is far above what a working cluster needs, so that a
+	// busy machine makes the figures worse and not the verdict.
+	patience      = time.Minute
+	pollInterval  = 20 * time.Millisecond
+	writeInterval = 250 * time.Millisecond
+	// skipsInterval is short enough that a schedule cannot push a record out of those kept.
+	skipsInterval = 10 * time.Second
+	// leadIn lets a counted canary make its first runs before the fault.
+	leadIn = 500 * time.Millisecond
+)
+
+// trial loads a cluster with canaries and gathers the evidence. It injects nothing.
+type trial struct {
+	api     *client.Client
+	witness *witness.Witness
+	folder  string
+	binary  string
+	// skew is how far the nodes' clocks may be from this one.
+	skew time.Duration
+
+	mu     sync.Mutex
+	specs  []judge.Spec
+	writes []judge.Write
+	// These are the periods of judge.History.
+	outages, punctual, unbroken []judge.Period
+	differing                   map[string]time.Time
+	// skips holds each workflow's records by their first occurrence.
+	skips map[string]map[int64]judge.Skip
+}
+
+// until polls done, and fails with what it was waiting for when patience runs out.
+func until(ctx context.Context, what string, done func(context.Context) bool) error {
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for !done(limited) {
+		if sleep(limited, pollInterval) != nil {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			return fmt.Errorf("waited %s for %s", patience, what)
+		}
+	}
+	return nil
+}
+
+// insist repeats a request until it is answered. Its writes share one idempotency key.
+func insist(ctx context.Context, what string, request func(context.Context) error) error {
+	var last error
+	err := until(client.WithIdempotencyKey(ctx, rand.Text()), what, func(ctx context.Context) bool {
+		last = request(ctx)
+		return last == nil || client.StatusOf(last)/100 == 4
+	})
+	return errors.Join(err, last)
+}
+
+func sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(d):
+		return nil
+	}
+}
+
+func (t *trial) path(name string) string { return t.folder + "/" + name }
+
+func (t *trial) store(ctx context.Context, text string) error {
+	return insist(ctx, "the canaries to be stored", func(ctx context.Context) error {
+		_, err := t.api.Apply(ctx, []client.File{{Name: "canaries.yaml", Data: []byte(text)}}, nil)
+		return err
+	})
+}
+
+func (t *trial) load(ctx context.Context, canaries []canary) error {
+	text := ""
+	for _, c := range canaries {
+		text += t.document(c)
+	}
+	if err := t.store(ctx, text); err != nil {
+		return err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, c := range canaries {
+		c.Name, c.Stored = t.path(c.Name), time.Now().Add(t.skew)
+		for _, task := range c.tasks {
+			c.Tasks = append(c.Tasks, task.name)
+		}
+		t.specs = append(t.specs, c.Spec)
+	}
+	return nil
+}
+
+// start asks for a run and notes the answer. It returns "" if there was none.
+func (t *trial) start(ctx context.Context, name string) string {
+	t.mu.Lock()
+	serial := len(t.writes) + 1
+	t.writes = append(t.writes, judge.Write{Workflow: t.path(name), Serial: serial, Sent: time.Now()})
+	t.mu.Unlock()
+	run, err := t.api.Start(ctx, t.path(name), &client.StartOptions{Params: map[string]string{"serial": strconv.Itoa(serial)}})
+	if err != nil {
+		return ""
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.writes[serial-1].Run, t.writes[serial-1].Acknowledged = string(run.ID), time.Now()
+	return string(run.ID)
+}
+
+// keepBusy makes writes, and collects what the cluster would forget, until stop is called.
+func (t *trial) keepBusy(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var loops sync.WaitGroup
+	loops.Go(func() {
+		for sleep(ctx, writeInterval) == nil {
+			t.start(ctx, receiptName)
+		}
+	})
+	loops.Go(func() {
+		for sleep(ctx, writeInterval) == nil {
+			t.noteDiffering(ctx)
+		}
+	})
+	loops.Go(func() {
+		for sleep(ctx, skipsInterval) == nil {
+			for _, spec := range t.loaded() {
+				if spec.Kind == judge.Repeating && spec.Times == 0 {
+					_, _ = t.readSchedule(ctx, spec) // the next round makes up for a failure
+				}
+			}
+		}
+	})
+	return func() { cancel(); loops.Wait() }
+}
+
+// noteDiffering keeps what the leader has found by comparing the replicas, which its successor will not know.
+func (t *trial) noteDiffering(ctx context.Context) {
+	cluster, err := t.api.Cluster(ctx)
+	if err != nil {
+		return // the next round makes up for it
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, node := range cluster.Nodes {
+		if _, known := t.differing[node.ID]; node.Differs && !known {
+			t.differing[node.ID] = time.Now()
+		}
+	}
+}
+
+func (t *trial) loaded() []judge.Spec {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return slices.Clone(t.specs)
+}
+
+// awaitFiring returns when the witness first heard of a tick that fell due after since.
+func (t *trial) awaitFiring(ctx context.Context, since time.Time) (heard time.Time, err error) {
+	err = until(ctx, "a schedule to fire", func(context.Context) bool {
+		for _, e := range t.witness.Executions(since) {
+			if e.Workflow == t.path(tickName) && e.ScheduledAt.After(since) {
+				heard = e.Started
+				return true
+			}
+		}
+		return false
+	})
+	return heard, err
+}
+
+// readSchedule returns the workflow without its runs, and with every skip record seen so far.
+func (t *trial) readSchedule(ctx context.Context, spec judge.Spec) (judge.Workflow, error) {
+	schedule, err := t.api.Schedule(ctx, spec.Name, nil)
+	if client.StatusOf(err) == http.StatusNotFound {
+		return judge.Workflow{Spec: spec, Gone: true}, nil
+	} else if err != nil {
+		return judge.Workflow{}, err
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.skips[spec.Name] == nil {
+		t.skips[spec.Name] = map[int64]judge.Skip{}
+	}
+	for _, skip := range schedule.Skipped {
+		t.skips[spec.Name][skip.First.UnixNano()] = judge.Skip{First: skip.First, Last: skip.Last, Count: int(skip.Count), Reason: skip.Reason}
+	}
+	w := judge.Workflow{Spec: spec, RunsMade: int(schedule.RunsMade), Finished: schedule.State == client.ScheduleFinished}
+	for _, skip := range t.skips[spec.Name] {
+		w.Skips = append(w.Skips, skip)
+	}
+	return w, nil
+}
+
+func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workflow, error) {
+	w, err := t.readSchedule(ctx, spec)
+	if err != nil || w.Gone {
+		return w, err
+	}
+	for run, err := range t.api.Runs(ctx, &client.RunsOptions{Workflow: spec.Name, PageOptions: client.PageOptions{Limit: 500}}) {
+		if err != nil {
+			return w, err
+		}
+		w.Runs = append(w.Runs, recordOf(run))
+	}
+	return w, nil
+}
+
+func recordOf(run client.Run) judge.Run {
+	record := judge.Run{
+		ID: string(run.ID), ScheduledAt: run.ScheduledAt, State: string(run.State), Ended: run.State.Ended(),
+		CatchUp: run.Trigger == "catch_up", Successes: map[string]uint64{},
+	}
+	record.Serial, _ = strconv.Atoi(run.Params["serial"]) // a scheduled run has none
+	for _, task := range run.Tasks {
+		if i := slices.IndexFunc(task.Attempts, func(a client.Attempt) bool { return a.State == client.TaskSucceeded }); i >= 0 {
+			record.Successes[task.Name] = task.Attempts[i].Token
+		}
+	}
+	return record
+}
+
+// conclude judges all that was due until now, once the cluster has caught up or has had
+// every chance to. The background work must have been stopped.
+func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, judge.Verdict, error) {
+	t.noteDiffering(ctx)
+	history := judge.History{
+		Horizon: time.Now(), Healed: healed, Writes: t.writes,
+		Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken, Differing: t.differing,
+	}
+	for {
+		history.Workflows = nil
+		for _, spec := range t.specs {
+			var w judge.Workflow
+			if err := insist(ctx, "the record of "+spec.Name, func(ctx context.Context) (err error) {
+				w, err = t.readWorkflow(ctx, spec)
+				return err
+			}); err != nil {
+				return history, judge.Verdict{}, err
+			}
+			history.Workflows = append(history.Workflows, w)
+		}
+		// The witness is asked last, so it has heard all that the cluster can claim.
+		history.Executions = t.witness.Executions(time.Time{})
+		verdict := judge.Judge(history)
+		if !verdict.Unsettled || time.Since(history.Horizon) > patience {
+			return history, verdict, nil
+		}
+		if err := sleep(ctx, writeInterval); err != nil {
+			return history, verdict, err
+		}
+	}
+}

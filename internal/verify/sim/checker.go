@@ -1,0 +1,236 @@
+package sim
+
+import (
+	"crypto/sha256"
+	"math"
+	"slices"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// checker keeps its own books, and holds the cluster to the invariants.
+type checker struct {
+	fail      func(format string, args ...any)
+	lastEvent uint64
+	lastRun   model.RunID
+	accounts  map[string]*account
+	succeeded map[model.TaskRef]bool
+	tokens    map[uint64]bool
+}
+
+// account is one schedule as the previous entry left it.
+type account struct {
+	runFor map[model.Time]model.RunID
+	// runs counts the scheduled runs seen, and settled adds the occurrences recorded or owed.
+	runs, settled int64
+
+	rules          *workflow.Schedule
+	revision       uint32
+	anchor, cursor model.Time
+	made           int64
+	remaining      int64
+	active         int
+}
+
+func newChecker(fail func(string, ...any)) *checker {
+	return &checker{fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{}}
+}
+
+func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {
+	if k.succeeded[a.Task] {
+		k.fail("success rerun: task %s of run %s begins again", a.Attempt.Task.Name, a.RunID)
+	}
+	if k.tokens[a.Token] {
+		k.fail("attempt begun twice: token %d", a.Token)
+	}
+	k.tokens[a.Token] = true
+	for _, n := range nodes {
+		for _, p := range n.running {
+			// A process whose lease has just ended is killed in this same instant.
+			if p.finish.Task == a.Task && n.leasedTill > n.cluster.uptime {
+				k.fail("two live attempts: task %s of run %s is still running on %s", a.Attempt.Task.Name, a.RunID, n.id)
+			}
+		}
+	}
+}
+
+// beforeRevoking requires that an attempt keeps its place in the state for as long as it
+// runs under a lease. Only a wait may be ended from outside.
+func (k *checker) beforeRevoking(n *node, gone []model.Token) {
+	for _, p := range n.running {
+		if slices.Contains(gone, p.finish.Token) && p.task.Wait == nil {
+			k.fail("taken away: task %s of run %s still runs on %s, under its lease", p.task.Name, p.finish.Task.Run, n.id)
+		}
+	}
+}
+
+func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
+	events, _ := machine.Events(k.lastEvent, math.MaxInt)
+	machine.Read(func(view fsm.View) {
+		k.lastEvent = view.LastEvent()
+		for _, event := range events {
+			switch r := view.Run(event.Run); {
+			case event.Kind == model.EventWorkflow && event.State == "deleted":
+				k.accountOf(event.Subject).rules = nil
+			case r == nil:
+			case event.Kind == model.EventRun:
+				k.checkRun(r)
+			case event.Kind == model.EventTask:
+				k.checkTask(r, event)
+			}
+		}
+		for w := range view.Workflows("", "") {
+			k.checkSchedule(w, now)
+		}
+		checkCapacity(view, k.fail)
+	})
+}
+
+func (k *checker) accountOf(path string) *account {
+	if k.accounts[path] == nil {
+		k.accounts[path] = &account{runFor: map[model.Time]model.RunID{}}
+	}
+	return k.accounts[path]
+}
+
+func (k *checker) checkRun(r *model.Run) {
+	if r.ID > k.lastRun && (r.Trigger == model.TriggerSchedule || r.Trigger == model.TriggerCatchUp) {
+		a := k.accountOf(r.Path)
+		if earlier := a.runFor[r.ScheduledAt]; earlier != 0 {
+			k.fail("doubled: runs %s and %s of %s are both for %s", earlier, r.ID, r.Path, r.ScheduledAt)
+		}
+		a.runFor[r.ScheduledAt] = r.ID
+		a.runs++
+	}
+	k.lastRun = max(k.lastRun, r.ID)
+	if most := r.Definition().MaxRecoveries; most != nil && r.Recoveries > *most {
+		k.fail("counter: run %s recovered itself %d times", r.ID, r.Recoveries)
+	}
+	if !r.State.Ended() {
+		return
+	}
+	for i := range r.Tasks {
+		t, spec := &r.Tasks[i], r.Spec(i)
+		excused := t.State == model.TaskFailed && (spec.AllowFailure || spec.Strategy == workflow.StrategySkip)
+		unfinished := t.State != model.TaskSucceeded && t.State != model.TaskSkipped && !excused
+		if t.Phase != model.PhaseIdle || r.State == model.RunSucceeded && unfinished {
+			k.fail("false end: run %s is %s while task %s is %s", r.ID, r.State, spec.Name, t.State)
+		}
+	}
+}
+
+func (k *checker) checkTask(r *model.Run, event model.Event) {
+	i, _ := r.Revision.Find(event.Task)
+	ref := model.TaskRef{Run: r.ID, Task: i}
+	if k.succeeded[ref] {
+		k.fail("success rerun: task %s of run %s became %s", event.Task, r.ID, event.State)
+	}
+	k.succeeded[ref] = event.State == model.TaskSucceeded.String()
+	if int(r.Tasks[i].Retried) > r.Spec(i).Retries {
+		k.fail("counter: task %s of run %s was retried %d times", event.Task, r.ID, r.Tasks[i].Retried)
+	}
+}
+
+func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {
+	a, rules, schedule := k.accountOf(w.Path), w.Rules(), &w.Schedule
+	if rules.Times > 0 && schedule.Made > max(a.made, int64(rules.Times)) && a.revision == w.Revision.Number {
+		k.fail("counter: %s made %d runs of %d", w.Path, schedule.Made, rules.Times)
+	}
+	if rules.Overlap != workflow.OverlapAllow && len(w.Active) > max(a.active, 1) && a.revision == w.Revision.Number {
+		k.fail("overlap: runs %v of %s are alive at once", w.Active, w.Path)
+	}
+	settled := a.runs
+	for _, skip := range schedule.Skipped {
+		settled += skip.Count
+	}
+	for _, span := range schedule.Owed {
+		if !span.Backfill {
+			settled += span.Count
+		}
+	}
+	if len(schedule.Skipped) < limits.SkipRecords && w.Definition().Trigger == nil && w.Definition().History == nil {
+		k.checkBalance(w, a, settled-a.settled)
+	}
+	if schedule.Cursor < a.cursor && a.cursor > now.Add(2*limits.ClockSkew) {
+		clear(a.runFor) // an operator has repaired the work of a wrong clock
+	}
+	a.rules, a.revision, a.anchor, a.cursor = rules, w.Revision.Number, schedule.Anchor, schedule.Cursor
+	a.settled, a.made, a.active, a.remaining = settled, schedule.Made, len(w.Active), math.MaxInt64
+	if remaining, limited := w.Remaining(); limited {
+		a.remaining = remaining
+	}
+}
+
+// checkBalance requires an entry to run, record or owe exactly the occurrences that it moved the cursor over.
+func (k *checker) checkBalance(w *model.Workflow, a *account, settled int64) {
+	mayRewind := a.revision != w.Revision.Number && w.Rules().At != ""
+	if a.rules.Kind() == workflow.OnDemand || a.rules.Continuous || mayRewind {
+		return
+	}
+	var passed int64
+	if w.Schedule.Cursor > a.cursor {
+		table, err := a.rules.Timetable(a.anchor.Std())
+		if err != nil {
+			k.fail("%s: %v", w.Path, err)
+		}
+		passed, _ = table.Count(a.cursor.Std(), w.Schedule.Cursor.Std())
+	}
+	// Once the count is used up, later times are no occurrences.
+	if settled > passed || settled < min(passed, a.remaining) {
+		k.fail("silence: %s went from %s to %s, over %d occurrences, and accounted for %d", w.Path, a.cursor, w.Schedule.Cursor, passed, settled)
+	}
+}
+
+func checkCapacity(view fsm.View, fail func(string, ...any)) {
+	inPool := map[string]int{}
+	for _, node := range view.Nodes() {
+		slots := 0
+		for _, ref := range node.Attempts {
+			if spec := view.Run(ref.Run).Spec(ref.Task); spec.Wait == nil {
+				slots++
+				inPool[spec.Pool]++
+			}
+		}
+		if slots > node.Profile.Slots || !node.Leased && len(node.Attempts) > 0 {
+			fail("counter: node %s (leased: %t) runs %d tasks in %d slots", node.ID, node.Leased, slots, node.Profile.Slots)
+		}
+	}
+	for _, pool := range view.Pools() {
+		if inPool[pool.Name] > pool.Limit {
+			fail("counter: pool %s runs %d tasks of %d", pool.Name, inPool[pool.Name], pool.Limit)
+		}
+	}
+}
+
+// fingerprint is a replica's state hash, and the figures that come from its derived indexes.
+type fingerprint struct {
+	hash      [sha256.Size]byte
+	counts    model.Counts
+	nextTimer model.Time
+	freeSlots int
+}
+
+func (n *node) fingerprint() fingerprint {
+	f := fingerprint{hash: sha256.Sum256(n.snapshot())}
+	n.machine.Read(func(view fsm.View) {
+		f.counts, f.nextTimer, f.freeSlots = view.Counts(), view.NextTimer(), view.FreeSlots()
+	})
+	return f
+}
+
+// compareReplicas brings the given nodes to the end of the log, where they must be alike.
+func (c *cluster) compareReplicas(nodes []*node) {
+	var first fingerprint
+	for i, n := range nodes {
+		n.applyThrough(len(c.log))
+		if f := n.fingerprint(); i == 0 {
+			first = f
+		} else if f != first {
+			c.fail("diverged: at index %d, %s has %+v and %s has %+v", len(c.log), nodes[0].id, first, n.id, f)
+		}
+	}
+}

@@ -1,0 +1,124 @@
+package sim
+
+import (
+	"bytes"
+	"flag"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed to simulate")
+	seeds     = flag.Uint64("seeds", 300, "how many seeds to simulate")
+)
+
+func TestInvariantsHoldUnderFaults(t *testing.T) {
+	const mostFailures = 10
+	var taken, entries, failures atomic.Uint64
+	var workers sync.WaitGroup
+	for range runtime.GOMAXPROCS(0) {
+		workers.Go(func() {
+			for n := taken.Add(1); n <= *seeds && failures.Load() < mostFailures; n = taken.Add(1) {
+				seed := *firstSeed + n - 1
+				log, err := Simulate(seed)
+				if entries.Add(uint64(len(log))); err != nil {
+					failures.Add(1)
+					t.Errorf("%v\nrepeat it with: go test ./internal/verify/sim -run Invariants -seeds 1 -seed %d", err, seed)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	t.Logf("%d seeds, %d log entries", *seeds, entries.Load())
+}
+
+func TestASeedGivesTheSameLogEveryTime(t *testing.T) {
+	for seed := range uint64(10) {
+		first, _ := Simulate(seed)
+		second, _ := Simulate(seed)
+		if len(first) == 0 || !slices.EqualFunc(first, second, bytes.Equal) {
+			t.Errorf("seed %d gave logs of %d and %d entries that differ", seed, len(first), len(second))
+		}
+	}
+}
+
+// forge commits, for each schedule, a firing that no honest planner would make.
+func forge(change func(w *model.Workflow, fire *command.Fire)) func(*cluster) {
+	return func(c *cluster) {
+		if c.leader == nil {
+			return
+		}
+		var commands []command.Command
+		c.read(func(view fsm.View) {
+			for w := range view.Due(0) {
+				s := w.Schedule
+				fire := &command.Fire{Workflow: w.ID, Epoch: s.Epoch, From: s.Cursor, Cursor: s.Cursor, Due: s.Due}
+				change(w, fire)
+				commands = append(commands, command.Command{Fire: fire})
+			}
+		})
+		c.commit(commands...)
+	}
+}
+
+func TestTheCheckerCatchesSabotage(t *testing.T) {
+	for verdict, sabotage := range map[string]func(*cluster){
+		"doubled": forge(func(_ *model.Workflow, fire *command.Fire) {
+			fire.Steps = []command.Step{{First: fire.From}, {First: fire.From}}
+		}),
+		"silence": forge(func(_ *model.Workflow, fire *command.Fire) { fire.Cursor = fire.Due }),
+		"stuck":   forge(func(_ *model.Workflow, fire *command.Fire) { fire.Due += 3_600_000 }),
+		"diverged": func(c *cluster) { // a replica passes over an entry
+			if n := c.nodes[0]; n.applied < len(c.log) && n != c.leader && !n.up {
+				n.applied++
+			}
+		},
+		"attempt begun twice": func(c *cluster) { // a node forgets what it has begun
+			for _, n := range c.nodes {
+				n.reconciler = reconciler.NewReconciler(n.id, n.boot)
+			}
+		},
+	} {
+		t.Run(verdict, func(t *testing.T) {
+			for seed := range uint64(200) {
+				if _, err := simulate(seed, sabotage); err != nil && strings.Contains(err.Error(), ": "+verdict+":") {
+					return
+				}
+			}
+			t.Error("no seed gave this verdict")
+		})
+	}
+}
+
+func TestTheCheckerCatchesForbiddenAttempts(t *testing.T) {
+	s := New(t)
+	s.Run("{name: w, recovery: auto, tasks: [{name: a, command: ok}, {name: b, needs: a, command: 1h}]}")
+	var verdicts []string
+	s.c.checker.fail = func(format string, _ ...any) { verdicts = append(verdicts, strings.Split(format, ":")[0]) }
+
+	n := s.c.node(s.Get(1).Home)
+	n.leasedTill = 1 << 62 // it ignores the end of its lease
+	s.Cut(n.id, true)
+	s.Wait("1m")
+	again := s.Began()[0].Assignment
+	again.Token = 99
+	n.begin(again)
+	s.Is(strings.Join(verdicts, ", "), "two live attempts, success rerun")
+}
+
+func BenchmarkSeed(b *testing.B) {
+	for seed := uint64(1); b.Loop(); seed++ {
+		if _, err := Simulate(seed); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
