@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -74,7 +73,7 @@ func (e *Executor) idle() bool { return e.count(anyAttempt) == 0 }
 
 // holds asks a question of this boot's record. With no record there is nothing to wait for.
 func (e *Executor) holds(question func(*model.Node) bool) (answer bool) {
-	e.config.Machine.Read(func(view fsm.View) {
+	e.config.Replica.Read(func(view View) {
 		node := view.Node(e.config.Node)
 		answer = node == nil || node.Boot != e.config.Boot || question(node)
 	})

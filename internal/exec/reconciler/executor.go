@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -32,12 +31,12 @@ type Config struct {
 	Profile model.Profile
 	// Unseen is the first log index that no earlier boot of this node can have seen, or zero.
 	Unseen  uint64
-	Machine *fsm.Machine
+	Replica Replica
 	Log     Log
 	Worker  *runner.Worker
 	Logger  *slog.Logger
-	// OnPunctual, if set, is told how long after its scheduled time a run's first task began.
-	OnPunctual func(lateness time.Duration)
+	// OnPunctual, if set, is called as the first task of a run that was made on schedule begins.
+	OnPunctual func(workflow string, scheduledAt time.Time)
 	// Inherited is what the same Boot had begun before a reload. The Worker has inherited its commands.
 	Inherited Handover
 }
@@ -102,11 +101,11 @@ func (e *Executor) Run(ctx context.Context) {
 	loops.Go(func() { e.reports.send(ctx) })
 
 	for {
-		changed := e.config.Machine.Changed()
+		changed := e.config.Replica.Changed()
 		// In this order: a valid lease implies a replica that has applied its renewal.
 		leased := e.lease.valid()
 		var orders Orders
-		e.config.Machine.Read(func(view fsm.View) {
+		e.config.Replica.Read(func(view View) {
 			orders = e.reconciler.Reconcile(view, leased)
 			e.lease.observe(view)
 		})
@@ -172,7 +171,7 @@ var results = [...]command.Result{
 func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
 	token := model.Token(a.Token)
 	if a.Punctual && e.config.OnPunctual != nil {
-		e.config.OnPunctual(time.Since(e.dueAt(a)))
+		e.config.OnPunctual(a.Workflow, a.ScheduledAt)
 	}
 	a.SaveCheckpoint = func(checkpoint string) {
 		e.reports.save(command.Save{Task: a.Task, Token: token, Checkpoint: checkpoint})

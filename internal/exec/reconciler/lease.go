@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"time"
-
-	"github.com/reprise/reprise/fsm"
 )
 
 const retryPause = 20 * time.Millisecond
@@ -29,7 +27,7 @@ func newLease(config *Config) *lease {
 
 func (l *lease) valid() bool { return l.holder.Valid() }
 
-func (l *lease) observe(view fsm.View) {
+func (l *lease) observe(view View) {
 	if l.holder.GivenUp(view) {
 		signal(l.wanted)
 	}

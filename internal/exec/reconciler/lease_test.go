@@ -71,7 +71,7 @@ func (b *leaseBench) Sync(ctx context.Context) error {
 }
 
 func (b *leaseBench) boot(boot model.Boot, unseen uint64) *Leaseholder {
-	config := &Config{Node: "n1", Boot: boot, Unseen: unseen, Profile: model.Profile{Slots: 1, Lease: leaseLength}, Machine: b.local, Log: b}
+	config := &Config{Node: "n1", Boot: boot, Unseen: unseen, Profile: model.Profile{Slots: 1, Lease: leaseLength}, Replica: ReplicaOf(b.local), Log: b}
 	return NewLeaseholder(config, func() time.Time { return b.now }, func(until time.Time) { b.tasksRunUntil = until })
 }
 

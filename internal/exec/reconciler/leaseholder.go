@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/command"
 )
 
@@ -43,7 +42,7 @@ func (h *Leaseholder) Valid() bool {
 func (h *Leaseholder) Interval() time.Duration { return h.config.Profile.Lease / renewalsPerLease }
 
 // GivenUp reports whether the state has given up on this node, which calls for a renewal at once.
-func (h *Leaseholder) GivenUp(view fsm.View) bool {
+func (h *Leaseholder) GivenUp(view View) bool {
 	node := view.Node(h.config.Node)
 	return node != nil && !node.Reachable
 }
@@ -85,7 +84,7 @@ func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	c := h.config
 	renew = &command.Renew{Node: c.Node, Boot: c.Boot, Profile: c.Profile, Unseen: c.Unseen}
 	renew.Profile.Stopping = h.stopping.Load()
-	c.Machine.Read(func(view fsm.View) {
+	c.Replica.Read(func(view View) {
 		node := view.Node(c.Node)
 		if node == nil {
 			return

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/state/scope"
@@ -45,7 +44,7 @@ type Assignment struct {
 }
 
 // Reconcile returns the orders that the state gives. Nothing begins without a valid lease.
-func (c *Reconciler) Reconcile(view fsm.View, leased bool) (orders Orders) {
+func (c *Reconciler) Reconcile(view View, leased bool) (orders Orders) {
 	var assigned map[model.Token]model.TaskRef
 	if node := view.Node(c.node); node != nil && node.Boot == c.boot {
 		assigned = node.Attempts

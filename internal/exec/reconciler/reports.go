@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -123,7 +122,7 @@ func (r *reports) unsaved() (saves []command.Command) {
 	if len(r.checkpoints) == 0 {
 		return nil
 	}
-	r.config.Machine.Read(func(view fsm.View) {
+	r.config.Replica.Read(func(view View) {
 		for token, save := range r.checkpoints {
 			var live bool
 			if node := view.Node(r.config.Node); node != nil {

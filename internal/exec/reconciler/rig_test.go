@@ -29,6 +29,7 @@ var errNoQuorum = errors.New("no quorum")
 // rig is a node with real commands, whose log commits at once unless a test says otherwise.
 type rig struct {
 	t       *testing.T
+	machine *fsm.Machine
 	config  Config
 	workDir string
 
@@ -41,10 +42,10 @@ type rig struct {
 }
 
 func newRig(t *testing.T) *rig {
-	r := &rig{t: t, workDir: t.TempDir()}
+	r := &rig{t: t, machine: fsm.New(), workDir: t.TempDir()}
 	r.config = Config{
 		Node: "n1", Boot: model.NewBoot(1, 1), Profile: model.Profile{Slots: 1000, Lease: time.Hour},
-		Machine: fsm.New(), Log: r, Logger: slog.New(slog.NewTextHandler(r, nil)),
+		Replica: ReplicaOf(r.machine), Log: r, Logger: slog.New(slog.NewTextHandler(r, nil)),
 	}
 	return r
 }
@@ -107,7 +108,7 @@ func (r *rig) Submit(_ context.Context, commands ...command.Command) (uint64, []
 		return 0, nil, err
 	}
 	r.index++
-	outcomes, err := r.config.Machine.Apply(r.index, entry)
+	outcomes, err := r.machine.Apply(r.index, entry)
 	if r.mutes != nil && r.mutes(commands[0]) {
 		r.failures++
 		return 0, nil, errNoQuorum
@@ -164,7 +165,7 @@ func (r *rig) exists(name string) bool {
 }
 
 func (r *rig) task(id model.RunID) (task model.Task) {
-	r.config.Machine.Read(func(view fsm.View) { task = view.Run(id).Tasks[0] })
+	r.machine.Read(func(view fsm.View) { task = view.Run(id).Tasks[0] })
 	return task
 }
 
@@ -176,6 +177,6 @@ func (r *rig) wantState(id model.RunID, want model.TaskState) {
 }
 
 func (r *rig) node() (node model.Node) {
-	r.config.Machine.Read(func(view fsm.View) { node = *view.Node("n1") })
+	r.machine.Read(func(view fsm.View) { node = *view.Node("n1") })
 	return node
 }

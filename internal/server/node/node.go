@@ -136,8 +136,9 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		return self != nil && self.Boot == n.boot
 	})
 	n.executor = reconciler.New(reconciler.Config{
-		OnPunctual: measures.ObserveLateness, Inherited: left.Attempts,
-		Node: c.ID, Boot: n.boot, Unseen: unseen, Machine: n.machine, Log: n.office, Worker: n.worker, Logger: n.logger,
+		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
+		Inherited:  left.Attempts,
+		Node:       c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.office, Worker: n.worker, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,

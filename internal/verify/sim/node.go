@@ -47,7 +47,7 @@ func (n *node) start() {
 	c := n.cluster
 	c.boots++
 	n.up, n.boot, n.leasedTill, n.renewAt = true, model.NewBoot(n.folder, c.boots), 0, 0
-	config := &reconciler.Config{Node: n.id, Boot: n.boot, Profile: n.profile, Machine: n.machine, Log: n}
+	config := &reconciler.Config{Node: n.id, Boot: n.boot, Profile: n.profile, Replica: reconciler.ReplicaOf(n.machine), Log: n}
 	if n.logEnd > 0 {
 		config.Unseen = uint64(n.logEnd) + 1
 	}

@@ -1,4 +1,4 @@
-package reconciler
+package node
 
 import (
 	"time"
@@ -9,27 +9,27 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// dueAt returns when a punctual attempt was meant to begin. Jitter is a delay that was
+// dueAt returns when a scheduled run was meant to begin. Jitter is a delay that was
 // asked for, so it is not lateness.
-func (e *Executor) dueAt(a *Assignment) time.Time {
+func (n *Node) dueAt(path string, scheduledAt time.Time) time.Time {
 	var (
 		rules  workflow.Schedule
 		anchor model.Time
 	)
-	e.config.Machine.Read(func(view fsm.View) {
-		if w := view.Workflow(a.Workflow); w != nil {
+	n.machine.Read(func(view fsm.View) {
+		if w := view.Workflow(path); w != nil {
 			rules, anchor = *w.Rules(), w.Schedule.Anchor
 		}
 	})
 	if rules.Jitter <= 0 {
-		return a.ScheduledAt
+		return scheduledAt
 	}
 	rules.Except = nil // exclusions do not move an occurrence
-	series, err := catchup.NewSeries(a.Workflow, &rules, anchor, nil)
+	series, err := catchup.NewSeries(path, &rules, anchor, nil)
 	if err != nil {
-		return a.ScheduledAt
+		return scheduledAt
 	}
-	scheduled := model.TimeOf(a.ScheduledAt)
+	scheduled := model.TimeOf(scheduledAt)
 	// An edit since the firing may have moved the occurrences.
 	return min(max(series.DueAfter(scheduled-1), scheduled), scheduled.After(rules.Jitter)).Std()
 }
