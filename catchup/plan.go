@@ -4,6 +4,9 @@
 // There is no separate restore path. The same rules serve an ordinary tick, a failover,
 // a restart of every node, a stall and a clock step; those differ only in how long ago
 // the leader began to watch.
+//
+// This package is part of the server, and its signatures name internal types. Programs
+// use package workflow to define workflows and package client to talk to a cluster.
 package catchup
 
 import (

@@ -3,6 +3,9 @@
 //
 // It keeps no record of work to do. Every pass reads that from the replicated state, so
 // a new leader has nothing to restore and a lost proposal is simply made again.
+//
+// This package is part of the server, and its signatures name internal types. Programs
+// use package workflow to define workflows and package client to talk to a cluster.
 package scheduler
 
 import (
