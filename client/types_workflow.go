@@ -101,6 +101,8 @@ type Owed struct {
 	Count int64     `json:"count"`
 	// Kind is catch_up or backfill.
 	Kind string `json:"kind"`
+	// HeldBy is the run whose failure stopped a backfill.
+	HeldBy RunID `json:"held_by,omitempty"`
 }
 
 // ChangeResult is what an apply does to one document.
@@ -153,14 +155,14 @@ type BackfillRequest struct {
 	// offset, which is read in the schedule's zone.
 	From string `json:"from"`
 	To   string `json:"to"`
-	// Force also runs the occurrences that history shows as run.
+	// Force also runs the occurrences that have succeeded or are running.
 	Force bool `json:"force,omitempty"`
 }
 
 // BackfillResult is what a backfill queued.
 type BackfillResult struct {
 	Workflow string `json:"workflow"`
-	// Count is the occurrences in the range.
+	// Count is the occurrences that will run.
 	Count int64 `json:"count"`
 }
 

@@ -36,26 +36,32 @@ type rules struct {
 	strandsChildren bool
 	// repeatsMissed tells of later occurrences in a stretch of missed ones, and not only of the first.
 	repeatsMissed bool
+	// backfillsFailures has a backfill pass over only the occurrences whose run succeeded or is alive.
+	backfillsFailures bool
+	// holdsBackfills stops a backfill at a failure under on_failure: hold.
+	holdsBackfills bool
 }
 
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
-		storesZones:      true,
-		checksReferences: true,
-		waitsOutLease:    true,
-		ignoresWording:   true,
-		sharesHistory:    true,
-		keepsChildren:    true,
-		boundsLiveBytes:  true,
-		sharesNodes:      true,
-		callsWait:        true,
-		workflowSteps:    limits.WorkflowSteps,
-		rejoinsBranches:  true,
-		guardsPools:      true,
-		findsDeadlocks:   true,
-		strandsChildren:  true,
-		repeatsMissed:    true,
+		storesZones:       true,
+		checksReferences:  true,
+		waitsOutLease:     true,
+		ignoresWording:    true,
+		sharesHistory:     true,
+		keepsChildren:     true,
+		boundsLiveBytes:   true,
+		sharesNodes:       true,
+		callsWait:         true,
+		workflowSteps:     limits.WorkflowSteps,
+		rejoinsBranches:   true,
+		guardsPools:       true,
+		findsDeadlocks:    true,
+		strandsChildren:   true,
+		backfillsFailures: true,
+		holdsBackfills:    true,
+		repeatsMissed:     true,
 	},
 }
 

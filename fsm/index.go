@@ -31,8 +31,8 @@ type indexes struct {
 	runsOf      *pairs[model.WorkflowID, model.RunID]
 	runsIn      [model.RunStates]sortedSet[model.RunID]
 	recoverable sortedSet[model.RunID]
-	// occurrences counts the runs that stand for each occurrence of a schedule.
-	occurrences map[occurrence]int32
+	// occurrences counts the runs that stand for each occurrence of a schedule, and failures those of them that ended without success.
+	occurrences, failures map[occurrence]int32
 	history
 	shares
 	// putOff pairs each owner with the runs that have work left from an earlier entry.
@@ -77,6 +77,7 @@ func newIndexes() indexes {
 		zoneUsers:     newPairs[string, model.WorkflowID](),
 		poolUsers:     newPairs[string, model.WorkflowID](),
 		runsOf:        newPairs[model.WorkflowID, model.RunID](),
+		failures:      map[occurrence]int32{},
 		occurrences:   map[occurrence]int32{},
 		history:       newHistory(),
 		shares:        newShares(),

@@ -132,6 +132,9 @@ func (s *state) changeRun(r *runRecord, change func()) {
 
 func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 	put(s.runsIn[r.State], r.ID, present)
+	if isForOccurrence(&r.Run) && endedBadly(&r.Run) {
+		add(s.failures, occurrence{w.ID, r.ScheduledAt}, int32(sign(present)))
+	}
 	if r.State.Ended() {
 		s.listEnded(w, r, present)
 		return

@@ -9,10 +9,9 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// nextSpan returns the position of the span whose turn it is, or -1. A pause holds
-// catch-up back, but not a backfill, which an operator asked for.
+// nextSpan returns the position of the span whose turn it is, or -1.
 func nextSpan(w *model.Workflow) int {
-	return slices.IndexFunc(w.Schedule.Owed, func(span model.Span) bool { return span.Backfill || !w.Schedule.Paused })
+	return slices.IndexFunc(w.Schedule.Owed, w.Schedule.GoesOn)
 }
 
 func roomToCatchUp(w *model.Workflow) bool {
@@ -50,7 +49,7 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 		case !span.Backfill:
 			w.Schedule.Made++
 			s.enter(w, s.newRun(w, model.TriggerCatchUp, occurrence))
-		case span.Force || !s.hasRunFor(w, occurrence):
+		case span.Force || !s.passesOver(w, span, occurrence):
 			s.enter(w, s.newRun(w, model.TriggerBackfill, occurrence))
 		}
 	}
@@ -64,6 +63,17 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 func (s *state) hasRunFor(w *workflowRecord, at model.Time) bool {
 	return s.occurrences[occurrence{w.ID, at}] > 0
 }
+
+// passesOver reports whether an occurrence of a backfill needs no run.
+func (s *state) passesOver(w *workflowRecord, span *model.Span, at model.Time) bool {
+	if !s.rules().backfillsFailures {
+		return s.hasRunFor(w, at)
+	}
+	_, covered := slices.BinarySearch(span.Covered, at)
+	return covered || s.occurrences[occurrence{w.ID, at}] > s.failures[occurrence{w.ID, at}]
+}
+
+func endedBadly(r *model.Run) bool { return r.State.Ended() && r.State != model.RunSucceeded }
 
 func isForOccurrence(r *model.Run) bool {
 	return r.Trigger <= model.TriggerBackfill || r.Trigger == model.TriggerRestart
@@ -81,15 +91,38 @@ func (s *state) backfill(c *command.Backfill) command.Outcome {
 		return command.Refuse(command.Full, "%s would be owed more than %d separate stretches of runs; backfill a shorter range",
 			w.Path, limits.CatchUpSpans)
 	}
+	// Asking again for what a failure stopped replaces it, or a resume could run it a second time.
+	w.Schedule.Owed = slices.DeleteFunc(w.Schedule.Owed, func(held model.Span) bool {
+		return held.HeldBy != 0 && slices.ContainsFunc(c.Spans, func(span model.Span) bool {
+			return span.First <= held.First && held.Last <= span.Last
+		})
+	})
 	var outcome command.Outcome
 	for _, span := range c.Spans {
 		s.LastSpan++
 		span.ID, span.Backfill = s.LastSpan, true
 		w.Schedule.Owed = append(w.Schedule.Owed, span)
-		outcome.Count += span.Count
+		outcome.Count += span.ToRun()
 	}
 	s.scheduleChanged(w, "backfill")
 	return outcome
+}
+
+// holdBackfills stops the backfills that have been asked for so far. A later one is the operator's answer to the failure.
+func holdBackfills(w *workflowRecord, by model.RunID) {
+	for i := range w.Schedule.Owed {
+		if span := &w.Schedule.Owed[i]; span.Backfill && span.HeldBy == 0 {
+			span.HeldBy = by
+		}
+	}
+}
+
+func releaseBackfills(w *workflowRecord, released func(heldBy model.RunID) bool) {
+	for i := range w.Schedule.Owed {
+		if span := &w.Schedule.Owed[i]; released(span.HeldBy) {
+			span.HeldBy = 0
+		}
+	}
 }
 
 // writeOffCatchUp records the catch-up that is still owed as missed, and drops backfills too if asked.

@@ -33,15 +33,19 @@ func (s *state) resume(c *command.Resume) command.Outcome {
 func (s *state) unpause(w *workflowRecord) {
 	w.Schedule.Paused, w.Schedule.HeldBy, w.Schedule.ResumedAt = false, 0, s.Now
 	s.forgiveFailures(w)
+	releaseBackfills(w, func(model.RunID) bool { return true })
 	s.scheduleChanged(w, "resumed")
 	s.admit(w)
 }
 
-// liftHold restores a schedule that run r put on hold.
+// liftHold restores a schedule, and the backfills, that run r put on hold.
 func (s *state) liftHold(w *workflowRecord, r *runRecord) {
 	if w.Schedule.HeldBy == r.ID {
 		s.unpause(w)
+		return
 	}
+	releaseBackfills(w, func(heldBy model.RunID) bool { return heldBy == r.ID })
+	s.relist(w)
 }
 
 func (s *state) reset(c *command.Reset) command.Outcome {
@@ -114,7 +118,11 @@ func (s *state) afterRun(w *workflowRecord, r *runRecord) {
 	}
 	// A replaced run ended because the schedule itself asked for it.
 	failed := r.State != model.RunSucceeded && r.Stop != model.StopReplace
-	if failed && rules.OnFailure == workflow.OnFailureHold && !schedule.Paused {
+	holds := failed && rules.OnFailure == workflow.OnFailureHold
+	if holds && s.rules().holdsBackfills {
+		holdBackfills(w, r.ID)
+	}
+	if holds && !schedule.Paused {
 		schedule.Paused, schedule.HeldBy = true, r.ID
 		s.scheduleChanged(w, "held")
 	}

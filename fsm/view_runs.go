@@ -87,6 +87,17 @@ func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 	}
 }
 
+// Covered returns the scheduled times of w that have a run which succeeded or is alive, and
+// whether the cluster's format lets a backfill record them.
+func (v View) Covered(w *model.Workflow) (times []model.Time, recorded bool) {
+	for r := range v.RunsOf(w, 0) {
+		if isForOccurrence(r) && !endedBadly(r) {
+			times = append(times, r.ScheduledAt)
+		}
+	}
+	return times, v.s.rules().backfillsFailures
+}
+
 // Evaluating yields the tasks that await the leader's evaluation, oldest run first,
 // beginning with the run from.
 func (v View) Evaluating(from model.RunID) iter.Seq2[*model.Run, int] {

@@ -84,7 +84,11 @@ func printUnrunOccurrences(out *printer, schedule *client.Schedule) {
 	if len(schedule.Owed) > 0 {
 		rows := newTable("STILL TO RUN", "COUNT", "FIRST", "LAST")
 		for _, owed := range schedule.Owed {
-			rows.addText(owed.Kind, strconv.FormatInt(owed.Count, 10), timeIn(owed.First, zone), timeIn(owed.Last, zone))
+			kind := owed.Kind
+			if owed.HeldBy != "" {
+				kind += ", held by run " + string(owed.HeldBy)
+			}
+			rows.addText(kind, strconv.FormatInt(owed.Count, 10), timeIn(owed.First, zone), timeIn(owed.Last, zone))
 		}
 		out.line()
 		out.table(rows)
@@ -117,7 +121,7 @@ in the workflow's zone. Both ends are included, and a date after --to means that
 	var span client.BackfillRequest
 	cmd.Flags().StringVar(&span.From, "from", "", "the first `time`")
 	cmd.Flags().StringVar(&span.To, "to", "", "the last `time`")
-	cmd.Flags().BoolVar(&span.Force, "force", false, "also run occurrences that history shows as run")
+	cmd.Flags().BoolVar(&span.Force, "force", false, "also run occurrences that have succeeded")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		if span.From == "" || span.To == "" {
 			return usagef("give both --from and --to")
@@ -135,7 +139,10 @@ in the workflow's zone. Both ends are included, and a date after --to means that
 		return out.result(result, func() {
 			out.linef("Backfilling %s of %s, from %s to %s (%s).", counted(result.Count, "occurrence"), result.Workflow, span.From, span.To, now.Location())
 			if !span.Force {
-				out.linef("Those that have already run are passed over.")
+				out.linef("Those that have succeeded, or are running or queued, are passed over.")
+			}
+			if summary.State == client.ScheduleHeld {
+				out.linef("The schedule stays held until: reprise resume %s", shortName(result.Workflow))
 			}
 			out.linef("See them with: reprise runs %s", shortName(result.Workflow))
 		})

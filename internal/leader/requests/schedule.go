@@ -5,10 +5,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/catchup"
-	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
-	"github.com/reprise/reprise/internal/lang/calendar"
-	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
@@ -102,55 +99,4 @@ func (s *Service) Reset(ctx context.Context, caller Caller, path string) error {
 		return &command.Command{Reset: &command.Reset{Workflow: path, Epoch: w.Schedule.Epoch, Timing: *catchup.Reset(w, series, now)}}, nil
 	})
 	return err
-}
-
-// Backfill queues the past occurrences in a range, and returns their number.
-func (s *Service) Backfill(ctx context.Context, caller Caller, path string, request client.BackfillRequest) (int64, error) {
-	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, now model.Time) (*command.Command, error) {
-		if kind := w.Rules().Kind(); kind == workflow.OnDemand || kind == workflow.ScheduleContinuous {
-			return nil, refuse(command.Conflict, "%s has no scheduled times to backfill: it runs %s", path, w.Rules())
-		}
-		from, to, err := backfillRange(request, w.Rules().Timezone, now)
-		if err != nil {
-			return nil, err
-		}
-		if !w.Spent() && (!w.Schedule.Paused || w.Rules().At != "") {
-			to = min(to, w.Schedule.Cursor) // the rest is the schedule's to run
-		}
-		series, err := seriesOf(w, s.calendar)
-		if err != nil {
-			return nil, err
-		}
-		spans, count := series.Backfill(w, from, to, request.Force), int64(0)
-		for _, span := range spans {
-			count += span.Count
-		}
-		if count > limits.BackfillOccurrences {
-			return nil, refuse(command.Invalid, "the range holds %d occurrences; the limit for one backfill is %d", count, limits.BackfillOccurrences)
-		}
-		return &command.Command{Backfill: &command.Backfill{Workflow: path, Spans: spans}}, nil
-	})
-	return outcome.Count, err
-}
-
-func backfillRange(request client.BackfillRequest, timezone string, now model.Time) (from, to model.Time, err error) {
-	zone, err := calendar.Zone(timezone)
-	if err != nil {
-		return 0, 0, err
-	}
-	first, err := calendar.ParseMoment(request.From, zone)
-	if err != nil {
-		return 0, 0, refuse(command.Invalid, "from: %v", err)
-	}
-	last, err := calendar.ParseEnd(request.To, zone)
-	if err != nil {
-		return 0, 0, refuse(command.Invalid, "to: %v", err)
-	}
-	switch from, to = model.TimeOf(first), model.TimeOf(last); {
-	case to < from:
-		return 0, 0, refuse(command.Invalid, "to (%s) is before from (%s)", to, from)
-	case from > now:
-		return 0, 0, refuse(command.Invalid, "from (%s) is in the future; a backfill runs past occurrences", from)
-	}
-	return max(from, 1), min(to, now), nil
 }

@@ -58,7 +58,9 @@ func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Sche
 		if span.Backfill {
 			kind = model.TriggerBackfill
 		}
-		schedule.Owed = append(schedule.Owed, client.Owed{First: span.First.Std(), Last: span.Last.Std(), Count: span.Count, Kind: kind.String()})
+		schedule.Owed = append(schedule.Owed, client.Owed{
+			First: span.First.Std(), Last: span.Last.Std(), Count: span.ToRun(), Kind: kind.String(), HeldBy: idOf(span.HeldBy),
+		})
 	}
 	if w.Status() == model.ScheduleHeld {
 		schedule.HeldBy, schedule.Reason = idOf(w.Schedule.HeldBy), whyHeld(v, w.Schedule.HeldBy)

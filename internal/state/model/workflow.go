@@ -175,4 +175,21 @@ type Span struct {
 	// Force runs a backfill's occurrences even where history shows a run.
 	Force bool   `cbor:"7,keyasint,omitempty"`
 	ID    uint64 `cbor:"8,keyasint,omitempty"`
+	// Covered holds, in order, the occurrences that needed no run when the backfill was asked for.
+	// The history may have dropped their runs by the time that their turn comes. It is never changed.
+	Covered []Time `cbor:"9,keyasint,omitempty" format:"2"`
+	// HeldBy is the run whose failure stopped the backfill.
+	HeldBy RunID `cbor:"10,keyasint,omitempty" format:"2"`
+}
+
+// ToRun returns how many of the span's occurrences are still to run.
+func (s *Span) ToRun() int64 {
+	passed, _ := slices.BinarySearch(s.Covered, s.First)
+	return max(s.Count-int64(len(s.Covered)-passed), 0)
+}
+
+// GoesOn reports whether an owed span runs when its turn comes. A pause holds
+// catch-up back, but not a backfill, which an operator asked for.
+func (s *Schedule) GoesOn(span Span) bool {
+	return span.HeldBy == 0 && (span.Backfill || !s.Paused)
 }

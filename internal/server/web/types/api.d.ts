@@ -117,6 +117,7 @@ declare namespace API {
     last: string;
     count: number;
     kind: string;
+    held_by?: string;
   }
   interface Param {
     type: string;

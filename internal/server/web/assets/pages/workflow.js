@@ -31,7 +31,7 @@ function spans(title, items, zone) {
   const when = ({ first, last }) => clock(first, zone) + (last === first ? '' : ` to ${clock(last, zone)}`);
   return items.length > 0 && card(title, null, table([
     [zone, when, 'wrap'],
-    ['Why', (span) => WHY['reason' in span ? span.reason : span.kind], 'soft wrap'],
+    ['Why', (span) => WHY['reason' in span ? span.reason : span.kind] + ('held_by' in span ? `, held by run ${span.held_by}` : ''), 'soft wrap'],
     ['Runs', (span) => number(span.count), 'end'],
   ], items, (span) => span.first));
 }

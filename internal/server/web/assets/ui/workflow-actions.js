@@ -66,7 +66,7 @@ export function backfillButton(workflow, schedule) {
   return may('operator') && hasTimes && button('Backfill', 'calendar', () => ask({
     title: `Backfill ${workflow.path}`,
     text: `This makes a run for each past occurrence in the range, ends included. Times are in ${workflow.timezone}.`,
-    body: [h('div.pair', bound('From', 'from'), bound('To', 'to')), choice({ type: 'checkbox', name: 'force' }, 'Also repeat those that have run')],
+    body: [h('div.pair', bound('From', 'from'), bound('To', 'to')), choice({ type: 'checkbox', name: 'force' }, 'Also repeat those that have succeeded')],
     verb: 'Queue runs',
     async action(form) {
       /** @type {API.BackfillResult} */
