@@ -25,6 +25,7 @@ type bench struct {
 	hold, probe, soak   time.Duration
 	faults              int
 	sizes               []int
+	floodMB, keepMiB    int
 	peak                int
 	plot, profiles      string
 
@@ -53,6 +54,8 @@ var workloads = []workload{
 	{name: "outage", run: (*bench).outage, long: true},
 	{name: "saturation", run: (*bench).saturation, long: true},
 	{name: "overload", run: (*bench).overload, long: true},
+	{name: "flood", run: (*bench).flood, long: true},
+	{name: "keep", run: (*bench).keep, long: true},
 	{name: "endurance", run: (*bench).endurance, long: true},
 }
 
@@ -83,6 +86,8 @@ func run(ctx context.Context) error {
 	pflag.IntVar(&b.faults, "faults", 20, "faults of each kind")
 	pflag.IntSliceVar(&b.sizes, "sizes", []int{10_000, 100_000, 1_000_000}, "numbers of schedules for scale")
 	pflag.IntVar(&b.peak, "peak", 0, "the peak HTTP rate, for a run that does not measure it")
+	pflag.IntVar(&b.floodMB, "flood-mb", 100, "MB a second that the task of flood prints")
+	pflag.IntVar(&b.keepMiB, "keep-mib", 2048, "MiB in the file of keep")
 	pflag.StringVar(&b.plot, "plot", "", "write lateness against load to this SVG file")
 	pflag.StringVar(&b.profiles, "profiles", "", "write the leader's CPU profile at each rate into this folder")
 	pflag.Parse()

@@ -29,6 +29,8 @@ type LogsResult struct {
 	// TailOnly says that the node could not give the output. A line that says why was
 	// written instead, followed by the replicated tail if the attempt has one.
 	TailOnly bool
+	// Missing counts the bytes at the end that no node could give. A line that says so was written instead.
+	Missing int64
 }
 
 // Logs copies the output of one attempt to w. If the connection breaks it goes on from
@@ -56,6 +58,7 @@ func (c *Client) Logs(ctx context.Context, w io.Writer, id RunID, task string, o
 		result.Node = resp.header.Get("Reprise-Node")
 		source := resp.header.Get("Reprise-Log-Source")
 		result.TailOnly = source == "tail"
+		result.Missing, _ = strconv.ParseInt(resp.header.Get("Reprise-Log-Missing"), 10, 64)
 
 		stream := &watchedReader{Reader: resp.stream}
 		n, err := io.Copy(w, stream)

@@ -59,13 +59,13 @@ func (s *state) finish(c *command.Finish) command.Outcome {
 		return stale
 	}
 	t := &r.Tasks[i]
-	t.Last().ExitCode, t.Last().Tail = c.ExitCode, c.Tail
+	t.Last().ExitCode, t.Last().Tail, t.Last().Printed = c.ExitCode, c.Tail, c.Printed
 	if c.Checkpoint != "" {
 		t.Checkpoint = c.Checkpoint
 	}
 	switch c.Result {
 	case command.Succeeded:
-		s.succeed(r, i, c.Message, c.Outputs)
+		s.succeedKeeping(r, i, c)
 	case command.RecoverableError:
 		setOutputs(r, i, c.Outputs)
 		s.fail(r, i, model.RecoverableError, c.Message)

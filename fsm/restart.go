@@ -92,7 +92,7 @@ func carryOver(old, r *runRecord, from int) {
 			setOutputs(r, i, was.Outputs)
 		}
 	}
-	r.Assigned = assignedBy(r.Tasks)
+	r.Assigned, r.Files = assignedBy(r.Tasks), filesOfKeptTasks(old, r)
 }
 
 // assignedBy replays the set tasks that were kept. A watermark that is to be set again

@@ -16,6 +16,7 @@ const (
 	bytesPerTask    = 220
 	bytesPerAttempt = 130
 	bytesPerFailure = 500
+	bytesPerFile    = 110
 	bytesPerMap     = 300
 	bytesPerValue   = 40
 )
@@ -38,7 +39,7 @@ func (s *state) measureTask(r *runRecord, i int) {
 }
 
 func bytesBesideTasks(r *model.Run) int {
-	bytes := bytesPerRun + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned)
+	bytes := bytesPerRun + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned) + filesBytes(r.Files)
 	for event, data := range r.Events {
 		bytes += len(event) + valueBytes(data)
 	}

@@ -44,6 +44,8 @@ type Task struct {
 	RunOn       map[string]string `json:"run_on,omitempty"`
 	Pool        string            `json:"pool,omitempty"`
 	OnIsolation Isolation         `json:"on_isolation,omitempty"`
+	// Keep has patterns for the files in the run's folder that later tasks need, on any node.
+	Keep []string `json:"keep,omitempty" format:"2"`
 }
 
 // TaskKind names the key that says what a task does.

@@ -23,6 +23,7 @@ var (
 		"pool":              executed,
 		"on_isolation":      executed,
 		"recoverable_exits": texts(KindCommand, KindMapping),
+		"keep":              texts(KindCommand, KindMapping),
 		"dir":               texts(KindCommand, KindMapping, KindWait),
 		"run_on":            slices.Concat(executed, texts(KindWait)),
 		"timeout":           slices.Concat(executed, texts(KindWait, KindHuman, KindWorkflow)),
@@ -56,6 +57,7 @@ func (v *validator) checkTask(at place, t *Task) {
 	if t.Pool != "" {
 		v.check(at.key("pool"), CheckName(t.Pool))
 	}
+	v.checkKeep(at.key("keep"), t.Keep)
 	v.checkEnv(at.key("env"), t.Env)
 	v.checkLabels(at.key("run_on"), t.RunOn)
 	names := v.checkSecrets(at.key("secrets"), t.Secrets, templateNames{task: t})

@@ -59,6 +59,15 @@ groups:
         expr: max by (job) (increase(reprise_leases_expired_total[10m])) > 0
         labels: {severity: warning}
         annotations: {summary: "A node's lease ran out, which interrupts its tasks."}
+      - alert: RepriseCopiesLacking
+        expr: max by (job) (reprise_blobs_single) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Some output or kept files are on one node only. That node's log says why."}
+      - alert: RepriseCopyDamaged
+        expr: increase(reprise_blobs_damaged_total[1h]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Stored output or a kept file was damaged on {{ $labels.instance }}. Check its disk."}
       - alert: RepriseNotificationsDropped
         expr: max by (job) (increase(reprise_notifications_dropped_total[30m])) > 0
         labels: {severity: warning}

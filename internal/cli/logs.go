@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,11 +26,11 @@ func newLogsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs RUN [TASK]",
 		Short: "Print the output of a run's tasks",
-		Long: `Print the output of a run's tasks, from whichever node holds it.
+		Long: `Print the output of a run's tasks, from whichever node holds it or a copy.
 
 With TASK it prints that task's latest attempt, byte for byte unless to a terminal.
 Without, it prints every attempt of every task, each line behind its task's name.
-With -o json each line of output is one object.`,
+With -o json each line of output is one object. It exits with 1 if some output is gone.`,
 		Example: `  reprise logs 42 -f
   reprise logs 42 extract
   reprise logs 42 extract --attempt 1 > first-try.log`,
@@ -41,12 +42,12 @@ With -o json each line of output is one object.`,
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		logs := &logReader{api: api, out: out, run: client.RunID(args[0]), task: optional(args, 1), follow: *follow}
 		if !cmd.Flags().Changed("attempt") {
-			return logs.copyAll(ctx)
+			return cmp.Or(logs.copyAll(ctx), logs.lossError())
 		}
 		if logs.task == "" || *attempt < 1 {
 			return usagef("--attempt needs a TASK, and counts from 1")
 		}
-		return logs.copy(ctx, logSource{Task: logs.task, Attempt: *attempt}, "")
+		return cmp.Or(logs.copy(ctx, logSource{Task: logs.task, Attempt: *attempt}, ""), logs.lossError())
 	})
 }
 
@@ -63,8 +64,18 @@ type logReader struct {
 	task   string
 	follow bool
 
-	mu  sync.Mutex // guards out
+	mu  sync.Mutex // guards the rest
 	out *printer
+	// lost names the tasks whose output could not be given whole.
+	lost []string
+}
+
+func (l *logReader) lossError() error {
+	if len(l.lost) == 0 {
+		return nil
+	}
+	slices.Sort(l.lost)
+	return fmt.Errorf("output of %s is gone, or on a node that is down", someOf(slices.Compact(l.lost)))
 }
 
 // copyAll copies the attempts that the run has and, when following, those that come.
@@ -190,17 +201,24 @@ func (l *logReader) explainGaps(run *client.Run, copied bool) {
 }
 
 func (l *logReader) copy(ctx context.Context, source logSource, label string) error {
-	options := &client.LogsOptions{Attempt: source.Attempt, Follow: l.follow}
 	if l.task != "" {
 		if !l.out.json && !isTerminal(l.out.w) {
-			_, err := l.api.Logs(ctx, l.out.w, l.run, source.Task, options)
-			return err
+			return l.copyTo(ctx, l.out.w, source)
 		}
 		label = ""
 	}
 	lines := &lineWriter{emit: func(line string) error { return l.printLine(source, label, line) }}
-	_, err := l.api.Logs(ctx, lines, l.run, source.Task, options)
-	return cmp.Or(err, lines.flush())
+	return cmp.Or(l.copyTo(ctx, lines, source), lines.flush())
+}
+
+func (l *logReader) copyTo(ctx context.Context, w io.Writer, source logSource) error {
+	result, err := l.api.Logs(ctx, w, l.run, source.Task, &client.LogsOptions{Attempt: source.Attempt, Follow: l.follow})
+	if err == nil && (result.TailOnly || result.Missing > 0) {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.lost = append(l.lost, source.Task)
+	}
+	return err
 }
 
 func (l *logReader) printLine(source logSource, label, line string) error {

@@ -62,6 +62,7 @@ func commandGroups() []commandGroup {
 			newRunsCommand(),
 			newStatusCommand(),
 			newLogsCommand(),
+			newFilesCommand(),
 			newWaitCommand(),
 			newEventsCommand(),
 			newCancelCommand(),

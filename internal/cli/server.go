@@ -111,7 +111,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.SortFlags = false
 	f.StringVar(&c.File, "config", "", "YAML `file` whose keys are these flags; flags and the environment win over it")
 	f.StringVar(&c.ID, "node-id", c.ID, "this node's name, for life")
-	f.StringVar(&c.DataDir, "data-dir", c.DataDir, "`folder` for the log, snapshots and task output")
+	f.StringVar(&c.DataDir, "data-dir", c.DataDir, "`folder` for the log, snapshots, and tasks' output and files")
 	f.StringVar(&c.HTTPAddr, "http-addr", c.HTTPAddr, "`host:port` of the API")
 	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` to listen on for other nodes (default: its entry in --peers)")
 	f.Var(&pairsFlag{pairs: &c.Peers, separator: ","}, "peers", "every voter, as `id=host:port,...`")

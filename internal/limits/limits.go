@@ -77,7 +77,7 @@ const (
 // Attempts.
 const (
 	OutputBytes        = 8 << 20 // kept for one attempt
-	OutputFolderBytes  = 1 << 30 // kept on one node
+	OutputFolderBytes  = 2 << 30 // kept on one node, with copies
 	TailBytes          = 2 << 10 // replicated for a failed attempt
 	OutputValues       = 100
 	OutputValuesBytes  = 64 << 10
@@ -141,12 +141,27 @@ const (
 
 // What a node reads and keeps for its attempts.
 const (
-	OutputFiles       = 100_000
+	OutputFiles       = 200_000
 	OutputAge         = DefaultHistoryAge
 	SecretBytes       = 64 << 10
 	ResponseJSONBytes = 1 << 20 // a longer HTTP response gives no outputs but its status
 	DeliveryTime      = 30 * time.Second
 	CommandStart      = 30 * time.Second // for an exec that a file system holds up
+)
+
+// Copies of output, and kept files. The state machine reads KeptFilesPerRun.
+const (
+	KeepPatternBytes  = 1 << 10
+	KeepPatterns      = 100
+	KeptFiles         = 1_000    // of one task
+	KeptNamesBytes    = 64 << 10 // the names of those
+	KeptBytes         = 16 << 30 // and their contents
+	KeptFilesPerRun   = 10_000
+	KeptFolderBytes   = 8 << 30   // on one node, of runs that have ended and cannot be recovered
+	BlobReserveBytes  = 256 << 20 // of the disk, which no copy or kept file may take
+	BlobCheckRate     = 16 << 20  // bytes a second, for the daily check
+	CheckedFirstBytes = 64 << 20  // a larger file is checked as it is read
+	ArchiveBacklog    = 4         // times OutputFolderBytes and OutputFiles, while the archive is down
 )
 
 // Raft: its port, its members and its disk.

@@ -73,6 +73,7 @@ tasks:
     secrets: [TOKEN]
     pool: warehouse
     on_isolation: continue
+    keep: [orders.csv, parts/*]
   - name: count
     needs: [extract]
     set:

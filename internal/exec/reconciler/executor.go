@@ -37,6 +37,8 @@ type Config struct {
 	Logger  *slog.Logger
 	// OnPunctual, if set, is called as the first task of a run that was made on schedule begins.
 	OnPunctual func(workflow string, scheduledAt time.Time)
+	// MayReportLength, if set, says whether the log has a place for the length of an attempt's output.
+	MayReportLength func() bool
 	// Inherited is what the same Boot had begun before a reload. The Worker has inherited its commands.
 	Inherited Handover
 }
@@ -178,10 +180,14 @@ func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
 	}
 	result := run(ctx, a.Attempt)
 	if result.Suspended == nil {
-		e.reports.finish(&command.Finish{
+		finish := &command.Finish{
 			Task: a.Task, Token: token, Result: results[result.Outcome], ExitCode: int32(result.ExitCode),
-			Message: result.Message, Tail: result.Tail, Outputs: result.Outputs, Checkpoint: result.Checkpoint,
-		})
+			Message: result.Message, Tail: result.Tail, Outputs: result.Outputs, Checkpoint: result.Checkpoint, Files: result.Files,
+		}
+		if may := e.config.MayReportLength; may != nil && may() {
+			finish.Printed = model.LengthOf(result.Printed)
+		}
+		e.reports.finish(finish)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

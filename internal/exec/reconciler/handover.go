@@ -70,7 +70,7 @@ func (e *Executor) Settle() error {
 		return e.count(inServer) == 0 && all == e.config.Worker.Supervised()
 	}
 	if !await(ctx, settled) {
-		return fmt.Errorf("an attempt has been stuck inside the server for %s, perhaps on a file system that hangs", settling)
+		return fmt.Errorf("an attempt has been stuck inside the server for %s, copying kept files or on a file system that hangs", settling)
 	}
 	return nil
 }

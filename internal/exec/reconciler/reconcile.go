@@ -90,7 +90,7 @@ func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assig
 			Token: uint64(attempt.Token), Workflow: r.Path, RunID: r.ID.String(), Task: spec,
 			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
 			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
-			Env:            r.Definition().Env, Values: values, Checkpoint: t.Checkpoint,
+			Env:            r.Definition().Env, Values: values, Files: r.Files, Checkpoint: t.Checkpoint,
 		},
 	}
 	if t.Deadline != 0 {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/state/scope"
 	"github.com/reprise/reprise/workflow"
 )
@@ -33,6 +34,8 @@ type Attempt struct {
 	// Env is the workflow's. The task's own Env and its secrets go on top, and Values below.
 	Env    map[string]string
 	Values *scope.Values
+	// Files is what earlier tasks have kept.
+	Files []model.File
 	// Checkpoint is the last one that an earlier attempt of a mapping saved.
 	Checkpoint string
 	// SaveCheckpoint, if set, gets a mapping's newest checkpoint, at most 20 times a
@@ -82,6 +85,10 @@ type Result struct {
 	Outputs map[string]string
 	// Checkpoint is the newest one, which is the Attempt's if none was saved since.
 	Checkpoint string
+	// Printed counts the bytes of its output.
+	Printed int64
+	// Files is what an attempt that succeeded has kept.
+	Files []model.File
 	// Suspended is set, in place of an Outcome, for a command that Detach has left running.
 	Suspended *Suspended
 }

@@ -98,7 +98,7 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 		return failed(RecoverableError, "%v", err)
 	}
 	e.program.OutputFile = outputFile
-	variables["REPRISE_OUTPUT"], variables["PWD"] = outputFile, dir
+	variables["REPRISE_OUTPUT"], variables["PWD"], variables[runDirVariable] = outputFile, dir, e.folder.path
 	environment, err := e.environment(ctx, variables)
 	if err != nil {
 		return failed(OtherError, "%v", err)
@@ -121,6 +121,9 @@ func (e *execution) followProgram(ctx context.Context) Result {
 		return failed(OtherError, "REPRISE_OUTPUT: %v", err)
 	}
 	result.Outputs = outputs
+	if result.Outcome == Succeeded && len(e.Task.Keep) > 0 {
+		return e.keep(ctx, result)
+	}
 	return result
 }
 

@@ -59,6 +59,9 @@ func inheritedEnvironment(user *taskUser) map[string]string {
 
 // lookup returns what a command would find in its environment.
 func (e *execution) lookup(name string) (string, bool) {
+	if name == runDirVariable && e.folder != nil {
+		return e.folder.path, true
+	}
 	for i, fact := range factNames {
 		if fact.variable == name {
 			return e.facts[i], true

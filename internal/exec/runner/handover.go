@@ -21,6 +21,7 @@ type Suspended struct {
 	Workflow, RunID, Task string
 	OnIsolation           workflow.Isolation
 	RecoverableExits      *workflow.ExitCodes
+	Keep                  []string
 	Checkpoint            string
 	Timeout               time.Duration
 	TimesOutAt            supervisor.Deadline
@@ -87,7 +88,7 @@ func (w *Worker) Detach() *supervisor.Unattended {
 func (e *execution) suspend(cause error) *Suspended {
 	return &Suspended{
 		Token: e.Token, Workflow: e.Workflow, RunID: e.RunID, Task: e.Task.Name, OnIsolation: e.Task.OnIsolation, RecoverableExits: e.Task.RecoverableExits,
-		Checkpoint: e.Checkpoint, Timeout: e.Timeout, TimesOutAt: e.timesOutAt,
+		Keep: e.Task.Keep, Checkpoint: e.Checkpoint, Timeout: e.Timeout, TimesOutAt: e.timesOutAt,
 		StoppedBy: 1 + slices.IndexFunc(stopCauses, func(known error) bool { return errors.Is(cause, known) }),
 		Program:   e.program, Secrets: e.secrets, Mask: e.printed.mask.Withheld, Recent: e.printed.recent,
 	}
@@ -97,7 +98,7 @@ func (e *execution) suspend(cause error) *Suspended {
 func (s *Suspended) Attempt() Attempt {
 	return Attempt{
 		Token: s.Token, Workflow: s.Workflow, RunID: s.RunID, Checkpoint: s.Checkpoint, Timeout: s.Timeout,
-		Task: &workflow.Task{Name: s.Task, OnIsolation: s.OnIsolation, RecoverableExits: s.RecoverableExits},
+		Task: &workflow.Task{Name: s.Task, OnIsolation: s.OnIsolation, RecoverableExits: s.RecoverableExits, Keep: s.Keep},
 	}
 }
 
@@ -147,6 +148,8 @@ func (w *Worker) Resume(ctx context.Context, attempt Attempt) Result {
 func (e *execution) resume(ctx context.Context) Result {
 	e.worker.inFlight.adopt(e)
 	defer e.worker.inFlight.release(e)
+	e.folder = e.worker.runs.use(e.RunID)
+	defer e.folder.release()
 	if e.stoppedBy != nil {
 		e.cancel(e.stoppedBy)
 	}

@@ -29,6 +29,8 @@ type execution struct {
 	secrets map[string]string
 	masker  *secrets.Masker
 	printed transcript
+	// folder is set for a command or a mapping.
+	folder *runFolder
 
 	timesOutAt supervisor.Deadline
 	program    program
@@ -98,6 +100,7 @@ func (e *execution) endTranscript(result Result) Result {
 	if err := end(); err != nil {
 		e.worker.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
 	}
+	result.Printed = e.printed.writer.Printed()
 	if result.Outcome != Succeeded && result.Suspended == nil {
 		result.Tail = e.printed.tail()
 	}
@@ -107,9 +110,9 @@ func (e *execution) endTranscript(result Result) Result {
 func (e *execution) perform(ctx context.Context) Result {
 	switch kind := e.Task.Kind(); {
 	case kind == workflow.KindCommand:
-		return e.runCommand(ctx)
+		return e.inRunFolder(ctx, e.runCommand)
 	case kind == workflow.KindMapping:
-		return e.runMapping(ctx)
+		return e.inRunFolder(ctx, e.runMapping)
 	case kind == workflow.KindHTTP:
 		return e.request(ctx)
 	case kind == workflow.KindNotify:

@@ -35,7 +35,7 @@ const DefaultKillGrace = 10 * time.Second
 // Config describes the node. Only DataDir is required.
 type Config struct {
 	NodeID string
-	// DataDir gets the folders "output" and "attempts", and the supervisor's lock.
+	// DataDir gets the folders "output", "attempts" and "runs", and the supervisor's lock.
 	DataDir string
 	// WorkDir is where tasks run; it is created if need be. The default is the current folder.
 	WorkDir    string
@@ -54,6 +54,9 @@ type Config struct {
 	Linger time.Duration
 	SMTP   notify.SMTP
 	Logger *slog.Logger
+	// Cluster and Archive are those of the output.Config.
+	Cluster output.Cluster
+	Archive output.Archive
 	// Inherited is set after a reload. Each of its commands must be given to Resume.
 	Inherited *Inheritance
 }
@@ -66,6 +69,7 @@ type Worker struct {
 	supervisor  *supervisor.Supervisor
 	scratch     *scratch
 	inputs      inputFolders
+	runs        *runFolders
 	outputs     *output.Store
 	notifier    *notify.Sender
 	transport   *http.Transport
@@ -148,7 +152,15 @@ func (w *Worker) openFolders(openScratch func(string, *syscall.Credential) (*scr
 	if w.scratch, err = openScratch(filepath.Join(w.config.DataDir, "attempts"), w.user.credential()); err != nil {
 		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
 	}
-	if w.outputs, err = output.Open(filepath.Join(w.config.DataDir, "output"), suspended...); err != nil {
+	c := &w.config
+	w.runs, err = openRunFolders(c.DataDir, w.scratch)
+	if err != nil {
+		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), w.scratch.close())
+	}
+	w.outputs, err = output.Open(output.Config{
+		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, Cluster: c.Cluster, Archive: c.Archive, Logger: c.Logger,
+	})
+	if err != nil {
 		return errors.Join(err, w.scratch.close())
 	}
 	return nil
@@ -204,7 +216,7 @@ func (w *Worker) Close() (err error) {
 	return err
 }
 
-// Outputs returns the store of what attempts on this node printed.
+// Outputs returns the store of what attempts print and keep.
 func (w *Worker) Outputs() *output.Store { return w.outputs }
 
 // Notifier returns the node's means of sending messages.

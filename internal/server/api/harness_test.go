@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/internal/server/api"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
 )
 
 // group is three servers on real sockets, each with a real replica, over a log that the test
@@ -108,6 +109,14 @@ func (g *group) Transfer(_ context.Context, to string) error {
 
 func (g *group) CopyOutput(context.Context, io.Writer, string, model.Token, int64, bool) error {
 	return errors.New("the node is down")
+}
+
+func (g *group) FindOutput(context.Context, model.Attempt) (output.Place, error) {
+	return output.Place{}, nil
+}
+
+func (g *group) ReadFile(context.Context, model.File, func(io.Reader) error) error {
+	return output.ErrGone
 }
 
 func (m *member) ID() string { return m.id }

@@ -2,6 +2,7 @@ package api
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"net/http"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
 )
 
 // The values of sourceHeader, which says what the body of a log is.
@@ -25,6 +27,12 @@ const (
 	sourcePending = "pending" // nothing: the attempt, or its node, may still come
 	sourceNone    = "none"    // nothing: no process ran
 )
+
+// missingHeader counts the bytes at the end of an output that no node can give.
+const missingHeader = "Reprise-Log-Missing"
+
+// lostNodePoll is how often a follower asks again while the attempt's node is down.
+const lostNodePoll = time.Second
 
 // logWait is how long a request that follows a log waits for the attempt to begin, and
 // then for its first bytes, before it sends the headers.
@@ -107,42 +115,108 @@ func (s *Server) copyLog(ctx context.Context, w http.ResponseWriter, attempt mod
 	ctx, cancel := s.untilClose(ctx)
 	defer cancel()
 	w.Header().Set(sourceHeader, sourceNode)
-	out := &flushingWriter{w: w}
-	follow := in.Follow && attempt.EndedAt == 0
-
-	// A node that is down or frozen must be known before the headers go out. A live attempt
-	// may rightly be silent, so its node is first asked for nothing.
-	offset := in.Offset
-	if follow {
-		offset = math.MaxInt64
-	}
-	first, giveUp := context.WithCancel(ctx)
-	defer giveUp()
-	out.silence = time.AfterFunc(logWait, giveUp)
-	err := s.cluster.CopyOutput(first, out, attempt.Node, attempt.Token, offset, false)
-	out.silence.Stop()
-
+	l := logCopy{cluster: s.cluster, w: w, out: &flushingWriter{w: w}, attempt: attempt, offset: in.Offset}
+	var err error
 	switch {
-	case out.written > 0 || ctx.Err() != nil:
-	case err != nil && follow:
-		// The node may only be reloading. If it is lost, the attempt ends with its lease.
-		w.Header().Set(sourceHeader, sourcePending)
-		time.Sleep(logRetryPause)
-		return
-	case err != nil:
-		s.config.Logger.Debug("task output cannot be read", "node", attempt.Node, "error", err)
-		writeTail(w, attempt, "the output is on node %s, which is down or cannot be reached")
-		return
-	case offset == 0 && attempt.Tail != "":
-		writeTail(w, attempt, "node %s no longer has the output")
-		return
-	case follow:
-		_ = http.NewResponseController(w).Flush()
-		err = s.cluster.CopyOutput(ctx, out, attempt.Node, attempt.Token, in.Offset, true)
+	case attempt.EndedAt != 0:
+		err = l.ended(ctx)
+	case in.Follow:
+		err = l.follow(ctx)
+	default:
+		err = l.soFar(ctx)
 	}
 	if err != nil || ctx.Err() != nil {
+		s.config.Logger.Debug("task output broke off", "node", attempt.Node, "error", err)
 		panic(http.ErrAbortHandler) // a clean end would pass for the end of the output
 	}
+}
+
+// logCopy is one answer with an attempt's output. An error breaks it off, and the client asks again.
+type logCopy struct {
+	cluster Cluster
+	w       http.ResponseWriter
+	out     *flushingWriter
+	attempt model.Attempt
+	offset  int64
+}
+
+const nodeDown = "the output is on node %s, which is down or cannot be reached"
+
+// fromOwnNode gives up on silence, as a node that is down or frozen must be known before the headers go out.
+func (l *logCopy) fromOwnNode(ctx context.Context, offset int64) error {
+	ctx, giveUp := context.WithCancel(ctx)
+	defer giveUp()
+	l.out.silence = time.AfterFunc(logWait, giveUp)
+	defer l.out.silence.Stop()
+	return l.cluster.CopyOutput(ctx, l.out, l.attempt.Node, l.attempt.Token, offset, false)
+}
+
+func (l *logCopy) from(ctx context.Context, place output.Place) error {
+	return l.cluster.CopyOutput(ctx, l.out, place.Node, l.attempt.Token, l.offset, false)
+}
+
+func (l *logCopy) soFar(ctx context.Context) error {
+	if err := l.fromOwnNode(ctx, l.offset); err == nil || l.out.written > 0 {
+		return err
+	}
+	if place, _ := l.cluster.FindOutput(ctx, l.attempt); place.Length > 0 {
+		return l.from(ctx, place)
+	}
+	writeTail(l.w, l.attempt, nodeDown)
+	return nil
+}
+
+func (l *logCopy) follow(ctx context.Context) error {
+	// A live attempt may rightly be silent, so its node is first asked for nothing.
+	down := l.fromOwnNode(ctx, math.MaxInt64)
+	_ = http.NewResponseController(l.w).Flush()
+	if down == nil {
+		return l.cluster.CopyOutput(ctx, l.out, l.attempt.Node, l.attempt.Token, l.offset, true)
+	}
+	// The node comes back or the attempt ends. Until then the copy has no news for one who has read it.
+	if l.offset == 0 {
+		if place, _ := l.cluster.FindOutput(ctx, l.attempt); place.Length > 0 {
+			down = errors.Join(down, l.from(ctx, place))
+		}
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(lostNodePoll):
+	}
+	return down
+}
+
+func (l *logCopy) ended(ctx context.Context) error {
+	printed := l.attempt.Printed.Bytes()
+	if printed == 0 {
+		return nil
+	}
+	place, trouble := l.cluster.FindOutput(ctx, l.attempt)
+	if missing := printed - place.Length; place.Length > 0 && missing > 0 {
+		l.w.Header().Set(missingHeader, strconv.FormatInt(missing, 10))
+		if err := l.from(ctx, place); err != nil {
+			return err
+		}
+		_, err := fmt.Fprintf(l.out, "\n[reprise: no node that is up has the last %d bytes]\n", missing)
+		return err
+	} else if place.Length > 0 {
+		return l.from(ctx, place)
+	}
+
+	// There is no copy, but its own node may be one that makes none.
+	switch err := l.fromOwnNode(ctx, l.offset); {
+	case l.out.written > 0:
+		return err
+	case errors.Is(trouble, output.ErrDamaged):
+		writeTail(l.w, l.attempt, "the output of node %s is damaged, and no sound copy was found")
+	case err != nil:
+		writeTail(l.w, l.attempt, nodeDown+", and no copy was found")
+	case errors.Is(trouble, output.ErrArchive) && printed > 0:
+		writeTail(l.w, l.attempt, "node %s no longer has the output, and the archive cannot be read")
+	case l.offset < printed || l.offset == 0 && l.attempt.Tail != "":
+		writeTail(l.w, l.attempt, "node %s no longer has the output, and no copy was found")
+	}
+	return nil
 }
 
 // writeTail answers with what the cluster keeps. The reason is a format for the node's id.

@@ -21,6 +21,7 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/server/peertls"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
 )
 
 // Cluster is what the API needs of the node that it runs in.
@@ -42,9 +43,12 @@ type Cluster interface {
 	// Transfer hands leadership to a voter, or to the best one if to is empty. It is called
 	// on the leader, and its errors are like those of requests.Service.
 	Transfer(ctx context.Context, to string) error
-	// CopyOutput copies an attempt's output from the node that ran it, from offset on; with
-	// follow, until the attempt ends. An attempt that the node does not know has no output.
+	// CopyOutput copies an attempt's output from a node, or from the archive if that is empty, from offset
+	// on; with follow, until the attempt ends. An attempt that the node does not know has no output.
 	CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error
+	// FindOutput is output.Store.FindCopy, and ReadFile its ReadKept.
+	FindOutput(ctx context.Context, attempt model.Attempt) (output.Place, error)
+	ReadFile(ctx context.Context, file model.File, use func(io.Reader) error) error
 }
 
 // Member is a node of the Raft configuration.
@@ -116,6 +120,7 @@ func New(config Config) *Server {
 	s.addRuns()
 	s.addControl()
 	s.addLogs()
+	s.addFiles()
 	s.addEvents()
 	s.addCluster()
 	s.addMembers()

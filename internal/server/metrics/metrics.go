@@ -25,6 +25,7 @@ import (
 // Metrics serves one node's metrics.
 type Metrics struct {
 	http.Handler
+	registry *prometheus.Registry
 	lateness prometheus.Histogram
 }
 
@@ -65,7 +66,7 @@ func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) 
 			}
 		}),
 	)
-	return &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), lateness: lateness}
+	return &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), registry: registry, lateness: lateness}
 }
 
 // ObserveLateness records how late a run began.

@@ -27,6 +27,7 @@ import (
 	"github.com/reprise/reprise/internal/server/web"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
 	"github.com/reprise/reprise/internal/version"
 	"github.com/reprise/reprise/raftnode"
 	"github.com/reprise/reprise/scheduler"
@@ -94,6 +95,8 @@ func Start(config Config) (*Node, error) {
 	}
 	close(n.wired)
 	n.loops.Go(func() { n.executor.Run(n.working) })
+	n.loops.Go(func() { n.worker.Outputs().Run(n.working) })
+	n.loops.Go(func() { n.tidyRunFolders(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
 	n.loops.Go(func() {
@@ -117,7 +120,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	}
 	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
 	workConfig := c.workConfig(n.logger)
-	workConfig.Inherited = inherited
+	workConfig.Inherited, workConfig.Cluster = inherited, cluster{n}
 	n.worker, err = runner.New(workConfig)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
@@ -135,10 +138,11 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		self := view.Node(c.ID)
 		return self != nil && self.Boot == n.boot
 	})
+	measures.WatchBlobs(n.worker.Outputs().Health)
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
-		Inherited:  left.Attempts,
-		Node:       c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.office, Worker: n.worker, Logger: n.logger,
+		Inherited:  left.Attempts, MayReportLength: n.sharesBlobs,
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.office, Worker: n.worker, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
@@ -158,7 +162,8 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.office.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
 	peerRoutes.Handle("GET "+digest.Path, &n.digests)
-	peerRoutes.HandleFunc("GET "+outputPath, n.serveOutput)
+	peerRoutes.HandleFunc("GET "+output.Path, n.serveOutput)
+	n.worker.Outputs().Mount(peerRoutes)
 	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
 	return listener, nil
 }

@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strconv"
@@ -13,28 +12,12 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-const outputPath = "/output"
-
-// CopyOutput copies an attempt's output from the node that ran it.
+// CopyOutput copies an attempt's output from a node, or from the archive if node is empty.
 func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error {
 	if node == c.config.ID {
 		return c.copyOwnOutput(ctx, w, token, offset, follow)
 	}
-	url := fmt.Sprintf("http://%s%s?token=%d&offset=%d&follow=%t", node, outputPath, token, offset, follow)
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	response, err := c.raft.Transport().RoundTrip(request)
-	if err != nil {
-		return err
-	}
-	defer response.Body.Close()
-	if response.StatusCode != http.StatusOK {
-		return fmt.Errorf("node %s answered %s", node, response.Status)
-	}
-	_, err = io.Copy(w, response.Body)
-	return err
+	return c.worker.Outputs().CopyFrom(ctx, w, node, uint64(token), offset, follow)
 }
 
 // copyOwnOutput also covers the moment between an attempt's commit and its start, in

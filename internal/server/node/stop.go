@@ -20,9 +20,16 @@ func (n *Node) Shutdown() error {
 	defer cancel()
 	n.stopServing()
 	n.executor.Drain(ctx)
+	n.sendLastOutput()
 	n.stayForOthers(ctx)
 	n.withdraw()
 	return n.Close()
+}
+
+func (n *Node) sendLastOutput() {
+	ctx, cancel := context.WithTimeout(context.Background(), lastRequests)
+	defer cancel()
+	n.worker.Outputs().Flush(ctx)
 }
 
 // withdraw gives up leadership, and lets the requests under way finish.

@@ -86,6 +86,9 @@ type Finish struct {
 	Tail       string            `cbor:"6,keyasint,omitempty"`
 	Outputs    map[string]string `cbor:"7,keyasint,omitempty"`
 	Checkpoint string            `cbor:"8,keyasint,omitempty"`
+	Printed    model.Length      `cbor:"40,keyasint,omitempty" format:"2"`
+	// Files are on two nodes by now.
+	Files []model.File `cbor:"41,keyasint,omitempty" format:"2"`
 }
 
 // Result is how an attempt ended.

@@ -66,6 +66,8 @@ type Run struct {
 	// the Links of its tasks are out of date.
 	Unlinked bool       `cbor:"31,keyasint,omitempty"`
 	Order    *StopOrder `cbor:"32,keyasint,omitempty"`
+	// Files lists what the tasks have kept, in the order in which they ended. It is replaced, never changed.
+	Files []File `cbor:"40,keyasint,omitempty" format:"2"`
 
 	Revision *Revision `cbor:"-"`
 	Path     string    `cbor:"-"`

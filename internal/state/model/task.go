@@ -103,6 +103,8 @@ type Attempt struct {
 	ExitCode int32  `cbor:"9,keyasint,omitempty"`
 	Message  string `cbor:"10,keyasint,omitempty"`
 	Tail     string `cbor:"11,keyasint,omitempty"`
+	// Printed is the length of its output, if it has reported that.
+	Printed Length `cbor:"40,keyasint,omitempty" format:"2"`
 }
 
 // TaskState is where a task stands, as users see it.

@@ -1,130 +1,164 @@
 package output
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"iter"
 	"math"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
-	"time"
 )
 
 const (
-	packSuffix   = ".pack"
-	openPackName = "pack.open"
-	// A sealed pack is named after its lowest and highest token. Tokens only grow, so
-	// few packs can hold a given one, and the names are all the index that is needed.
-	packNameFormat = "%d-%d" + packSuffix
+	packSuffix = ".pack"
+	// packReach is how far the tokens in a pack may be from its first.
+	packReach = 4096
 	// A record is a token, a length and that many bytes.
 	recordHeaderBytes = 8 + 4
 	// PackedBytes is the longest output that Writer.End stores without a file of its own.
 	PackedBytes = 16 << 10
 )
 
-// packs stores many short outputs in each file.
-type packs struct {
-	dir      string
-	sealed   *shelf
-	maxBytes int64
+// span is the tokens that a pack may hold, and its name. Tokens only grow, so
+// few packs can hold a given one, and the names are all the index that is needed.
+type span struct{ lowest, highest uint64 }
 
-	mu              sync.Mutex
-	file            *os.File // nil until there is a record to write
-	bytes           int64
-	lowest, highest uint64
-	record          []byte
-}
+func (s span) name() string { return fmt.Sprintf("%d-%d%s", s.lowest, s.highest, packSuffix) }
 
-// openPacks seals the pack that a crash left open.
-func openPacks(dir string, sealed *shelf, maxBytes int64) (*packs, error) {
-	p := &packs{dir: dir, sealed: sealed, maxBytes: maxBytes, lowest: math.MaxUint64}
-	content, err := readIfPresent(filepath.Join(dir, openPackName))
-	if err != nil {
-		return nil, err
+func (s span) has(token uint64) bool { return s.lowest <= token && token <= s.highest }
+
+// spanOf returns an empty span for what is no pack.
+func spanOf(name string) span {
+	numbers, isPack := strings.CutSuffix(name, packSuffix)
+	low, high, _ := strings.Cut(numbers, "-")
+	lowest, badLow := strconv.ParseUint(low, 10, 64)
+	highest, badHigh := strconv.ParseUint(high, 10, 64)
+	if !isPack || badLow != nil || badHigh != nil {
+		return span{lowest: 1}
 	}
-	for token, text := range records(content) {
-		p.note(token, len(text))
-	}
-	return p, p.seal()
+	return span{lowest, highest}
 }
 
-func (p *packs) note(token uint64, length int) {
-	p.lowest, p.highest = min(p.lowest, token), max(p.highest, token)
-	p.bytes += int64(recordHeaderBytes + length)
+// packer stores many short outputs in each blob.
+type packer struct {
+	mu     sync.Mutex
+	pack   *Writer // nil until there is a record to write
+	span   span
+	record []byte
 }
 
-func (p *packs) add(token uint64, text []byte) (err error) {
+func (p *packer) add(s *Store, token uint64, text []byte) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bytes+int64(recordHeaderBytes+len(text)) > p.maxBytes {
-		if err := p.sealLocked(); err != nil {
-			return err
-		}
-	}
-	if p.file == nil {
-		if p.file, err = createFile(filepath.Join(p.dir, openPackName)); err != nil {
-			return err
-		}
-	}
 	p.record = binary.BigEndian.AppendUint64(p.record[:0], token)
 	p.record = binary.BigEndian.AppendUint32(p.record, uint32(len(text)))
 	p.record = append(p.record, text...)
-	if _, err := p.file.WriteAt(p.record, p.bytes); err != nil {
-		return errors.Join(err, p.file.Truncate(p.bytes))
+	if p.pack != nil && token < p.span.lowest { // a straggler must not end the pack of the present
+		own := s.begin(span{token, token}.name(), 0)
+		own.Append(p.record)
+		return own.End(nil)
 	}
-	p.note(token, len(text))
+	if p.pack != nil && (token > p.span.highest || p.pack.stored()+int64(len(p.record)) > s.bounds.packBytes) {
+		_ = p.closeLocked() // each write has reported its own error
+	}
+	if p.pack == nil {
+		// No other node has this token, so none has a pack of this name.
+		p.span = span{token - min(token, packReach), token + packReach}
+		p.pack = s.begin(p.span.name(), 0)
+	}
+	if p.pack.write(p.record) != nil {
+		return p.closeLocked()
+	}
 	return nil
 }
 
-func (p *packs) seal() error {
+func (p *packer) close() error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.sealLocked()
+	return p.closeLocked()
 }
 
-func (p *packs) sealLocked() (err error) {
-	if p.bytes > 0 {
-		name := fmt.Sprintf(packNameFormat, p.lowest, p.highest)
-		err := os.Rename(filepath.Join(p.dir, openPackName), filepath.Join(p.dir, name))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		p.sealed.add(shelved{name, p.bytes, time.Now()})
+func (p *packer) closeLocked() error {
+	pack := p.pack
+	if pack == nil {
+		return nil
 	}
-	if p.file != nil {
-		err = p.file.Close()
-	}
-	p.file, p.bytes, p.lowest, p.highest = nil, 0, math.MaxUint64, 0
-	return err
+	p.pack = nil
+	return pack.End(nil)
 }
 
-// find returns the token's output, or nothing.
-func (p *packs) find(token uint64) ([]byte, error) {
-	// The open pack comes first: if it is sealed meanwhile, the list then has it.
-	if text, err := findInPack(filepath.Join(p.dir, openPackName), token); text != nil || err != nil {
-		return text, err
+// nameOpenPack gives its name to the pack that a crash of a format-1 build left open.
+func nameOpenPack(dir string) error {
+	path := filepath.Join(dir, "pack.open")
+	content, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	p.mu.Lock()
-	sealed := p.sealed.list()
-	p.mu.Unlock()
-	for _, pack := range slices.Backward(sealed) {
-		var lowest, highest uint64
-		if _, err := fmt.Sscanf(pack.name, packNameFormat, &lowest, &highest); err != nil || token < lowest || token > highest {
-			continue
-		}
-		if text, err := findInPack(filepath.Join(p.dir, pack.name), token); text != nil || err != nil {
-			return text, err
-		}
+	held := span{lowest: math.MaxUint64}
+	for token := range records(content) {
+		held = span{min(held.lowest, token), max(held.highest, token)}
 	}
-	return nil, nil
+	if held.lowest > held.highest {
+		return os.Remove(path)
+	}
+	return os.Rename(path, filepath.Join(dir, held.name()))
 }
 
-func findInPack(path string, token uint64) ([]byte, error) {
-	content, err := readIfPresent(path)
+// findPacked returns the token's output, or nothing. It fails only if a pack that it could not read may have it.
+func (s *Store) findPacked(token uint64) (_ []byte, failure error) {
+	var names []string
+	// The open pack comes first: if it is shelved meanwhile, the list then has it.
+	for _, w := range s.writers() {
+		if spanOf(w.name).has(token) {
+			names = append(names, w.name)
+		}
+	}
+	for _, e := range s.packs.list(func(e *entry) bool { return spanOf(e.Name).has(token) }) {
+		names = append(names, e.Name)
+	}
+	slices.SortFunc(names, likeliestFirst(token))
+	for _, name := range names {
+		text, err := s.findIn(name, token)
+		if text != nil {
+			return text, nil
+		}
+		failure = cmp.Or(failure, err)
+	}
+	return nil, failure
+}
+
+// likeliestFirst orders packs by how near to a token their first one is.
+func likeliestFirst(token uint64) func(a, b string) int {
+	distance := func(name string) uint64 {
+		first := spanOf(name).highest - min(spanOf(name).highest, packReach)
+		return max(first, token) - min(first, token)
+	}
+	return func(a, b string) int { return cmp.Compare(distance(a), distance(b)) }
+}
+
+func (s *Store) findIn(pack string, token uint64) ([]byte, error) {
+	file, err := s.openSound(pack)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return findRecord(file, token)
+}
+
+func findRecord(pack io.Reader, token uint64) ([]byte, error) {
+	content, err := io.ReadAll(pack)
 	for candidate, text := range records(content) {
 		if candidate == token {
 			return text, nil
@@ -144,16 +178,4 @@ func records(pack []byte) iter.Seq2[uint64, []byte] {
 			pack = pack[end:]
 		}
 	}
-}
-
-func readIfPresent(path string) ([]byte, error) {
-	content, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	return content, err
-}
-
-func createFile(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 }

@@ -11,6 +11,11 @@ import (
 // wraps, the file is plain text. After that, eight more bytes give the full length.
 type layout int64
 
+const trailerBytes = 8
+
+// plain is the layout of a blob that is kept whole.
+const plain layout = 1 << 62
+
 func (l layout) head() int64 { return int64(l) / 2 }
 
 func (l layout) ring() int64 { return int64(l) - l.head() }
@@ -33,6 +38,27 @@ func (l layout) nextKept(position, length int64) int64 {
 }
 
 func (l layout) fileBytes(length int64) int64 { return min(length, int64(l)) }
+
+// sizeOfFile is fileBytes with the trailer.
+func (l layout) sizeOfFile(length int64) int64 {
+	if length <= int64(l) {
+		return length
+	}
+	return int64(l) + trailerBytes
+}
+
+// read fills text with the output from a position on, all of which the file must still hold.
+func (l layout) read(file *os.File, position int64, text []byte) error {
+	for len(text) > 0 {
+		at, room := l.locate(position)
+		n, err := file.ReadAt(text[:min(room, int64(len(text)))], at)
+		if err != nil {
+			return err
+		}
+		position, text = position+int64(n), text[n:]
+	}
+	return nil
+}
 
 // write adds text to an output of the given length, and returns the new length.
 func (l layout) write(file *os.File, length int64, text []byte) (int64, error) {
@@ -58,8 +84,8 @@ func (l layout) length(file *os.File) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	var trailer [8]byte
-	if info.Size() < int64(l)+int64(len(trailer)) {
+	var trailer [trailerBytes]byte
+	if info.Size() < int64(l)+trailerBytes {
 		return l.fileBytes(info.Size()), nil
 	}
 	_, err = file.ReadAt(trailer[:], int64(l))

@@ -1,4 +1,4 @@
-// Package output keeps what attempts print, on the node that ran them.
+// Package output keeps what attempts print and the files that they keep, as blobs outside the Raft log.
 //
 // An attempt keeps limits.OutputBytes: past that, its first and its latest half, with
 // a line between them that says how much was left out. The oldest outputs are deleted
@@ -7,26 +7,32 @@
 // themselves, so a flood of them never pushes out what a command printed.
 //
 // Output is written as it arrives but not synced: it survives a crash of the server,
-// and perhaps not a power cut.
+// and perhaps not a power cut. Kept files are synced.
+//
+// A blob is a file in one folder. While it grows, what is new is sent to a second node a few times
+// a second. Once whole it is sealed: its length and sum become part of its file's name. Nothing
+// records where the copies are; the nodes compare their lists, and make up what is lacking.
 package output
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
 )
 
 const (
-	logSuffix   = ".log"
 	pruneEvery  = time.Hour
 	packedShare = 8
 )
@@ -36,57 +42,171 @@ type bounds struct {
 	attemptBytes, folderBytes, packBytes int64
 	files                                int
 	age                                  time.Duration
+	keptBytes, reserveBytes              int64
 }
 
-// Store is a folder of outputs, each known by its attempt's token.
-type Store struct {
-	dir    string
-	bounds bounds
-	packs  *packs
-	logs   *shelf
+// Config describes a store. Only Dir is required.
+type Config struct {
+	Dir string
+	// Suspended has the tokens of outputs that are unfinished, and so not deleted. Each must be resumed.
+	Suspended []uint64
+	// Cluster is nil for a store that makes no copies.
+	Cluster Cluster
+	// Archive, if set, gets every output.
+	Archive Archive
+	Logger  *slog.Logger
+}
 
-	mu     sync.Mutex
-	live   map[uint64]*Writer
+// Store is one node's blobs. An output is known by its attempt's token.
+type Store struct {
+	dir     string
+	bounds  bounds
+	cluster Cluster
+	archive Archive
+	logger  *slog.Logger
+
+	logs, packs, kept *shelf
+	packer            packer
+	streamer          streamer
+	// unsealing is held to change or seal a shelved blob's file.
+	unsealing sync.Mutex
+	repairDue chan struct{}
+
+	single, unarchived, damages, dropped atomic.Int64
+
+	mu   sync.Mutex
+	live map[string]*Writer
+	// ended names the blobs that were finished here and have not been sent.
+	ended  []string
 	pruner *time.Timer // nil once closed
 }
 
-// Open opens the store in dir, creating it if need be. The outputs of the suspended tokens are
-// unfinished, and so not deleted; each must be resumed.
-func Open(dir string, suspended ...uint64) (*Store, error) {
-	return open(dir, bounds{
+// Open opens a store, creating its folder if need be. It copies nothing until Run.
+func Open(config Config) (*Store, error) {
+	return open(config, bounds{
 		attemptBytes: limits.OutputBytes,
 		folderBytes:  limits.OutputFolderBytes,
 		packBytes:    1 << 20,
 		files:        limits.OutputFiles,
 		age:          limits.OutputAge,
-	}, suspended...)
+		keptBytes:    limits.KeptFolderBytes,
+		reserveBytes: limits.BlobReserveBytes,
+	})
 }
 
-func open(dir string, b bounds, suspended ...uint64) (*Store, error) {
+func open(config Config, b bounds) (*Store, error) {
+	dir, packedBytes, archives := config.Dir, b.folderBytes/packedShare, config.Archive != nil
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the output folder: %w", err)
 	}
-	packedBytes := b.folderBytes / packedShare
-	unfinished := map[string]bool{}
-	for _, token := range suspended {
-		unfinished[logName(token)] = true
+	s := &Store{
+		dir: dir, bounds: b, cluster: config.Cluster, archive: config.Archive, logger: cmp.Or(config.Logger, slog.Default()),
+		logs:  newShelf(dir, &room{b.folderBytes - packedBytes, b.files, b.age, archives}),
+		packs: newShelf(dir, &room{packedBytes - b.packBytes, b.files, b.age, archives}),
+		kept:  newShelf(dir, nil),
+		live:  map[string]*Writer{}, repairDue: make(chan struct{}, 1),
 	}
-	logs, err := loadShelf(dir, logSuffix, b.folderBytes-packedBytes, b, unfinished)
-	if err != nil {
-		return nil, err
+	if err := errors.Join(nameOpenPack(dir), s.load(config.Suspended)); err != nil {
+		return nil, fmt.Errorf("read the output folder: %w", err)
 	}
-	sealed, err := loadShelf(dir, packSuffix, packedBytes-b.packBytes, b, nil)
-	if err != nil {
-		return nil, err
-	}
-	s := &Store{dir: dir, bounds: b, logs: logs, live: map[uint64]*Writer{}}
-	if s.packs, err = openPacks(dir, sealed, b.packBytes); err != nil {
-		return nil, err
-	}
+	s.trim(s.logs)
+	s.trim(s.packs)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pruner = time.AfterFunc(pruneEvery, s.pruneByAge)
 	return s, nil
+}
+
+func (s *Store) load(suspended []uint64) error {
+	files, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
+	}
+	unfinished := map[string]bool{}
+	for _, token := range suspended {
+		unfinished[logName(token)] = true
+	}
+	for _, file := range files {
+		path := filepath.Join(s.dir, file.Name())
+		if strings.HasPrefix(file.Name(), tempPrefix) {
+			_ = os.Remove(path) // it is only litter
+		}
+		e, isBlob := parseFileName(file.Name())
+		if !isBlob || unfinished[file.Name()] {
+			continue
+		}
+		info, err := file.Info()
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		e.bytes, e.written = info.Size(), info.ModTime()
+		if !e.sealed {
+			e.Length = s.lengthAt(path, e)
+		}
+		// A crash may have left two versions.
+		if other, found := s.shelfOf(e.Name).get(e.Name); found && other.Length > e.Length {
+			_ = os.Remove(path) // it is found again at the next start
+		} else if err := s.shelfOf(e.Name).put(e, path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// lengthAt opens only a file whose ring may have wrapped.
+func (s *Store) lengthAt(path string, e entry) int64 {
+	l := s.layoutOf(e.Name)
+	if e.bytes <= int64(l) {
+		return e.bytes
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return int64(l)
+	}
+	defer file.Close()
+	length, _ := l.length(file) // an error comes again when it is read
+	return length
+}
+
+func (s *Store) shelves() []*shelf { return []*shelf{s.kept, s.logs, s.packs} }
+
+func (s *Store) shelfOf(name string) *shelf {
+	switch filepath.Ext(name) {
+	case logSuffix:
+		return s.logs
+	case packSuffix:
+		return s.packs
+	}
+	return s.kept
+}
+
+func (s *Store) layoutOf(name string) layout {
+	if strings.HasSuffix(name, logSuffix) {
+		return layout(s.bounds.attemptBytes)
+	}
+	return plain
+}
+
+// shelve takes the file at path as the blob e.
+func (s *Store) shelve(e entry, path string) error {
+	defer s.trim(s.shelfOf(e.Name))
+	return s.shelfOf(e.Name).put(e, path)
+}
+
+func (s *Store) trim(shelf *shelf) { s.dropped.Add(int64(shelf.trim())) }
+
+func (s *Store) writerOf(name string) *Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.live[name]
+}
+
+func (s *Store) writers() []*Writer {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.live))
 }
 
 // Close releases the store's files. Every Writer must have ended or been suspended.
@@ -97,13 +217,13 @@ func (s *Store) Close() error {
 		s.pruner = nil
 	}
 	s.mu.Unlock()
-	return s.packs.seal()
+	return s.packer.close()
 }
 
 func (s *Store) pruneByAge() {
-	s.logs.add()
-	_ = s.packs.seal() // on failure the pack stays open, and is sealed next time
-	s.packs.sealed.add()
+	_ = s.packer.close() // each write has reported its own error
+	s.trim(s.logs)
+	s.trim(s.packs)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.pruner != nil {
@@ -111,71 +231,17 @@ func (s *Store) pruneByAge() {
 	}
 }
 
-func logName(token uint64) string { return strconv.FormatUint(token, 10) + logSuffix }
-
-// shelf is a set of finished files from which the oldest are deleted.
-type shelf struct {
-	dir      string
-	maxBytes int64
-	bounds   bounds
-
-	mu    sync.Mutex
-	files []shelved // oldest first
-	bytes int64
+// Health is what an operator should know of a store.
+type Health struct {
+	// Single counts the blobs for which the last comparison found no second node.
+	Single int64
+	// Unarchived counts the blobs that the archive has yet to take.
+	Unarchived int64
+	// Damaged counts the damaged blobs found, and Dropped those deleted before the archive took them, since the start.
+	Damaged, Dropped int64
 }
 
-type shelved struct {
-	name    string
-	bytes   int64
-	written time.Time
-}
-
-func loadShelf(dir, suffix string, maxBytes int64, b bounds, except map[string]bool) (*shelf, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, fmt.Errorf("read the output folder: %w", err)
-	}
-	var files []shelved
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), suffix) || except[entry.Name()] {
-			continue
-		}
-		info, err := entry.Info()
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, fmt.Errorf("read the output folder: %w", err)
-		}
-		files = append(files, shelved{entry.Name(), info.Size(), info.ModTime()})
-	}
-	slices.SortFunc(files, func(a, b shelved) int { return a.written.Compare(b.written) })
-	s := &shelf{dir: dir, maxBytes: maxBytes, bounds: b}
-	s.add(files...)
-	return s, nil
-}
-
-// add shelves the files, if any, and deletes whatever is then over a bound.
-func (s *shelf) add(files ...shelved) {
-	s.mu.Lock()
-	s.files = append(s.files, files...)
-	for _, file := range files {
-		s.bytes += file.bytes
-	}
-	var expired []string
-	for len(s.files) > 0 &&
-		(s.bytes > s.maxBytes || len(s.files) > s.bounds.files || time.Since(s.files[0].written) > s.bounds.age) {
-		expired = append(expired, s.files[0].name)
-		s.bytes -= s.files[0].bytes
-		s.files = s.files[1:]
-	}
-	s.mu.Unlock()
-	for _, name := range expired {
-		_ = os.Remove(filepath.Join(s.dir, name)) // one that stays is found again at the next start
-	}
-}
-
-func (s *shelf) list() []shelved {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.Clone(s.files)
+// Health never blocks.
+func (s *Store) Health() Health {
+	return Health{Single: s.single.Load(), Unarchived: s.unarchived.Load(), Damaged: s.damages.Load(), Dropped: s.dropped.Load()}
 }

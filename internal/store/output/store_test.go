@@ -17,7 +17,7 @@ var small = bounds{attemptBytes: 100, folderBytes: 8000, packBytes: 200, files: 
 
 func openStore(t *testing.T, dir string, b bounds) *Store {
 	t.Helper()
-	s, err := open(dir, b)
+	s, err := open(Config{Dir: dir}, b)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -120,6 +120,11 @@ func (k *checker) checkRun(r *model.Run) {
 		if t.Phase != model.PhaseIdle || r.State == model.RunSucceeded && unfinished {
 			k.fail("false end: run %s is %s while task %s is %s", r.ID, r.State, spec.Name, t.State)
 		}
+		hasFile := slices.ContainsFunc(r.Files, func(file model.File) bool { return file.Task == spec.Name })
+		ranHere := t.State == model.TaskSucceeded && t.KeptFrom == 0
+		if hasFile && t.State != model.TaskSucceeded || !hasFile && ranHere && len(spec.Keep) > 0 {
+			k.fail("files: task %s of run %s is %s, and has a kept file: %t", spec.Name, r.ID, t.State, hasFile)
+		}
 	}
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/reprise/reprise/internal/state/command"
 )
 
 // A simulation's workflows. The scheduled ones may call the child, and the first triggers the follower.
@@ -109,5 +111,13 @@ func (s *simulation) taskKind(name string) string {
 	}
 	return "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
 		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: p") +
-		s.sometimes(8, ", timeout: 2s") + s.sometimes(8, ", run_on: {name: n2}")
+		s.sometimes(8, ", timeout: 2s") + s.sometimes(8, ", run_on: {name: n2}") + s.keepKey()
+}
+
+// keepKey gives a task a file wherever the format has a place for one.
+func (s *simulation) keepKey() string {
+	if s.leader == nil || s.leader.machine.NextFormat(0) == command.FirstFormat {
+		return ""
+	}
+	return ", keep: f"
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/reprise/reprise/internal/exec/reconciler"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -35,6 +36,8 @@ type process struct {
 //	5s                     how long it takes
 //	rows=10                an output
 //	@100                   a checkpoint, saved at once
+//
+// Each entry of the task's keep is one file.
 func scriptOf(task *workflow.Task) string {
 	switch {
 	case task.Command != nil:
@@ -62,6 +65,10 @@ func (n *node) begin(a reconciler.Assignment) {
 	c.turns[key]++
 
 	finish := command.Finish{Task: a.Task, Token: model.Token(a.Token), Outputs: map[string]string{}}
+	for number, name := range spec.Keep {
+		blob := output.KeptFile{Run: uint64(a.Task.Run), Token: a.Token, Number: number}
+		finish.Files = append(finish.Files, model.File{Name: name, Task: spec.Name, Blob: blob.Name()})
+	}
 	var takes time.Duration
 	for word := range strings.FieldsSeq(act) {
 		if result, found := scriptedResults[word]; found {

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 )
 
 // Copy writes an attempt's output to w. With follow it goes on until the attempt
@@ -20,9 +19,7 @@ func (s *Store) Copy(ctx context.Context, w io.Writer, token uint64, offset int6
 	if offset < 0 {
 		return fmt.Errorf("offset %d is negative", offset)
 	}
-	s.mu.Lock()
-	live := s.live[token]
-	s.mu.Unlock()
+	live := s.writerOf(logName(token))
 	r := reader{store: s, token: token, live: live, position: offset}
 	defer func() {
 		if r.file != nil {
@@ -45,6 +42,19 @@ func (s *Store) Copy(ctx context.Context, w io.Writer, token uint64, offset int6
 	}
 }
 
+// held returns how much of an attempt's output this node can give.
+func (s *Store) held(token uint64) (int64, error) {
+	file, err := s.openSound(logName(token))
+	if errors.Is(err, fs.ErrNotExist) {
+		text, err := s.findPacked(token)
+		return int64(len(text)), err
+	} else if err != nil {
+		return 0, err
+	}
+	defer file.Close()
+	return layout(s.bounds.attemptBytes).length(file)
+}
+
 type reader struct {
 	store    *Store
 	token    uint64
@@ -57,13 +67,16 @@ type reader struct {
 // catchUp copies as far as the output went when it was called.
 func (r *reader) catchUp(ctx context.Context, w io.Writer) error {
 	if r.file == nil {
-		file, err := os.Open(filepath.Join(r.store.dir, logName(r.token)))
+		file, err := r.store.openSound(logName(r.token))
 		if errors.Is(err, fs.ErrNotExist) {
 			return r.copyPacked(w)
 		} else if err != nil {
 			return err
 		}
-		r.file, r.buffer = file, make([]byte, 64<<10)
+		r.file = file
+	}
+	if r.buffer == nil {
+		r.buffer = make([]byte, 64<<10)
 	}
 	for goal := int64(-1); ctx.Err() == nil; {
 		text, skipped, length, err := r.read()
@@ -102,7 +115,7 @@ func (r *reader) read() (text []byte, skipped, length int64, err error) {
 }
 
 func (r *reader) copyPacked(w io.Writer) error {
-	text, err := r.store.packs.find(r.token)
+	text, err := r.store.findPacked(r.token)
 	if err != nil || r.position >= int64(len(text)) {
 		return err
 	}

@@ -1,0 +1,297 @@
+package runner
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/output"
+)
+
+const (
+	runDirVariable = "REPRISE_RUN_DIR"
+	// ownPrefix begins the names of a file that is being laid in, and of a folder that is being removed.
+	ownPrefix = ".reprise-"
+)
+
+// runFolders holds the folder that a run's commands on this node share. Commands control
+// what is inside one, so the server goes there only through an os.Root.
+type runFolders struct {
+	dir  string
+	user *syscall.Credential
+
+	mu    sync.Mutex
+	byRun map[string]*runFolder
+}
+
+type runFolder struct {
+	all   *runFolders
+	path  string
+	users int // under the lock of runFolders
+
+	// turn is held to use laid, which has what each kept file was when it was last in order.
+	turn chan struct{}
+	laid map[string]laidFile
+}
+
+type laidFile struct {
+	blob string
+	info fs.FileInfo
+}
+
+// openRunFolders puts them in the data folder, or beside the attempts' files for a user who cannot enter that.
+func openRunFolders(dataDir string, s *scratch) (*runFolders, error) {
+	all := &runFolders{dir: filepath.Join(dataDir, "runs"), user: s.user, byRun: map[string]*runFolder{}}
+	if s.user == nil {
+		return all, os.MkdirAll(all.dir, 0o700)
+	}
+	all.dir = filepath.Join(s.dir, "runs")
+	if err := os.MkdirAll(all.dir, 0o710); err != nil {
+		return nil, err
+	}
+	return all, errors.Join(os.Lchown(all.dir, -1, int(s.user.Gid)), os.Chmod(all.dir, 0o710))
+}
+
+// use returns the folder of a run, which must be released. It touches no file.
+func (all *runFolders) use(run string) *runFolder {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if all.byRun[run] == nil {
+		all.byRun[run] = &runFolder{all: all, path: filepath.Join(all.dir, run), turn: make(chan struct{}, 1)}
+	}
+	all.byRun[run].users++
+	return all.byRun[run]
+}
+
+// addUsers returns how many there then are.
+func (f *runFolder) addUsers(n int) int {
+	f.all.mu.Lock()
+	defer f.all.mu.Unlock()
+	f.users += n
+	return f.users
+}
+
+func (f *runFolder) release() { f.addUsers(-1) }
+
+func (f *runFolder) create() error {
+	err := os.Mkdir(f.path, 0o700)
+	if errors.Is(err, fs.ErrExist) {
+		err = nil
+	}
+	if user := f.all.user; err == nil && user != nil {
+		err = os.Lchown(f.path, int(user.Uid), int(user.Gid))
+	}
+	return err
+}
+
+// open refuses a link that a command has put in the folder's place.
+func (f *runFolder) open() (*os.Root, error) {
+	info, err := os.Lstat(f.path)
+	if err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s is a folder no more", f.path)
+	}
+	return os.OpenRoot(f.path)
+}
+
+// inRunFolder does the steps once the run's folder holds what earlier tasks have kept.
+func (e *execution) inRunFolder(ctx context.Context, steps func(context.Context) Result) Result {
+	e.folder = e.worker.runs.use(e.RunID)
+	defer e.folder.release()
+	if err := e.folder.create(); err != nil {
+		return failed(RecoverableError, "create the run's folder: %v", err)
+	}
+	err := e.folder.layIn(ctx, e.worker.outputs, e.Files)
+	switch {
+	case ctx.Err() != nil:
+		return e.stoppedBeforeStart(context.Cause(ctx))
+	case errors.Is(err, output.ErrGone):
+		return failed(OtherError, "%v", err)
+	case err != nil:
+		return failed(RecoverableError, "%v", err)
+	}
+	return steps(ctx)
+}
+
+func (f *runFolder) layIn(ctx context.Context, store *output.Store, files []model.File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	root, err := f.open()
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	// A command that is running may be at work on a file.
+	alone := f.addUsers(0) == 1
+	for _, file := range model.Latest(files) {
+		if was := f.laid[file.Name]; was.blob == file.Blob && (!alone || unchanged(root, file.Name, was.info)) {
+			continue
+		}
+		blob := output.Blob{Name: file.Blob, Length: file.Size, Sum: file.Sum}
+		err := store.ReadKept(ctx, blob, func(content io.Reader) error { return f.write(root, file, untilDone{ctx, content}) })
+		if errors.Is(err, output.ErrGone) {
+			return fmt.Errorf("%q, which task %s kept, is missing: %w; restart the run with --from %[2]s", file.Name, file.Task, err)
+		} else if err != nil {
+			return fmt.Errorf("cannot fetch %q, which task %s kept: %w", file.Name, file.Task, err)
+		}
+	}
+	return nil
+}
+
+func unchanged(root *os.Root, name string, was fs.FileInfo) bool {
+	is, err := root.Stat(name)
+	return err == nil && os.SameFile(is, was) && is.Size() == was.Size() && is.ModTime().Equal(was.ModTime())
+}
+
+// note is called by whoever has the turn.
+func (f *runFolder) note(file model.File, info fs.FileInfo) {
+	if f.laid == nil {
+		f.laid = map[string]laidFile{}
+	}
+	f.laid[file.Name] = laidFile{file.Blob, info}
+}
+
+// write renames a file into place, as other commands may be reading the folder.
+func (f *runFolder) write(root *os.Root, file model.File, content io.Reader) error {
+	if err := f.makeFolders(root, path.Dir(file.Name)); err != nil {
+		return err
+	}
+	temp, mode := ownPrefix+rand.Text(), fs.FileMode(0o644)
+	if file.Executable {
+		mode = 0o755
+	}
+	out, err := root.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer out.Close()
+	err = errors.Join(output.WriteGently(out, content), f.giveToUser(out))
+	if err == nil {
+		err = root.Rename(temp, file.Name)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(temp))
+	}
+	info, err := out.Stat()
+	if err == nil {
+		f.note(file, info)
+	}
+	return err
+}
+
+func (f *runFolder) makeFolders(root *os.Root, name string) error {
+	if name == "." {
+		return nil
+	}
+	if err := f.makeFolders(root, path.Dir(name)); err != nil {
+		return err
+	}
+	if err := root.Mkdir(name, 0o755); errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	dir, err := root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	return f.giveToUser(dir)
+}
+
+func (f *runFolder) giveToUser(file *os.File) error {
+	if user := f.all.user; user != nil {
+		return file.Chown(int(user.Uid), int(user.Gid))
+	}
+	return nil
+}
+
+// untilDone ends a long copy with its attempt.
+type untilDone struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (r untilDone) Read(p []byte) (int, error) {
+	if err := r.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return r.Reader.Read(p)
+}
+
+// TidyRunFolders removes the folders of the runs that ended picks, unless an attempt is using them.
+func (w *Worker) TidyRunFolders(ended func(runs []string) []string) error {
+	all := w.runs
+	entries, failure := os.ReadDir(all.dir)
+	var runs, doomed []string
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ownPrefix) {
+			doomed = append(doomed, entry.Name())
+		} else {
+			runs = append(runs, entry.Name())
+		}
+	}
+	for _, run := range ended(runs) {
+		name, err := all.takeAway(run)
+		if name != "" {
+			doomed = append(doomed, name)
+		}
+		failure = errors.Join(failure, err)
+	}
+	for _, name := range doomed {
+		failure = errors.Join(failure, removeTree(all.dir, name))
+	}
+	return failure
+}
+
+// takeAway frees a run's name at once, and returns the name of what is left to remove, if anything.
+func (all *runFolders) takeAway(run string) (string, error) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if folder := all.byRun[run]; folder != nil && folder.users > 0 {
+		return "", nil
+	}
+	delete(all.byRun, run)
+	path, doomed := filepath.Join(all.dir, run), ownPrefix+rand.Text()
+	if syscall.Rmdir(path) == nil {
+		return "", nil
+	}
+	return doomed, os.Rename(path, filepath.Join(all.dir, doomed))
+}
+
+// removeTree also removes what is in folders that a command made read-only.
+func removeTree(dir, name string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if root.RemoveAll(name) == nil {
+		return nil
+	}
+	_ = fs.WalkDir(root.FS(), name, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = root.Chmod(path, 0o700) // the removal says what still stands in its way
+		}
+		return nil
+	})
+	return root.RemoveAll(name)
+}
