@@ -40,6 +40,8 @@ type rules struct {
 	backfillsFailures bool
 	// holdsBackfills stops a backfill at a failure under on_failure: hold.
 	holdsBackfills bool
+	// leavesDrained finds a new home for an ended run that is recovered or restarted while its home is drained.
+	leavesDrained bool
 }
 
 var rulesOfFormat = [...]rules{
@@ -60,6 +62,7 @@ var rulesOfFormat = [...]rules{
 		findsDeadlocks:    true,
 		strandsChildren:   true,
 		backfillsFailures: true,
+		leavesDrained:     true,
 		holdsBackfills:    true,
 		repeatsMissed:     true,
 	},

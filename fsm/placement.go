@@ -212,6 +212,19 @@ func (s *state) assign(r *runRecord, i int, node *model.Node) (requeued bool) {
 	return s.setHome(r, node.ID)
 }
 
+// homeToResume returns where the work of r goes on when it is recovered or restarted. A drain waits only
+// for live runs, so an ended one leaves a drained node, for its parent's home or for whichever is free.
+func (s *state) homeToResume(r *model.Run) string {
+	home, found := s.nodes.Get(r.Home)
+	if !s.rules().leavesDrained || !r.State.Ended() || !found || !home.Drained {
+		return r.Home
+	}
+	if parent := (View{s}).Run(r.Parent); parent != nil {
+		return parent.Home
+	}
+	return ""
+}
+
 func (s *state) setHome(r *runRecord, home string) (requeued bool) {
 	var ready []int
 	for i := range r.Tasks {

@@ -54,6 +54,7 @@ func (s *state) recoverRun(r *runRecord) {
 		if !ended {
 			return
 		}
+		r.Home = s.homeToResume(&r.Run)
 		if r.StartedAt == 0 {
 			s.markBegun(w, r)
 		}

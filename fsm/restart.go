@@ -24,6 +24,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
 	r.Params, r.By, r.Source = old.Params, by, old.ID
 	if !c.Cold {
+		r.Home = s.homeToResume(&old.Run)
 		carryOver(old, r, from)
 		keepParts(old, r, from)
 	}
@@ -75,7 +76,7 @@ func carryOver(old, r *runRecord, from int) {
 		afresh = descendants(r.Revision, []int{from}, func(int) bool { return true })
 		afresh[from] = true
 	}
-	r.Source, r.Home, r.Inherited = old.ID, old.Home, old.Inherited
+	r.Source, r.Inherited = old.ID, old.Inherited
 	r.Events = maps.Clone(old.Events)
 	for i := range r.Tasks {
 		j, found := old.Revision.Find(r.Spec(i).Name)
