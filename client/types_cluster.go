@@ -63,7 +63,7 @@ type ZoneUpdate struct {
 	Updated []string `json:"updated"`
 }
 
-// Term is one leader's time in office and what it restored.
+// Term is the time for which one node led, and what it restored.
 type Term struct {
 	Leader string    `json:"leader"`
 	Began  time.Time `json:"began"`

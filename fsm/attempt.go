@@ -35,7 +35,7 @@ func (s *state) closeAttempt(t *model.Task, state model.TaskState, message strin
 }
 
 // executing returns the run in which token is the live attempt of ref, or nil.
-func (s *state) executing(ref model.TaskRef, token model.Token) *runRecord {
+func (s *state) executing(ref model.TaskRef, token model.FencingToken) *runRecord {
 	r := s.editTask(ref)
 	if r == nil || r.Tasks[ref.Task].Phase != model.PhaseExecuting || r.Tasks[ref.Task].Last().Token != token {
 		return nil

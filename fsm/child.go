@@ -53,9 +53,9 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	s.enter(w, child)
 }
 
-// strandChildren makes unrecoverable the children that no recovery of the ended run r would
+// makeChildrenUnrecoverable makes unrecoverable the children that no recovery of the ended run r would
 // continue, as a child is recovered only through its parent.
-func (s *state) strandChildren(r *runRecord) {
+func (s *state) makeChildrenUnrecoverable(r *runRecord) {
 	for i := range r.Tasks {
 		if r.Recoverable && r.Tasks[i].Flow != model.FlowPass {
 			continue
@@ -63,7 +63,7 @@ func (s *state) strandChildren(r *runRecord) {
 		if child := (View{s}).Run(r.Tasks[i].Child); child != nil && child.Recoverable && child.Parent == r.ID {
 			child := s.editRun(child.ID)
 			s.changeRun(child, func() { child.Recoverable = false })
-			s.strandChildren(child)
+			s.makeChildrenUnrecoverable(child)
 		}
 	}
 }

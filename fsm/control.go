@@ -59,7 +59,7 @@ func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 	case workflow.KindSet:
 		assigned := merged(r.Assigned, c.Values)
 		s.resize(r, valueBytes(assigned)-valueBytes(r.Assigned))
-		r.Assigned, r.Tasks[i].Set = assigned, &model.Assignment{Order: s.LastEvent, Values: c.Values}
+		r.Assigned, r.Tasks[i].Set = assigned, &model.Assignment{Order: s.LastChange, Values: c.Values}
 		s.succeed(r, i, "", nil)
 	case workflow.KindDecision:
 		s.decide(r, i, c.PassedOver)

@@ -104,13 +104,13 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 	}
 	s.listDefinition(w, true)
 	s.relist(w)
-	s.emit(model.Event{Kind: model.EventWorkflow, Subject: path, State: what})
+	s.emit(model.Change{Kind: model.ChangeWorkflow, Subject: path, State: what})
 	s.admit(w)
 	if w.EndedRuns > 0 {
 		s.grown = append(s.grown, w.ID)
 	}
 	if p.TasksChanged {
-		return s.strandRecoverable(w, changedTasks, "changed tasks were applied")
+		return s.makeRunsUnrecoverable(w, changedTasks, "changed tasks were applied")
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func (s *state) newWorkflow(path string) *workflowRecord {
 	return w
 }
 
-func (s *state) strandRecoverable(w *workflowRecord, state model.RunState, why string) []model.RunID {
+func (s *state) makeRunsUnrecoverable(w *workflowRecord, state model.RunState, why string) []model.RunID {
 	ids := View{s}.Recoverable(&w.Workflow)
 	for _, id := range ids {
 		r := s.editRun(id)
@@ -138,7 +138,7 @@ func (s *state) strandRecoverable(w *workflowRecord, state model.RunState, why s
 			r.Cause = why + " while it was " + r.State.String() + " (" + r.Cause + ")"
 			r.State, r.Recoverable = state, false
 		})
-		s.strandChildren(r)
+		s.makeChildrenUnrecoverable(r)
 	}
 	return ids
 }
@@ -190,10 +190,10 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
 	s.deleted[w.Path] = w.ID
 	s.relist(w)
-	s.emit(model.Event{Kind: model.EventWorkflow, Subject: w.Path, State: "deleted"})
+	s.emit(model.Change{Kind: model.ChangeWorkflow, Subject: w.Path, State: "deleted"})
 
 	const why = "its workflow was deleted"
-	s.strandRecoverable(w, changedTasks, why)
+	s.makeRunsUnrecoverable(w, changedTasks, why)
 	for _, id := range slices.Concat(w.Queued, w.Active) {
 		s.stopInTurn(s.editRun(id), model.StopCancel, why)
 	}

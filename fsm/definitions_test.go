@@ -61,7 +61,7 @@ func TestAStagedApplyIsAllOrNothing(t *testing.T) {
 	}
 	last := command.Command{Apply: documents("c")}
 	last.Apply.Place = &command.Place{Hash: 1, Part: 2}
-	a, b, newLeader := part(1, 0, "a"), part(1, 1, "b"), command.Command{TakeOffice: &command.TakeOffice{Leader: "n2"}}
+	a, b, newLeader := part(1, 0, "a"), part(1, 1, "b"), command.Command{BeginTerm: &command.BeginTerm{Leader: "n2"}}
 	for name, c := range map[string]struct {
 		commands []command.Command
 		stored   int

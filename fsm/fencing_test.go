@@ -35,9 +35,9 @@ func nextRenewal(s *sim.Scenario, id string) *command.Renew {
 }
 
 // secondAttempt returns a run's only task in its second attempt, and the tokens of both.
-func secondAttempt(s *sim.Scenario) (task model.TaskRef, first, second model.Token) {
+func secondAttempt(s *sim.Scenario) (task model.TaskRef, first, second model.FencingToken) {
 	s.Run("{name: w, tasks: [{name: a, command: fail then 1h, retries: 1}]}")
-	return s.Began()[0].Task, model.Token(s.Began()[0].Token), model.Token(s.Began()[1].Token)
+	return s.Began()[0].Task, model.FencingToken(s.Began()[0].Token), model.FencingToken(s.Began()[1].Token)
 }
 
 func TestAResultNeedsTheTokenOfTheLiveAttempt(t *testing.T) {
@@ -52,7 +52,7 @@ func TestAResultIsVoidOnceItsAttemptHasEnded(t *testing.T) {
 	s.Run(longTaskOnN3)
 	s.Kill("n3")
 	s.Wait("32s")
-	wantVoid(t, s, command.Command{Finish: &command.Finish{Task: s.Began()[0].Task, Token: model.Token(s.Began()[0].Token)}})
+	wantVoid(t, s, command.Command{Finish: &command.Finish{Task: s.Began()[0].Task, Token: model.FencingToken(s.Began()[0].Token)}})
 	s.RunIs(1, "canceled*: aborted")
 }
 

@@ -123,7 +123,7 @@ func (s *state) recordSkip(w *workflowRecord, skip model.Skip) {
 	if alarming {
 		schedule.MissedAt = s.Now
 	}
-	s.emit(model.Event{Kind: model.EventSchedule, Subject: w.Path, State: skip.Reason.String()})
+	s.emit(model.Change{Kind: model.ChangeSchedule, Subject: w.Path, State: skip.Reason.String()})
 
 	if n := len(schedule.Skipped); n > 0 && schedule.SkipOpen {
 		if last := &schedule.Skipped[n-1]; last.Reason == skip.Reason && last.Last < skip.First {

@@ -65,7 +65,7 @@ func exercise(t *testing.T, m *fsm.Machine) {
 			for _, node := range view.Nodes() {
 				commands = append(commands, command.Command{Forget: &command.Forget{Node: node.ID}})
 				for _, a := range reconciler.NewReconciler(node.ID, node.Boot).Reconcile(view, true).Begin {
-					commands = append(commands, command.Command{Finish: &command.Finish{Task: a.Task, Token: model.Token(a.Token), Result: command.Result(a.Token % 7)}})
+					commands = append(commands, command.Command{Finish: &command.Finish{Task: a.Task, Token: model.FencingToken(a.Token), Result: command.Result(a.Token % 7)}})
 				}
 			}
 		})

@@ -23,11 +23,11 @@ func (s *state) makeRoom() {
 		s.dropRun(id)
 	}
 	for range expiriesPerEntry {
-		at, _, found := s.receiptAges.first()
+		at, _, found := s.idempotencyAges.first()
 		if !found || at.Add(limits.IdempotencyAge) > s.Now {
 			break
 		}
-		s.dropOldestReceipt()
+		s.dropOldestIdempotencyRecord()
 	}
 }
 
@@ -202,16 +202,16 @@ func (s *state) dropRun(id model.RunID) {
 	s.dropIfEmpty(w)
 }
 
-func (s *state) keepReceipt(receipt command.Receipt) {
-	if s.receipts.Len() >= limits.IdempotencyKeys {
-		s.dropOldestReceipt()
+func (s *state) keepIdempotencyRecord(earlier command.IdempotencyRecord) {
+	if s.idempotency.Len() >= limits.IdempotencyKeys {
+		s.dropOldestIdempotencyRecord()
 	}
-	s.receipts.Set(receipt.Key, receipt)
-	s.receiptAges.put(receipt.At, receipt.Key, true)
+	s.idempotency.Set(earlier.Key, earlier)
+	s.idempotencyAges.put(earlier.At, earlier.Key, true)
 }
 
-func (s *state) dropOldestReceipt() {
-	at, key, _ := s.receiptAges.first()
-	s.receiptAges.put(at, key, false)
-	s.receipts.Delete(key)
+func (s *state) dropOldestIdempotencyRecord() {
+	at, key, _ := s.idempotencyAges.first()
+	s.idempotencyAges.put(at, key, false)
+	s.idempotency.Delete(key)
 }

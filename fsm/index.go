@@ -49,8 +49,8 @@ type indexes struct {
 	heldCalls    map[callWait]sortedSet[taskKey]
 	poolUse      map[string]int
 
-	receiptAges *pairs[model.Time, string]
-	deliveries  *pairs[model.Time, uint64]
+	idempotencyAges *pairs[model.Time, string]
+	deliveries      *pairs[model.Time, uint64]
 }
 
 type occurrence struct {
@@ -60,35 +60,35 @@ type occurrence struct {
 
 func newIndexes() indexes {
 	x := indexes{
-		paths:         newMap[string, model.WorkflowID](),
-		folders:       newMap[string, int](),
-		catchingUp:    newSet[model.WorkflowID](),
-		starters:      newSet[model.WorkflowID](),
-		recoverable:   newSet[model.RunID](),
-		evaluating:    newSet[taskKey](),
-		evaluatingIn:  newPairs[model.WorkflowID, taskKey](),
-		asking:        newSet[taskKey](),
-		deleted:       map[string]model.WorkflowID{},
-		due:           newPairs[model.Time, model.WorkflowID](),
-		missed:        newPairs[model.Time, model.WorkflowID](),
-		followers:     newPairs[string, model.WorkflowID](),
-		callers:       newPairs[string, model.WorkflowID](),
-		calendarUsers: newPairs[string, model.WorkflowID](),
-		zoneUsers:     newPairs[string, model.WorkflowID](),
-		poolUsers:     newPairs[string, model.WorkflowID](),
-		runsOf:        newPairs[model.WorkflowID, model.RunID](),
-		failures:      map[occurrence]int32{},
-		occurrences:   map[occurrence]int32{},
-		history:       newHistory(),
-		shares:        newShares(),
-		putOff:        newPairs[model.WorkflowID, model.RunID](),
-		heldCalls:     map[callWait]sortedSet[taskKey]{},
-		timers:        newPairs[model.Time, taskKey](),
-		listeners:     newPairs[string, taskKey](),
-		ready:         map[demand]*readyQueue{},
-		poolUse:       map[string]int{},
-		receiptAges:   newPairs[model.Time, string](),
-		deliveries:    newPairs[model.Time, uint64](),
+		paths:           newMap[string, model.WorkflowID](),
+		folders:         newMap[string, int](),
+		catchingUp:      newSet[model.WorkflowID](),
+		starters:        newSet[model.WorkflowID](),
+		recoverable:     newSet[model.RunID](),
+		evaluating:      newSet[taskKey](),
+		evaluatingIn:    newPairs[model.WorkflowID, taskKey](),
+		asking:          newSet[taskKey](),
+		deleted:         map[string]model.WorkflowID{},
+		due:             newPairs[model.Time, model.WorkflowID](),
+		missed:          newPairs[model.Time, model.WorkflowID](),
+		followers:       newPairs[string, model.WorkflowID](),
+		callers:         newPairs[string, model.WorkflowID](),
+		calendarUsers:   newPairs[string, model.WorkflowID](),
+		zoneUsers:       newPairs[string, model.WorkflowID](),
+		poolUsers:       newPairs[string, model.WorkflowID](),
+		runsOf:          newPairs[model.WorkflowID, model.RunID](),
+		failures:        map[occurrence]int32{},
+		occurrences:     map[occurrence]int32{},
+		history:         newHistory(),
+		shares:          newShares(),
+		putOff:          newPairs[model.WorkflowID, model.RunID](),
+		heldCalls:       map[callWait]sortedSet[taskKey]{},
+		timers:          newPairs[model.Time, taskKey](),
+		listeners:       newPairs[string, taskKey](),
+		ready:           map[demand]*readyQueue{},
+		poolUse:         map[string]int{},
+		idempotencyAges: newPairs[model.Time, string](),
+		deliveries:      newPairs[model.Time, uint64](),
 	}
 	for status := range x.byStatus {
 		x.byStatus[status] = newSet[string]()

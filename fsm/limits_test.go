@@ -62,7 +62,7 @@ var pinnedLimits = map[string]bool{
 }
 
 func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
-	const noPartOfTheState = "RecentEvents"
+	const noPartOfTheState = "RecentChanges"
 	files, err := filepath.Glob("*.go")
 	if err != nil {
 		t.Fatal(err)

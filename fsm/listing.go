@@ -227,7 +227,7 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 	} else {
 		delete(node.Attempts, attempt.Token)
 	}
-	add(s.attemptsOf, seat{r.level.owner, node.ID, holdsSlot(spec)}, sign(present))
+	add(s.attemptsOf, ownerOnNode{r.level.owner, node.ID, holdsSlot(spec)}, sign(present))
 	if !holdsSlot(spec) {
 		return
 	}

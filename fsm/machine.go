@@ -61,10 +61,10 @@ func (m *Machine) Changed() <-chan struct{} {
 
 // Events returns up to limit events that follow number after. If this replica no
 // longer has, or never saw, the first of them, complete is false and the events begin later.
-func (m *Machine) Events(after uint64, limit int) (events []model.Event, complete bool) {
+func (m *Machine) Events(after uint64, limit int) (events []model.Change, complete bool) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.state.eventsAfter(after, limit)
+	return m.state.changesAfter(after, limit)
 }
 
 func (m *Machine) announce() {
@@ -82,8 +82,8 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 	outcomes := make([]command.Outcome, len(entry.Commands))
 	for i := range entry.Commands {
 		c := &entry.Commands[i]
-		if receipt, seen := s.receipts.Get(c.Key); seen {
-			outcomes[i] = receipt.Replay(c.Request)
+		if earlier, seen := s.idempotency.Get(c.Key); seen {
+			outcomes[i] = earlier.Replay(c.Request)
 			continue
 		}
 		outcome, known := s.execute(c)
@@ -93,7 +93,7 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 		s.reviewTouched()
 		s.audit(c, outcome)
 		if c.Key != "" && outcome.Code == command.OK {
-			s.keepReceipt(command.Receipt{Key: c.Key, Request: c.Request, At: s.Now, Outcome: outcome})
+			s.keepIdempotencyRecord(command.IdempotencyRecord{Key: c.Key, Request: c.Request, At: s.Now, Outcome: outcome})
 		}
 		outcomes[i] = outcome
 	}
@@ -120,8 +120,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.wake(), true
 	case c.Save != nil:
 		return s.saveCheckpoint(c.Save), true
-	case c.TakeOffice != nil:
-		return s.takeOffice(c.TakeOffice), true
+	case c.BeginTerm != nil:
+		return s.beginTerm(c.BeginTerm), true
 	case c.Renew != nil:
 		return s.renew(c.Renew), true
 	case c.Expire != nil:
@@ -158,10 +158,10 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.answer(c.Answer, c.By), true
 	case c.Raise != nil:
 		return s.raiseByOperator(c.Raise), true
-	case c.CreateToken != nil:
-		return s.createToken(c.CreateToken, c.By), true
-	case c.RevokeToken != nil:
-		return s.revokeToken(c.RevokeToken), true
+	case c.CreateAPIToken != nil:
+		return s.createAPIToken(c.CreateAPIToken, c.By), true
+	case c.RevokeAPIToken != nil:
+		return s.revokeAPIToken(c.RevokeAPIToken), true
 	case c.Note != nil:
 		return done, true
 	case c.Drain != nil:

@@ -10,7 +10,7 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
+func (s *state) beginTerm(c *command.BeginTerm) command.Outcome {
 	s.ClusterID = cmp.Or(s.ClusterID, c.ClusterID)
 	s.staged = nil // the request that staged it ended with the last leader
 	survivor := false
@@ -30,7 +30,7 @@ func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
 		s.Terms = slices.Delete(s.Terms, 0, 1)
 	}
 	s.Terms = append(s.Terms, model.Term{Leader: c.Leader, Began: s.Now, ColdStart: coldStart, CountsKept: s.partlyCounted})
-	s.emit(model.Event{Kind: model.EventLeader, Subject: c.Leader, State: "elected"})
+	s.emit(model.Change{Kind: model.ChangeLeader, Subject: c.Leader, State: "elected"})
 	if coldStart {
 		s.startAfterOutage()
 	}
@@ -40,7 +40,7 @@ func (s *state) takeOffice(c *command.TakeOffice) command.Outcome {
 func (s *state) startAfterOutage() {
 	for _, id := range s.starters.Keys() {
 		w := s.editWorkflow(id)
-		s.forgiveFailures(w)
+		s.resetBackoff(w)
 		s.relist(w)
 		wanted := w.Rules().OnStart && !w.Schedule.Paused && !s.SafeMode
 		if wanted && s.mayEnter(&w.Workflow, model.TriggerClusterStart) {
@@ -55,7 +55,7 @@ func (s *state) renew(c *command.Renew) command.Outcome {
 	}
 	node, known := s.nodes.Get(c.Node)
 	if !known {
-		node = &model.Node{ID: c.Node, Attempts: map[model.Token]model.TaskRef{}}
+		node = &model.Node{ID: c.Node, Attempts: map[model.FencingToken]model.TaskRef{}}
 		s.nodes.Set(c.Node, node)
 	}
 	rebooted := node.Boot != c.Boot
@@ -155,6 +155,6 @@ func (s *state) setSafeMode(c *command.SafeMode) command.Outcome {
 	if c.On {
 		state = "safe_mode_on"
 	}
-	s.emit(model.Event{Kind: model.EventLeader, Subject: s.term().Leader, State: state})
+	s.emit(model.Change{Kind: model.ChangeLeader, Subject: s.term().Leader, State: state})
 	return done
 }

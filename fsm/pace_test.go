@@ -28,9 +28,9 @@ func followers(count int, source func(i int) string, tasks string) string {
 	return strings.Join(list, ", ")
 }
 
-// mostEventsInAnEntry replays a log. It goes on from a snapshot at the first entry that leaves
+// mostChangesInAnEntry replays a log. It goes on from a snapshot at the first entry that leaves
 // work for later, and expects to arrive at the same state.
-func mostEventsInAnEntry(t *testing.T, log [][]byte) (most uint64) {
+func mostChangesInAnEntry(t *testing.T, log [][]byte) (most uint64) {
 	t.Helper()
 	m, restoreAt := fsm.New(), 0
 	var before uint64
@@ -101,7 +101,7 @@ func TestACascadeGoesOnInLaterEntries(t *testing.T) {
 			c.cause(s)
 			counts := countsOf(s)
 			s.Is([]int{counts.Runs[c.ends], counts.LiveBytes}, fmt.Sprint([]int{runs, 0}))
-			if most := mostEventsInAnEntry(t, s.Log()); most > 3*steps {
+			if most := mostChangesInAnEntry(t, s.Log()); most > 3*steps {
 				t.Errorf("one entry made %d changes", most)
 			}
 		})

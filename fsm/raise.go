@@ -68,7 +68,7 @@ func (s *state) checkRoomForData(listeners []model.TaskRef, root *runRecord, byt
 	for _, owner := range slices.Sorted(maps.Keys(copies)) {
 		if !s.mayGrow(owner, copies[owner]*bytes, all*bytes) {
 			return command.Refuse(command.Full, "%d copies of the event's data do not fit: %s; raise it with less data",
-				all, s.describeOvergrowth(owner))
+				all, s.describeExcess(owner))
 		}
 	}
 	return done

@@ -146,9 +146,9 @@ var recordedStories = []struct {
 	{"access and the catalog", func(s *sim.Scenario) {
 		for _, name := range []string{"first", "second"} {
 			token := model.APIToken{Name: name, Hash: name, Role: "admin", Folders: []string{"sales"}}
-			s.Do(command.Command{Action: "token create", Target: name, CreateToken: &command.CreateToken{Token: token}})
+			s.Do(command.Command{Action: "token create", Target: name, CreateAPIToken: &command.CreateAPIToken{Token: token}})
 		}
-		s.Do(command.Command{Action: "token revoke", Target: "first", RevokeToken: &command.RevokeToken{Name: "first"}})
+		s.Do(command.Command{Action: "token revoke", Target: "first", RevokeAPIToken: &command.RevokeAPIToken{Name: "first"}})
 		s.Do(command.Command{Action: "apply", Note: &command.Note{Outcome: model.AuditDenied}})
 		s.Apply(`[{kind: calendar, name: a, dates: [2027-03-02]}, {kind: calendar, name: b, dates: [2027-03-03]}, {kind: pool, name: p, limit: 1}]`)
 		s.Do(command.Command{Delete: &command.Delete{Calendar: "a"}})

@@ -12,9 +12,9 @@ import (
 // jumps as if the cluster had worked ever since at these rates, which are beyond any that it
 // can keep up.
 const (
-	runsPerMillisecond   = 20
-	tokensPerMillisecond = 200
-	eventsPerMillisecond = 1_000
+	runsPerMillisecond    = 20
+	tokensPerMillisecond  = 200
+	changesPerMillisecond = 1_000
 	// reseedMargin covers the difference between two machines' clocks.
 	reseedMargin = time.Minute
 
@@ -34,14 +34,14 @@ func (m *Machine) Reseed(now time.Time) (interrupted int, err error) {
 	s := m.state
 	gap := uint64(max(model.TimeOf(now)-s.Now, 0)) + uint64(reseedMargin.Milliseconds())
 	lastRun := s.LastRun + model.RunID(gap*runsPerMillisecond)
-	lastToken := s.LastToken + model.Token(gap*tokensPerMillisecond)
-	lastEvent := s.LastEvent + gap*eventsPerMillisecond
-	if lastRun >= mostRuns || lastToken >= mostTokens || lastEvent >= mostTokens {
+	lastToken := s.LastToken + model.FencingToken(gap*tokensPerMillisecond)
+	lastChange := s.LastChange + gap*changesPerMillisecond
+	if lastRun >= mostRuns || lastToken >= mostTokens || lastChange >= mostTokens {
 		return 0, fmt.Errorf("the state is from %s and this machine's clock says %s, which would use up the ids; set the clock",
 			s.Now, model.TimeOf(now))
 	}
 	s.LastRun, s.LastToken, s.LastDelivery = lastRun, lastToken, s.LastDelivery+gap*tokensPerMillisecond
-	s.LastEvent, s.recent = lastEvent, eventRing{base: lastEvent}
+	s.LastChange, s.recent = lastChange, changeRing{base: lastChange}
 	s.Now, s.SafeMode, s.Cold = max(s.Now, model.TimeOf(now)), true, false
 
 	// The old cluster may well have finished these runs, so their end here triggers nothing.

@@ -123,7 +123,7 @@ func (s *state) supersede(old, successor *runRecord) {
 	}
 	s.changeRun(old, func() { old.Recoverable, old.RestartedAs = false, successor.ID })
 	if s.rules().strandsChildren {
-		s.strandChildren(old)
+		s.makeChildrenUnrecoverable(old)
 	}
 	s.emitRun(old)
 }

@@ -75,12 +75,12 @@ func (l *loader) load(r *record) error {
 	case r.Header != nil:
 		r.Header.Format = l.Format
 		l.header = *r.Header
-		l.recent.base = l.LastEvent
+		l.recent.base = l.LastChange
 		if max(uint64(l.LastRun), uint64(l.LastWorkflow)) > mostRuns || l.LastToken > mostTokens {
 			return errors.New("a counter is out of range")
 		}
 	case r.Node != nil:
-		r.Node.Attempts = map[model.Token]model.TaskRef{}
+		r.Node.Attempts = map[model.FencingToken]model.TaskRef{}
 		if _, twice := l.nodes.Set(r.Node.ID, r.Node); twice {
 			return fmt.Errorf("node %s appears twice", r.Node.ID)
 		}
@@ -100,10 +100,10 @@ func (l *loader) load(r *record) error {
 		l.endings.Set(r.Ending.Order, *r.Ending)
 	case r.Delivery != nil:
 		l.listDelivery(*r.Delivery, true)
-	case r.Receipt != nil:
-		l.keepReceipt(*r.Receipt)
+	case r.Idempotency != nil:
+		l.keepIdempotencyRecord(*r.Idempotency)
 	case r.APIToken != nil:
-		l.keepToken(r.APIToken)
+		l.keepAPIToken(r.APIToken)
 	case r.Audit != nil:
 		l.keepAudit(*r.Audit)
 	default:

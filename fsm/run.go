@@ -72,7 +72,7 @@ func (s *state) reviewTouched() {
 	for i := 0; i < len(s.touched); i++ {
 		r := s.editRun(s.touched[i])
 		if _, alive := liveState(&r.Run); alive && r.overgrown && r.Stop == model.StopNone {
-			s.stop(r, model.StopWorkflowError, "it grew too large: "+s.describeOvergrowth(r.level.owner))
+			s.stop(r, model.StopWorkflowError, "it grew too large: "+s.describeExcess(r.level.owner))
 		}
 		r.touched, r.overgrown = false, false
 		s.review(r)
@@ -179,7 +179,7 @@ func verdictOn(r *model.Run) verdict {
 		if interruption == model.NotInterrupted {
 			continue
 		}
-		if cell := cellFor(r, i, interruption); gravity[cell.run] > gravity[v.state] {
+		if cell := cellFor(r, i, interruption); severity[cell.run] > severity[v.state] {
 			v = verdict{cell.run, cell.recoverable, interruption, causeIn(r, i)}
 		}
 	}
@@ -197,7 +197,7 @@ func (s *state) close(r *runRecord, v verdict) {
 		r.EndedAt, r.RecoverAt, r.DeadlineAt, r.Order = s.Now, 0, 0, nil
 	})
 	if s.rules().strandsChildren || !v.recoverable && v.state != model.RunSucceeded {
-		s.strandChildren(r)
+		s.makeChildrenUnrecoverable(r)
 	}
 	s.Totals.RunsEnded[r.State]++
 	s.grown = append(s.grown, r.Workflow)

@@ -32,7 +32,7 @@ func (s *state) resume(c *command.Resume) command.Outcome {
 
 func (s *state) unpause(w *workflowRecord) {
 	w.Schedule.Paused, w.Schedule.HeldBy, w.Schedule.ResumedAt = false, 0, s.Now
-	s.forgiveFailures(w)
+	s.resetBackoff(w)
 	releaseBackfills(w, func(model.RunID) bool { return true })
 	s.scheduleChanged(w, "resumed")
 	s.admit(w)
@@ -107,7 +107,7 @@ func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 func (s *state) scheduleChanged(w *workflowRecord, what string) {
 	w.Schedule.Epoch++
 	s.relist(w)
-	s.emit(model.Event{Kind: model.EventSchedule, Subject: w.Path, State: what})
+	s.emit(model.Change{Kind: model.ChangeSchedule, Subject: w.Path, State: what})
 }
 
 // afterRun lets the end of run r act on its schedule.
@@ -145,8 +145,8 @@ func (s *state) paceContinuous(w *workflowRecord, r *runRecord) {
 	}
 }
 
-// forgiveFailures ends the delay of a failing continuous workflow.
-func (s *state) forgiveFailures(w *workflowRecord) {
+// resetBackoff ends the delay of a failing continuous workflow.
+func (s *state) resetBackoff(w *workflowRecord) {
 	if schedule := &w.Schedule; schedule.Failures > 0 {
 		schedule.Failures, schedule.Due = 0, min(schedule.Due, s.Now)
 	}

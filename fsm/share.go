@@ -25,18 +25,18 @@ type shares struct {
 	bytesOf             map[model.WorkflowID]int
 	// childBytes has a sum for each depth, so that callers never fill the room that their children need.
 	childBytes map[level]int
-	attemptsOf map[seat]int
+	attemptsOf map[ownerOnNode]int
 }
 
-// seat is one owner on one node, with or without a slot.
-type seat struct {
+// ownerOnNode is one owner on one node, with or without a slot.
+type ownerOnNode struct {
 	owner model.WorkflowID
 	node  string
 	slot  bool
 }
 
 func newShares() shares {
-	return shares{bytesOf: map[model.WorkflowID]int{}, childBytes: map[level]int{}, attemptsOf: map[seat]int{}}
+	return shares{bytesOf: map[model.WorkflowID]int{}, childBytes: map[level]int{}, attemptsOf: map[ownerOnNode]int{}}
 }
 
 // listShare counts a run that has come alive, or releases one that has ended.
@@ -81,7 +81,7 @@ func (s *state) mayGrow(owner model.WorkflowID, own, all int) bool {
 		s.bytesOf[owner]+own <= limits.WorkflowMostBytes && s.liveBytes+all <= limits.LiveMostBytes
 }
 
-func (s *state) describeOvergrowth(owner model.WorkflowID) string {
+func (s *state) describeExcess(owner model.WorkflowID) string {
 	return fmt.Sprintf("the live runs of %s and their children may hold %d MiB, and those of the cluster %d MiB",
 		View{s}.WorkflowByID(owner).Path, limits.WorkflowMostBytes>>20, limits.LiveMostBytes>>20)
 }
@@ -120,5 +120,5 @@ func (s *state) hasItsShare(owner model.WorkflowID, node *model.Node, slot bool)
 	if slot {
 		share = node.Profile.Slots - (node.Profile.Slots+limits.SlotsPerReserved/2)/limits.SlotsPerReserved
 	}
-	return s.rules().sharesNodes && s.attemptsOf[seat{owner, node.ID, slot}] >= share
+	return s.rules().sharesNodes && s.attemptsOf[ownerOnNode{owner, node.ID, slot}] >= share
 }

@@ -18,37 +18,37 @@ const snapshotMagic = "reprise-state\n"
 // record has one field set, except that a Run comes with its Revision the first time
 // that a superseded one is used.
 type record struct {
-	Header   *header            `cbor:"1,keyasint,omitempty"`
-	Node     *model.Node        `cbor:"2,keyasint,omitempty"`
-	Calendar *workflow.Calendar `cbor:"3,keyasint,omitempty"`
-	Pool     *workflow.Pool     `cbor:"4,keyasint,omitempty"`
-	Workflow *model.Workflow    `cbor:"5,keyasint,omitempty"`
-	Run      *model.Run         `cbor:"6,keyasint,omitempty"`
-	Revision *model.Revision    `cbor:"7,keyasint,omitempty"`
-	Delivery *model.Delivery    `cbor:"8,keyasint,omitempty"`
-	Receipt  *command.Receipt   `cbor:"9,keyasint,omitempty"`
-	APIToken *model.APIToken    `cbor:"20,keyasint,omitempty"`
-	Audit    *model.AuditRecord `cbor:"21,keyasint,omitempty"`
-	Staged   *command.Stage     `cbor:"30,keyasint,omitempty"`
-	Zone     *model.Zone        `cbor:"31,keyasint,omitempty"`
-	Ending   *ending            `cbor:"40,keyasint,omitempty"`
-	End      bool               `cbor:"10,keyasint,omitempty"`
+	Header      *header                    `cbor:"1,keyasint,omitempty"`
+	Node        *model.Node                `cbor:"2,keyasint,omitempty"`
+	Calendar    *workflow.Calendar         `cbor:"3,keyasint,omitempty"`
+	Pool        *workflow.Pool             `cbor:"4,keyasint,omitempty"`
+	Workflow    *model.Workflow            `cbor:"5,keyasint,omitempty"`
+	Run         *model.Run                 `cbor:"6,keyasint,omitempty"`
+	Revision    *model.Revision            `cbor:"7,keyasint,omitempty"`
+	Delivery    *model.Delivery            `cbor:"8,keyasint,omitempty"`
+	Idempotency *command.IdempotencyRecord `cbor:"9,keyasint,omitempty"`
+	APIToken    *model.APIToken            `cbor:"20,keyasint,omitempty"`
+	Audit       *model.AuditRecord         `cbor:"21,keyasint,omitempty"`
+	Staged      *command.Stage             `cbor:"30,keyasint,omitempty"`
+	Zone        *model.Zone                `cbor:"31,keyasint,omitempty"`
+	Ending      *ending                    `cbor:"40,keyasint,omitempty"`
+	End         bool                       `cbor:"10,keyasint,omitempty"`
 }
 
 type snapshot struct {
-	header    header
-	nodes     []model.Node
-	calendars []*workflow.Calendar
-	pools     []*workflow.Pool
-	zones     []model.Zone
-	staged    []*command.Stage
-	workflows sortedMap[model.WorkflowID, *workflowRecord]
-	runs      sortedMap[model.RunID, *runRecord]
-	outbox    sortedMap[uint64, model.Delivery]
-	endings   sortedMap[uint64, ending]
-	receipts  sortedMap[string, command.Receipt]
-	apiTokens sortedMap[string, *model.APIToken]
-	trail     sortedMap[uint64, model.AuditRecord]
+	header      header
+	nodes       []model.Node
+	calendars   []*workflow.Calendar
+	pools       []*workflow.Pool
+	zones       []model.Zone
+	staged      []*command.Stage
+	workflows   sortedMap[model.WorkflowID, *workflowRecord]
+	runs        sortedMap[model.RunID, *runRecord]
+	outbox      sortedMap[uint64, model.Delivery]
+	endings     sortedMap[uint64, ending]
+	idempotency sortedMap[string, command.IdempotencyRecord]
+	apiTokens   sortedMap[string, *model.APIToken]
+	trail       sortedMap[uint64, model.AuditRecord]
 }
 
 // Snapshot captures the state in a time that does not depend on the number of workflows
@@ -60,7 +60,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 	s.generation++
 	snap := &snapshot{
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
-		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), receipts: share(s.receipts),
+		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), idempotency: share(s.idempotency),
 		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
 	}
 	snap.header.Terms = slices.Clone(s.Terms)
@@ -118,7 +118,7 @@ func (snap *snapshot) each(write func(record) bool) {
 	})
 	snap.endings.Scan(func(_ uint64, e ending) bool { return write(record{Ending: &e}) })
 	snap.outbox.Scan(func(_ uint64, d model.Delivery) bool { return write(record{Delivery: &d}) })
-	snap.receipts.Scan(func(_ string, r command.Receipt) bool { return write(record{Receipt: &r}) })
+	snap.idempotency.Scan(func(_ string, r command.IdempotencyRecord) bool { return write(record{Idempotency: &r}) })
 	snap.apiTokens.Scan(func(_ string, t *model.APIToken) bool { return write(record{APIToken: t}) })
 	snap.trail.Scan(func(_ uint64, a model.AuditRecord) bool { return write(record{Audit: &a}) })
 	write(record{End: true})

@@ -164,3 +164,10 @@ func sign(present bool) int {
 	}
 	return -1
 }
+
+// valuesAfter yields the values with greater keys, in order.
+func valuesAfter[K cmp.Ordered, V any](tree sortedMap[K, V], after K) iter.Seq[V] {
+	return func(yield func(V) bool) {
+		tree.Ascend(after, func(key K, value V) bool { return key == after || yield(value) })
+	}
+}

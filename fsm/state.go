@@ -13,15 +13,15 @@ import (
 // copy one that a snapshot may still be reading. Transitions get records only from those two.
 type state struct {
 	header
-	workflows sortedMap[model.WorkflowID, *workflowRecord]
-	runs      sortedMap[model.RunID, *runRecord]
-	outbox    sortedMap[uint64, model.Delivery]
-	endings   sortedMap[uint64, ending]
-	receipts  sortedMap[string, command.Receipt]
-	calendars sortedMap[string, *workflow.Calendar]
-	pools     sortedMap[string, *workflow.Pool]
-	nodes     sortedMap[string, *model.Node]
-	zones     sortedMap[string, model.Zone]
+	workflows   sortedMap[model.WorkflowID, *workflowRecord]
+	runs        sortedMap[model.RunID, *runRecord]
+	outbox      sortedMap[uint64, model.Delivery]
+	endings     sortedMap[uint64, ending]
+	idempotency sortedMap[string, command.IdempotencyRecord]
+	calendars   sortedMap[string, *workflow.Calendar]
+	pools       sortedMap[string, *workflow.Pool]
+	nodes       sortedMap[string, *model.Node]
+	zones       sortedMap[string, model.Zone]
 	// staged is the first parts of a large apply.
 	staged []*command.Stage
 
@@ -31,7 +31,7 @@ type state struct {
 
 	indexes
 	generation uint64
-	recent     eventRing
+	recent     changeRing
 
 	// These live only for the length of one entry.
 	index       uint64
@@ -44,17 +44,17 @@ type state struct {
 
 // header is the part of the state that is not a collection.
 type header struct {
-	ClusterID    string           `cbor:"1,keyasint"`
-	Now          model.Time       `cbor:"2,keyasint"`
-	LastWorkflow model.WorkflowID `cbor:"3,keyasint"`
-	LastRun      model.RunID      `cbor:"4,keyasint"`
-	LastToken    model.Token      `cbor:"5,keyasint"`
-	LastSpan     uint64           `cbor:"6,keyasint"`
-	LastDelivery uint64           `cbor:"7,keyasint"`
-	LastEvent    uint64           `cbor:"8,keyasint"`
-	Totals       model.Totals     `cbor:"9,keyasint"`
-	Terms        []model.Term     `cbor:"10,keyasint,omitempty"`
-	SafeMode     bool             `cbor:"11,keyasint,omitempty"`
+	ClusterID    string             `cbor:"1,keyasint"`
+	Now          model.Time         `cbor:"2,keyasint"`
+	LastWorkflow model.WorkflowID   `cbor:"3,keyasint"`
+	LastRun      model.RunID        `cbor:"4,keyasint"`
+	LastToken    model.FencingToken `cbor:"5,keyasint"`
+	LastSpan     uint64             `cbor:"6,keyasint"`
+	LastDelivery uint64             `cbor:"7,keyasint"`
+	LastChange   uint64             `cbor:"8,keyasint"`
+	Totals       model.Totals       `cbor:"9,keyasint"`
+	Terms        []model.Term       `cbor:"10,keyasint,omitempty"`
+	SafeMode     bool               `cbor:"11,keyasint,omitempty"`
 	// Guarded lasts from the first API token on, so that losing the last does not open the cluster.
 	Guarded   bool   `cbor:"20,keyasint,omitempty"`
 	LastAudit uint64 `cbor:"21,keyasint,omitempty"`
@@ -89,7 +89,7 @@ func newState() *state {
 		outbox:          newMap[uint64, model.Delivery](),
 		endings:         newMap[uint64, ending](),
 		effort:          effort{stepsOf: map[model.WorkflowID]int{}},
-		receipts:        newMap[string, command.Receipt](),
+		idempotency:     newMap[string, command.IdempotencyRecord](),
 		calendars:       newMap[string, *workflow.Calendar](),
 		pools:           newMap[string, *workflow.Pool](),
 		nodes:           newMap[string, *model.Node](),

@@ -66,8 +66,8 @@ var finalStops = map[model.Stop]model.RunState{
 // changedTasks is what a recoverable run becomes when changed tasks are applied.
 const changedTasks = model.RunUnknown
 
-// gravity decides between the cells of several tasks: the run takes the gravest.
-var gravity = [model.RunStates]int{
+// severity decides between the cells of several tasks: the run takes the most severe.
+var severity = [model.RunStates]int{
 	model.RunCanceled: 1,
 	model.RunAborted:  2,
 	model.RunFailed:   3,

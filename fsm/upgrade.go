@@ -59,6 +59,6 @@ func (s *state) raiseFormat(c *command.RaiseFormat) command.Outcome {
 		return stale
 	}
 	s.adoptFormat(c.To)
-	s.emit(model.Event{Kind: model.EventLeader, Subject: s.term().Leader, State: "format_" + strconv.Itoa(int(c.To))})
+	s.emit(model.Change{Kind: model.ChangeLeader, Subject: s.term().Leader, State: "format_" + strconv.Itoa(int(c.To))})
 	return done
 }

@@ -126,3 +126,11 @@ func (v View) Pool(name string) (pool *workflow.Pool, used int) {
 
 // Pools returns the pools by name.
 func (v View) Pools() []*workflow.Pool { return v.s.pools.Values() }
+
+// CalendarsAfter yields the calendars with later names.
+func (v View) CalendarsAfter(name string) iter.Seq[*workflow.Calendar] {
+	return valuesAfter(v.s.calendars, name)
+}
+
+// PoolsAfter yields the pools with later names.
+func (v View) PoolsAfter(name string) iter.Seq[*workflow.Pool] { return valuesAfter(v.s.pools, name) }

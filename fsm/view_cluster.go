@@ -39,7 +39,7 @@ func (v View) Terms() []model.Term { return v.s.Terms }
 func (v View) Totals() model.Totals { return v.s.Totals }
 
 // LastEvent returns the number of the newest event.
-func (v View) LastEvent() uint64 { return v.s.LastEvent }
+func (v View) LastEvent() uint64 { return v.s.LastChange }
 
 // Counts returns the present size of everything that has one.
 func (v View) Counts() model.Counts {
@@ -69,8 +69,11 @@ func (v View) Outbox() iter.Seq[model.Delivery] {
 	}
 }
 
+// OutboxAfter yields the unsent notifications with greater ids, oldest first.
+func (v View) OutboxAfter(id uint64) iter.Seq[model.Delivery] { return valuesAfter(v.s.outbox, id) }
+
 // Receipt returns the outcome of the command that succeeded under an idempotency key.
-func (v View) Receipt(key string) (command.Receipt, bool) { return v.s.receipts.Get(key) }
+func (v View) Receipt(key string) (command.IdempotencyRecord, bool) { return v.s.idempotency.Get(key) }
 
 // LastToken returns the fencing token of the newest attempt.
-func (v View) LastToken() model.Token { return v.s.LastToken }
+func (v View) LastToken() model.FencingToken { return v.s.LastToken }

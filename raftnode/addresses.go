@@ -49,7 +49,7 @@ func (b *addressBook) update(id string, change func(*peerAddress)) peerAddress {
 }
 
 // note records a member's stored address. It has moved if that differs from the last one noted, or from its first.
-func (b *addressBook) note(s seat, founders []founder) peerAddress {
+func (b *addressBook) note(s server, founders []founder) peerAddress {
 	return b.update(s.ID, func(peer *peerAddress) {
 		leave := func(address string) {
 			if address != "" && address != s.Address && !slices.Contains(peer.left, address) {
@@ -70,23 +70,23 @@ func founderIndex(founders []founder, id string) int {
 	return slices.IndexFunc(founders, func(f founder) bool { return f.ID == id })
 }
 
-// storedSeat returns a node's seat in the configuration, or else in the one with which this node was invited.
-func (n *Node) storedSeat(id string) (seat, bool) {
-	s, seated := n.seatOf(id)
-	if invitation := n.invitation.Load(); !seated && invitation != nil {
-		return findSeat(*invitation, id)
+// storedServer returns a node's place in the configuration, or else in the one with which this node was invited.
+func (n *Node) storedServer(id string) (server, bool) {
+	s, isMember := n.serverOf(id)
+	if invitation := n.invitation.Load(); !isMember && invitation != nil {
+		return findServer(*invitation, id)
 	}
-	return s, seated
+	return s, isMember
 }
 
 // addressesOf returns where to dial a node, best first.
 func (n *Node) addressesOf(id string) []string {
 	listed := n.cfg.Peers[id]
-	s, seated := n.storedSeat(id)
+	s, isMember := n.storedServer(id)
 	switch {
-	case !seated && listed == "":
+	case !isMember && listed == "":
 		return nil
-	case !seated:
+	case !isMember:
 		return []string{listed}
 	}
 	switch peer := n.addresses.note(s, n.folder.identity().Founders); {
@@ -131,8 +131,8 @@ func (n *Node) dial(ctx context.Context, g greeting, via lane) (net.Conn, reply,
 // movedUnnoticed covers a node that joined later, whose first address is on no record. If it is not at the listed
 // address but advertises the stored one, then it moved before this node was opened.
 func (n *Node) movedUnnoticed(ctx context.Context, id, failed string) bool {
-	s, seated := n.storedSeat(id)
-	if !seated || s.Address == failed || founderIndex(n.folder.identity().Founders, id) >= 0 {
+	s, isMember := n.storedServer(id)
+	if !isMember || s.Address == failed || founderIndex(n.folder.identity().Founders, id) >= 0 {
 		return false
 	}
 	if other, err := n.askAt(ctx, id, s.Address); err != nil || other.Address != s.Address {
@@ -177,7 +177,7 @@ func (n *Node) storeOwnAddress(ctx context.Context) error {
 	if isUnspecified(advertised) {
 		return fmt.Errorf("other nodes cannot dial the leader at %s: give it an address to advertise", advertised)
 	}
-	own, _ := n.seatOf(id)
+	own, _ := n.serverOf(id)
 	if own.Address == advertised || (n.answersAt(ctx, id, own.Address) && !n.answersAt(ctx, id, advertised)) {
 		return nil
 	}
@@ -188,11 +188,11 @@ func (n *Node) storeOwnAddress(ctx context.Context) error {
 // because a node that the leader cannot reach does not know who leads. Nodes of the first format lack the request.
 func (n *Node) announceMove() {
 	for !isUnspecified(n.cfg.Advertise) {
-		seats := n.seats()
-		if own, _ := findSeat(seats, n.cfg.ID); own.Address == n.cfg.Advertise || len(seats) == 1 {
+		servers := n.servers()
+		if own, _ := findServer(servers, n.cfg.ID); own.Address == n.cfg.Advertise || len(servers) == 1 {
 			return
 		}
-		if n.folder.identity().Format > firstFormat && slices.ContainsFunc(votersOf(seats), n.tellOfMove) {
+		if n.folder.identity().Format > firstFormat && slices.ContainsFunc(votersOf(servers), n.tellOfMove) {
 			return
 		}
 		if !pause(n.ctx, n.cfg.Timing.quickRPC(), nil) {
@@ -220,7 +220,7 @@ func (n *Node) storeMove(ctx context.Context, id, address string) error {
 	if n.leading() == nil {
 		return ErrNotLeader
 	}
-	if s, seated := n.seatOf(id); !seated || n.answersAt(ctx, id, s.Address) {
+	if s, isMember := n.serverOf(id); !isMember || n.answersAt(ctx, id, s.Address) {
 		return nil
 	}
 	if _, err := n.askAt(ctx, id, address); err != nil {
@@ -228,7 +228,7 @@ func (n *Node) storeMove(ctx context.Context, id, address string) error {
 	}
 	n.membersMu.Lock()
 	defer n.membersMu.Unlock()
-	if _, seated := n.seatOf(id); !seated {
+	if _, isMember := n.serverOf(id); !isMember {
 		return errors.New("the node was removed meanwhile")
 	}
 	n.log.Info("a node has moved", "peer", id, "address", address)

@@ -67,7 +67,7 @@ func (c *listedCluster) wantFound() {
 	for from, m := range c.up {
 		for to, other := range c.up {
 			eventually(c.t, from+" to store the address of "+to, func() bool {
-				s, _ := m.seatOf(to)
+				s, _ := m.serverOf(to)
 				return s.Address == c.at[to].address()
 			})
 			eventually(c.t, from+" to reach "+to, func() bool {

@@ -29,28 +29,28 @@ func (n *Node) Apply(ctx context.Context, entry []byte) (index uint64, result an
 }
 
 func (n *Node) propose(ctx context.Context, entry []byte) (uint64, any, error) {
-	o := n.leading()
-	if o == nil {
+	lead := n.leading()
+	if lead == nil {
 		return 0, nil, ErrNotLeader
 	}
-	for ; ; pause(o.ctx, retryPause, ctx.Done()) {
-		index, result, err := n.proposeOnce(ctx, o, entry)
+	for ; ; pause(lead.ctx, retryPause, ctx.Done()) {
+		index, result, err := n.proposeOnce(ctx, lead, entry)
 		if !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 			return index, result, err
 		}
 	}
 }
 
-func (n *Node) proposeOnce(ctx context.Context, o *office, entry []byte) (uint64, any, error) {
+func (n *Node) proposeOnce(ctx context.Context, lead *leadership, entry []byte) (uint64, any, error) {
 	switch {
-	case o.ctx.Err() != nil:
+	case lead.ctx.Err() != nil:
 		return 0, nil, ErrNotLeader
 	case ctx.Err() != nil:
 		return 0, nil, fmt.Errorf("%w: %w", ErrBusy, ctx.Err())
 	}
 	select {
 	case n.proposals <- struct{}{}:
-	case <-o.ctx.Done():
+	case <-lead.ctx.Done():
 		return 0, nil, ErrNotLeader
 	case <-ctx.Done():
 		return 0, nil, fmt.Errorf("%w: %w", ErrBusy, ctx.Err())

@@ -54,7 +54,7 @@ type Config struct {
 	TLS *tls.Config
 	// Handler serves requests that nodes send through [Node.Transport].
 	Handler http.Handler
-	// OnLead runs once for each term of office, after the state machine has applied all earlier terms.
+	// OnLead runs once for each term as leader, after the state machine has applied all earlier terms.
 	// Its context ends with the term. A call never starts before the previous one has returned.
 	// It can start before Open returns, and must not call [Node.Close].
 	OnLead func(ctx context.Context, term Term)
@@ -68,7 +68,7 @@ type Config struct {
 	disk diskOptions
 }
 
-// Term is one leader's time in office.
+// Term is the time for which one node led.
 type Term struct {
 	Number uint64
 	// FirstIndex is the index of the barrier that opened the term.

@@ -74,7 +74,7 @@ func (n *Node) replaceDeadLeaders() {
 // considerStanding stands for election if a majority finds the leader dead and this node has the best log among them.
 // The survivors all reach the same choice, so they do not split the vote. It reports whether the matter is settled.
 func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
-	voters := votersOf(n.seats())
+	voters := votersOf(n.servers())
 	if !slices.Contains(voters, n.cfg.ID) || !n.foundDead(leader) {
 		return true
 	}
@@ -112,7 +112,7 @@ func (n *Node) confirmDeath(leader string) bool {
 	return dead
 }
 
-// foundDead reports whether the leader has been silent for longer than it keeps its office unheard, or else turns
+// foundDead reports whether the leader has been silent for longer than it goes on leading unheard, or else turns
 // connections away and its own to this node have ended. Its last entries are then in the log, so that logs can be compared.
 func (n *Node) foundDead(leader string) bool {
 	if n.silence() >= n.cfg.Timing.Heartbeat {

@@ -146,7 +146,7 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 func (f *folder) distrustEnd(members raft.Configuration, log *throttledLog) error {
 	log.warn("the last write to the log is unreadable and was dropped; unless the power failed during it, the disk is faulty",
 		"file", filepath.Join(f.dir, logFile))
-	if len(votersOf(seatsOf(members))) <= 2 {
+	if len(votersOf(serversOf(members))) <= 2 {
 		return nil
 	}
 	self := *f.identity()

@@ -88,7 +88,7 @@ func (n *Node) settleIn() {
 	}
 	self := *n.folder.identity()
 	if !self.CatchingUp {
-		if slices.Equal(votersOf(n.seats()), []string{n.cfg.ID}) {
+		if slices.Equal(votersOf(n.servers()), []string{n.cfg.ID}) {
 			n.transport.standAfter(n.termAtOpen)
 		}
 		return
@@ -150,10 +150,10 @@ func (n *Node) callFirstElection() {
 	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.Timing.Heartbeat)
 	defer cancel()
 	for {
-		answers, err := n.askAll(ctx, n.others(votersOf(n.seats())), "") // being asked wakes them
+		answers, err := n.askAll(ctx, n.others(votersOf(n.servers())), "") // being asked wakes them
 		ready := err == nil
 		for _, other := range answers {
-			ready = ready && other.Cluster != "" && (other.Seeded || len(other.Seats) > 0)
+			ready = ready && other.Cluster != "" && (other.Seeded || len(other.Servers) > 0)
 		}
 		if ready {
 			n.transport.standAfter(term)
@@ -175,7 +175,7 @@ func (n *Node) others(ids []string) []string {
 func (n *Node) findCluster() (identity, error) {
 	self := *n.folder.identity()
 	if self.Seeded {
-		voters := votersOf(n.seats())
+		voters := votersOf(n.servers())
 		answers, absent := n.askAll(n.ctx, n.others(voters), "")
 		return n.found(voters, answers, absent)
 	}
@@ -188,7 +188,7 @@ func (n *Node) findCluster() (identity, error) {
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(answers)) {
-		if other := answers[id]; other.Cluster != "" && slices.ContainsFunc(other.Seats, func(s seat) bool { return s.ID == n.cfg.ID }) {
+		if other := answers[id]; other.Cluster != "" && slices.ContainsFunc(other.Servers, func(s server) bool { return s.ID == n.cfg.ID }) {
 			return n.enter(other)
 		}
 	}
@@ -199,9 +199,9 @@ func (n *Node) findCluster() (identity, error) {
 }
 
 // invitedBy returns the members of the cluster that has called on a node that waits to join.
-func (n *Node) invitedBy() []seat {
-	if seats := n.invitation.Load(); seats != nil && n.cfg.Join {
-		return *seats
+func (n *Node) invitedBy() []server {
+	if servers := n.invitation.Load(); servers != nil && n.cfg.Join {
+		return *servers
 	}
 	return nil
 }
@@ -229,7 +229,7 @@ func (n *Node) found(voters []string, answers map[string]*status, absent error) 
 		return self, fmt.Errorf("a restored cluster needs %d of its %d voters to start: %w", majority, len(voters), absent)
 	case self.Seeded: // those that are absent enter later, as wiped nodes do
 		for i, f := range self.Founders {
-			s, _ := n.seatOf(f.ID)
+			s, _ := n.serverOf(f.ID)
 			self.Founders[i].Address = s.Address
 		}
 	case absent != nil: // with a majority, two wiped nodes would found a second cluster while the third is down
@@ -246,12 +246,12 @@ func (n *Node) enter(guide *status) (identity, error) {
 	self := *n.folder.identity()
 	self.Cluster, self.Founders, self.Seeded = guide.Cluster, guide.Founders, guide.Seeded
 	self.CatchingUp = true
-	voters := votersOf(guide.Seats)
+	voters := votersOf(guide.Servers)
 	if !slices.Contains(voters, n.cfg.ID) {
 		return self, nil
 	}
-	n.invitation.Store(&guide.Seats)
-	for _, s := range guide.Seats {
+	n.invitation.Store(&guide.Servers)
+	for _, s := range guide.Servers {
 		n.addresses.note(s, guide.Founders)
 	}
 	answers, absent := n.askAll(n.ctx, n.others(voters), "")

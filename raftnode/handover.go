@@ -18,14 +18,14 @@ var ErrNoSuccessor = errors.New("no other voter is reachable and caught up")
 // Handover passes leadership to a voter, or with to == "" to the best placed one, and returns once
 // another node leads. Only the leader can. Handing over to itself does nothing.
 func (n *Node) Handover(ctx context.Context, to string) error {
-	o := n.leading()
-	if o == nil {
+	lead := n.leading()
+	if lead == nil {
 		return ErrNotLeader
 	}
 	if to == n.cfg.ID {
 		return nil
 	}
-	if s, _ := n.seatOf(to); to != "" && !s.Voter {
+	if s, _ := n.serverOf(to); to != "" && !s.Voter {
 		return fmt.Errorf("node %.64q is not a voter of this cluster", to)
 	}
 	successor, err := n.chooseSuccessor(ctx, to)
@@ -41,7 +41,7 @@ func (n *Node) Handover(ctx context.Context, to string) error {
 	if err != nil {
 		return fmt.Errorf("hand over to node %s: %w", successor, err)
 	}
-	for { // Raft's answer means only that this node left office
+	for { // Raft's answer means only that this node stepped down
 		leader, changed := n.Leader()
 		switch {
 		case leader == n.cfg.ID || (leader != "" && to != "" && leader != to):

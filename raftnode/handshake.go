@@ -31,8 +31,8 @@ type greeting struct {
 	Cluster string  `json:"cluster,omitempty"`
 	From    string  `json:"from"`
 	To      string  `json:"to"`
-	// Seats tells a node that waits to join where the cluster is.
-	Seats []seat `json:"seats,omitempty"`
+	// Servers tells a node that waits to join where the cluster is.
+	Servers []server `json:"seats,omitempty"`
 	// Suspect asks the other node to see for itself whether this leader is dead.
 	Suspect string `json:"suspect,omitempty"`
 }
@@ -51,14 +51,14 @@ type status struct {
 	Address     string   `json:"address"`
 	Join        bool     `json:"join,omitempty"`
 	Peers       []string `json:"peers,omitempty"`
-	Seats       []seat   `json:"seats,omitempty"`
+	Servers     []server `json:"seats,omitempty"`
 	Term        uint64   `json:"term"`
 	LogEnd      Position `json:"log_end"`
 	SuspectDead bool     `json:"suspect_dead,omitempty"`
 }
 
-// seat is a place in Raft's configuration.
-type seat struct {
+// server is a member, as it stands in Raft's configuration.
+type server struct {
 	ID      string `json:"id"`
 	Address string `json:"address"`
 	Voter   bool   `json:"voter,omitempty"`
@@ -111,7 +111,7 @@ func (n *Node) greeting(to string, why purpose) greeting {
 	self := n.folder.identity()
 	g := greeting{Version: self.Format, Purpose: why, Cluster: self.Cluster, From: n.cfg.ID, To: to}
 	if why == forRaft {
-		g.Seats = n.seats()
+		g.Servers = n.servers()
 	}
 	return g
 }
@@ -139,7 +139,7 @@ func (n *Node) answer(g greeting) reply {
 	}
 	if cluster == "" && g.Cluster != "" {
 		if g.Purpose == forRaft {
-			n.invitation.Store(&g.Seats)
+			n.invitation.Store(&g.Servers)
 		}
 		n.greeted.raise()
 	}
@@ -160,7 +160,7 @@ func (n *Node) answer(g greeting) reply {
 func (n *Node) status() *status {
 	return &status{
 		identity: *n.folder.identity(), Address: n.cfg.Advertise, Join: n.cfg.Join, Peers: n.firstVoters(),
-		Seats: n.seats(), Term: n.raft.CurrentTerm(), LogEnd: n.logEnd(),
+		Servers: n.servers(), Term: n.raft.CurrentTerm(), LogEnd: n.logEnd(),
 	}
 }
 

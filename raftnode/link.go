@@ -23,16 +23,16 @@ type link struct {
 	heard  broadcast // the peer answered
 	opened time.Time
 
-	mu        sync.Mutex
-	lastHeard time.Time
-	failure   error // of the latest request
-	reachable bool  // as last reported
-	mourned   bool  // its loss was logged
-	appending bool
-	match     Position // the last entry known to be in the peer's log
-	told      uint64   // the highest commit index that the peer acknowledged
-	offered   uint64   // the highest that may have reached it, requests in flight aside
-	offering  []uint64 // those of the requests in flight
+	mu         sync.Mutex
+	lastHeard  time.Time
+	failure    error // of the latest request
+	reachable  bool  // as last reported
+	lossLogged bool
+	appending  bool
+	match      Position // the last entry known to be in the peer's log
+	told       uint64   // the highest commit index that the peer acknowledged
+	offered    uint64   // the highest that may have reached it, requests in flight aside
+	offering   []uint64 // those of the requests in flight
 }
 
 // send makes one request that carries the given commit index, and records how it went.
@@ -112,9 +112,9 @@ func (l *link) review() {
 	changed := reachable != l.reachable
 	l.reachable = reachable
 	grace := l.node.cfg.Timing.quickRPC()
-	lost := !l.mourned && min(time.Since(l.lastHeard), time.Since(l.opened)) > grace
-	back := l.mourned && reachable
-	l.mourned = (l.mourned || lost) && !back
+	lost := !l.lossLogged && min(time.Since(l.lastHeard), time.Since(l.opened)) > grace
+	back := l.lossLogged && reachable
+	l.lossLogged = (l.lossLogged || lost) && !back
 	l.mu.Unlock()
 
 	if changed {
@@ -173,7 +173,7 @@ func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesRe
 	}
 }
 
-// boundAppend limits a request's size, and returns the last entry that it vouches for. The commit index stops
+// boundAppend limits a request's size, and returns the last entry that it covers. The commit index stops
 // there, because a follower commits up to it whatever its own log holds. Raft reads back what was sent.
 func boundAppend(req *raft.AppendEntriesRequest) Position {
 	end := Position{Index: req.PrevLogEntry, Term: req.PrevLogTerm}
@@ -199,7 +199,7 @@ func (l *link) awaitReturn() error {
 		if failure == nil {
 			return nil
 		}
-		if _, seated := l.node.seatOf(l.peer); !seated || !pause(l.ctx, l.node.cfg.Timing.Heartbeat, heard) {
+		if _, isMember := l.node.serverOf(l.peer); !isMember || !pause(l.ctx, l.node.cfg.Timing.Heartbeat, heard) {
 			return failure
 		}
 	}

@@ -31,9 +31,9 @@ type Member struct {
 // Members returns the latest membership known to this node, ordered by id. It is empty until the node is in a cluster.
 func (n *Node) Members() []Member {
 	leader, _ := n.Leader()
-	o := n.leading()
+	lead := n.leading()
 	var members []Member
-	for _, s := range n.seats() {
+	for _, s := range n.servers() {
 		m := Member{ID: s.ID, Address: s.Address, Voter: s.Voter, Leader: s.ID == leader}
 		if dialled := n.addressesOf(s.ID); len(dialled) > 0 {
 			m.Address = dialled[0]
@@ -41,9 +41,9 @@ func (n *Node) Members() []Member {
 		if s.ID == n.cfg.ID {
 			m.Address = n.cfg.Advertise
 		}
-		if o != nil {
+		if lead != nil {
 			last := n.raft.LastIndex()
-			if l := o.link(s.ID); l != nil {
+			if l := lead.link(s.ID); l != nil {
 				m.Contact, m.MatchIndex = l.inContact(), l.matchIndex()
 			} else if s.ID == n.cfg.ID {
 				m.Contact, m.MatchIndex = true, last
@@ -56,28 +56,28 @@ func (n *Node) Members() []Member {
 	return members
 }
 
-func (n *Node) seats() []seat { return seatsOf(n.raft.GetConfiguration().Configuration()) }
+func (n *Node) servers() []server { return serversOf(n.raft.GetConfiguration().Configuration()) }
 
-func seatsOf(c raft.Configuration) []seat {
-	seats := make([]seat, len(c.Servers))
+func serversOf(c raft.Configuration) []server {
+	servers := make([]server, len(c.Servers))
 	for i, s := range c.Servers {
-		seats[i] = seat{ID: string(s.ID), Address: string(s.Address), Voter: s.Suffrage == raft.Voter}
+		servers[i] = server{ID: string(s.ID), Address: string(s.Address), Voter: s.Suffrage == raft.Voter}
 	}
-	return seats
+	return servers
 }
 
-func findSeat(seats []seat, id string) (seat, bool) {
-	if i := slices.IndexFunc(seats, func(s seat) bool { return s.ID == id }); i >= 0 {
-		return seats[i], true
+func findServer(servers []server, id string) (server, bool) {
+	if i := slices.IndexFunc(servers, func(s server) bool { return s.ID == id }); i >= 0 {
+		return servers[i], true
 	}
-	return seat{}, false
+	return server{}, false
 }
 
-func (n *Node) seatOf(id string) (seat, bool) { return findSeat(n.seats(), id) }
+func (n *Node) serverOf(id string) (server, bool) { return findServer(n.servers(), id) }
 
-func votersOf(seats []seat) []string {
+func votersOf(servers []server) []string {
 	var ids []string
-	for _, s := range seats {
+	for _, s := range servers {
 		if s.Voter {
 			ids = append(ids, s.ID)
 		}
@@ -92,14 +92,14 @@ func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) er
 	if err := errors.Join(checkID(id), checkAddress(id, address)); err != nil {
 		return err
 	}
-	o := n.leading()
-	if o == nil {
+	lead := n.leading()
+	if lead == nil {
 		return ErrNotLeader
 	}
-	current, seated := n.seatOf(id)
-	moves := !seated || current.Address != address
+	current, isMember := n.serverOf(id)
+	moves := !isMember || current.Address != address
 	// A member that stays where it is may be down, as when it is made a worker.
-	if err := n.checkNewcomer(ctx, id, address, seated); err != nil && (moves || errors.As(err, new(outdatedError))) {
+	if err := n.checkNewcomer(ctx, id, address, isMember); err != nil && (moves || errors.As(err, new(outdatedError))) {
 		return err
 	}
 	if moves {
@@ -112,7 +112,7 @@ func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) er
 	}
 	switch {
 	case voter && !current.Voter:
-		if err := n.awaitCaughtUp(ctx, o, id); err != nil {
+		if err := n.awaitCaughtUp(ctx, lead, id); err != nil {
 			return err
 		}
 		return n.reconfigure(ctx, func() raft.Future { return n.raft.AddVoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
@@ -132,12 +132,12 @@ func (n *Node) confirmMembers(ctx context.Context) error {
 }
 
 // checkNewcomer keeps a mistyped address, or a node of another cluster, out of the configuration.
-func (n *Node) checkNewcomer(ctx context.Context, id, address string, seated bool) error {
-	seats := n.seats()
-	if !seated && len(seats) >= limits.Members {
+func (n *Node) checkNewcomer(ctx context.Context, id, address string, isMember bool) error {
+	servers := n.servers()
+	if !isMember && len(servers) >= limits.Members {
 		return fmt.Errorf("the cluster has reached its limit of %d members", limits.Members)
 	}
-	for _, s := range seats {
+	for _, s := range servers {
 		if s.ID != id && s.Address == address {
 			return fmt.Errorf("address %s belongs to member %s", address, s.ID)
 		}
@@ -164,9 +164,9 @@ func (n *Node) reconfigure(ctx context.Context, change func() raft.Future) error
 	return nil
 }
 
-func (n *Node) awaitCaughtUp(ctx context.Context, o *office, id string) error {
+func (n *Node) awaitCaughtUp(ctx context.Context, lead *leadership, id string) error {
 	for target := n.raft.CommitIndex(); ; {
-		if l := o.link(id); l != nil && l.matchIndex() >= target {
+		if l := lead.link(id); l != nil && l.matchIndex() >= target {
 			if other, err := n.ask(ctx, id, ""); err == nil && !other.CatchingUp {
 				return nil
 			}
@@ -174,7 +174,7 @@ func (n *Node) awaitCaughtUp(ctx context.Context, o *office, id string) error {
 		if !pause(ctx, 4*retryPause, nil) {
 			return fmt.Errorf("node %s was added without a vote, and has not caught up yet: %w", id, ctx.Err())
 		}
-		if o.ctx.Err() != nil {
+		if lead.ctx.Err() != nil {
 			return ErrNotLeader
 		}
 	}
@@ -186,8 +186,8 @@ func (n *Node) RemoveMember(ctx context.Context, id string) error {
 	if n.leading() == nil {
 		return ErrNotLeader
 	}
-	current, seated := n.seatOf(id)
-	if !seated {
+	current, isMember := n.serverOf(id)
+	if !isMember {
 		return n.confirmMembers(ctx)
 	}
 	if current.Voter {
@@ -202,7 +202,7 @@ func (n *Node) RemoveMember(ctx context.Context, id string) error {
 
 // prepareToLose refuses to take away a vote that the quorum depends on.
 func (n *Node) prepareToLose(ctx context.Context, id string) error {
-	rest := slices.DeleteFunc(votersOf(n.seats()), func(voter string) bool { return voter == id })
+	rest := slices.DeleteFunc(votersOf(n.servers()), func(voter string) bool { return voter == id })
 	if len(rest) == 0 {
 		return fmt.Errorf("node %s is the only voter", id)
 	}

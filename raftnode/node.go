@@ -51,12 +51,12 @@ type Node struct {
 	client    *http.Transport
 
 	leader         leaderView
-	office         atomic.Pointer[office] // nil unless leading
-	offices        signal                 // a term of office began
+	leadership     atomic.Pointer[leadership] // nil unless leading
+	elected        signal                     // a term as leader began
 	contactChanged signal
 	suspicion      signal // the leader may have died
 	greeted        signal // another node spoke to this one before it had a cluster
-	invitation     atomic.Pointer[[]seat]
+	invitation     atomic.Pointer[[]server]
 	addresses      addressBook
 	membersMu      sync.Mutex // keeps a move from undoing a removal
 
@@ -84,7 +84,7 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 	n := &Node{
 		cfg: cfg, opened: time.Now(), log: cfg.Logger, throttled: newThrottledLog(cfg.Logger),
 		fatal: make(chan error, 1), stopped: make(chan struct{}),
-		offices: newSignal(), contactChanged: newSignal(), suspicion: newSignal(), greeted: newSignal(),
+		elected: newSignal(), contactChanged: newSignal(), suspicion: newSignal(), greeted: newSignal(),
 		proposals: make(chan struct{}, limits.ProposalsInFlight),
 	}
 	n.localBarriers.call = n.commitBarrier
@@ -122,8 +122,8 @@ func (n *Node) start(state StateMachine) (err error) {
 	if n.raft, err = n.startRaft(); err != nil {
 		return errors.Join(err, n.transport.Close())
 	}
-	own, seated := n.seatOf(n.cfg.ID)
-	n.addresses.selfMoved = seated && own.Address != n.cfg.Advertise
+	own, isMember := n.serverOf(n.cfg.ID)
+	n.addresses.selfMoved = isMember && own.Address != n.cfg.Advertise
 	n.folder.logs.haltOnError(n.fail)
 	n.raft.RegisterObserver(raft.NewObserver(nil, false, n.observe))
 	close(n.transport.ready)

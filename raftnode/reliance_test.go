@@ -288,7 +288,7 @@ func TestRaftWritesNothingThatItRefusesAsFollowerOrDuringAHandover(t *testing.T)
 func TestRaftLeavesAVoterItsVoteWhenAddNonvoterMovesIt(t *testing.T) {
 	b := newBare(t, "a", "b").start().lead()
 	must(t, b.raft.AddNonvoter("b", "elsewhere", 0, 0).Error())
-	if got, _ := findSeat(seatsOf(b.raft.GetConfiguration().Configuration()), "b"); got != (seat{"b", "elsewhere", true}) {
+	if got, _ := findServer(serversOf(b.raft.GetConfiguration().Configuration()), "b"); got != (server{"b", "elsewhere", true}) {
 		t.Errorf("b is %+v", got)
 	}
 }

@@ -107,18 +107,18 @@ func (t *transport) InstallSnapshot(id raft.ServerID, _ raft.ServerAddress, req 
 }
 
 func (t *transport) RequestVote(id raft.ServerID, _ raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
-	return t.canvass(func() error { return t.quick.RequestVote(id, raft.ServerAddress(id), req, resp) })
+	return t.askForVote(func() error { return t.quick.RequestVote(id, raft.ServerAddress(id), req, resp) })
 }
 
 func (t *transport) RequestPreVote(id raft.ServerID, _ raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
-	return t.canvass(func() error { return t.quick.RequestPreVote(id, raft.ServerAddress(id), req, resp) })
+	return t.askForVote(func() error { return t.quick.RequestPreVote(id, raft.ServerAddress(id), req, resp) })
 }
 
 func (t *transport) TimeoutNow(id raft.ServerID, _ raft.ServerAddress, req *raft.TimeoutNowRequest, resp *raft.TimeoutNowResponse) error {
 	return t.quick.TimeoutNow(id, raft.ServerAddress(id), req, resp)
 }
 
-func (t *transport) canvass(request func() error) error {
+func (t *transport) askForVote(request func() error) error {
 	<-t.ready
 	if t.node.folder.identity().CatchingUp {
 		return errCatchingUp

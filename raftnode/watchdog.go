@@ -14,7 +14,7 @@ func (n *Node) watch() {
 	n.loops.Go(n.watchFreeSpace)
 	for pause(n.ctx, n.untilTickAfter(time.Now()), nil) {
 		for _, l := range n.leading().allLinks() {
-			if _, seated := n.seatOf(l.peer); seated {
+			if _, isMember := n.serverOf(l.peer); isMember {
 				l.review()
 			}
 		}
@@ -36,11 +36,11 @@ func (n *Node) checkDiskProgress() {
 	}
 }
 
-// resign ends the term without Raft's main loop, which is stuck on the disk while heartbeats keep the node in office.
+// resign ends the term without Raft's main loop, which is stuck on the disk while heartbeats keep the node the leader.
 // The links fall silent, so the others elect, and Raft steps down for lack of contact when it runs again.
 func (n *Node) resign() {
-	if o := n.leading(); o != nil && len(votersOf(n.seats())) > 1 {
-		o.leave()
+	if lead := n.leading(); lead != nil && len(votersOf(n.servers())) > 1 {
+		lead.leave()
 		n.leader.forget(n.cfg.ID)
 		n.contactChanged.raise()
 	}

@@ -6,10 +6,10 @@ import (
 	"github.com/reprise/reprise/internal/state/command"
 )
 
-// sighting is when this leader first saw a node's latest renewal. The holder counts from
+// seenRenewal is when this leader first saw a node's latest renewal. The holder counts from
 // when it sent that renewal, which was earlier, so it always gives up first. A new leader
 // has no sightings, and so starts every wait afresh.
-type sighting struct {
+type seenRenewal struct {
 	renewals uint64
 	at       time.Duration
 }
@@ -25,7 +25,7 @@ func (p *pass) watchLeases() {
 		}
 		seen := p.leases[node.ID]
 		if seen.renewals != node.Renewals {
-			seen = sighting{renewals: node.Renewals, at: p.elapsed}
+			seen = seenRenewal{renewals: node.Renewals, at: p.elapsed}
 			p.leases[node.ID] = seen
 		}
 		left := seen.at + node.Profile.Lease + margin(node.Profile.Lease) - p.elapsed

@@ -42,7 +42,7 @@ type Log interface {
 	Propose(ctx context.Context, commands ...command.Command) ([]command.Outcome, error)
 }
 
-// Scheduler serves one term of office.
+// Scheduler serves one term as leader.
 type Scheduler struct {
 	machine *fsm.Machine
 	peers   Peers
@@ -53,7 +53,7 @@ type Scheduler struct {
 	series                 map[model.WorkflowID]cachedSeries
 	nextCatchUp            time.Duration
 	catchUpFrom            model.WorkflowID
-	leases                 map[string]sighting
+	leases                 map[string]seenRenewal
 
 	// These two belong to the loop of steps.go, and those above to that of keepTime.
 	nextTurn model.WorkflowID
@@ -62,29 +62,29 @@ type Scheduler struct {
 	timing, stepping progress
 }
 
-// New returns a scheduler for a leader that has just taken office.
+// New returns a scheduler for a leader that has just been elected.
 func New(machine *fsm.Machine, peers Peers, logger *slog.Logger) *Scheduler {
 	return &Scheduler{
 		machine: machine, peers: peers, logger: logger,
-		series: map[model.WorkflowID]cachedSeries{}, leases: map[string]sighting{},
+		series: map[model.WorkflowID]cachedSeries{}, leases: map[string]seenRenewal{},
 		putAside: map[model.WorkflowID]bool{},
 	}
 }
 
 // Run works until ctx ends. Schedules, timers and leases have one loop and the steps of
-// runs another, so that no expression can delay them. A value on poke causes an early pass.
-func (s *Scheduler) Run(ctx context.Context, log Log, clock func() time.Time, poke <-chan struct{}) {
+// runs another, so that no expression can delay them. A value on wake causes an early pass.
+func (s *Scheduler) Run(ctx context.Context, log Log, clock func() time.Time, wake <-chan struct{}) {
 	s.timing.note(nil)
 	s.stepping.note(nil)
 	var loops sync.WaitGroup
 	defer loops.Wait()
 	loops.Go(func() { s.reportStalls(ctx) })
 	loops.Go(func() { s.keepStepping(ctx, log, clock) })
-	s.keepTime(ctx, log, clock, poke)
+	s.keepTime(ctx, log, clock, wake)
 }
 
 // keepTime has one proposal in flight at a time, so whatever falls due during a commit goes into the next entry.
-func (s *Scheduler) keepTime(ctx context.Context, log Log, clock func() time.Time, poke <-chan struct{}) {
+func (s *Scheduler) keepTime(ctx context.Context, log Log, clock func() time.Time, wake <-chan struct{}) {
 	began, timer := time.Now(), time.NewTimer(0)
 	defer timer.Stop()
 	for ctx.Err() == nil {
@@ -99,14 +99,14 @@ func (s *Scheduler) keepTime(ctx context.Context, log Log, clock func() time.Tim
 		select {
 		case <-ctx.Done():
 		case <-changed:
-		case <-poke:
+		case <-wake:
 		case <-timer.C:
 		}
 	}
 }
 
 // Pass returns the commands that are due or, if there are none, how long to sleep unless
-// the state changes. Elapsed is the time in office, from a clock that never steps.
+// the state changes. Elapsed is the time as leader, from a clock that never steps.
 // It does the work of both of the loops of Run, and must not be called beside it.
 func (s *Scheduler) Pass(wall time.Time, elapsed time.Duration) (commands []command.Command, sleep time.Duration) {
 	commands, sleep = s.timedPass(wall, elapsed)

@@ -77,7 +77,7 @@ func TestDrillPassesEveryPlainScenario(t *testing.T) {
 			t.Parallel()
 			page := filepath.Join(t.TempDir(), "drill.html")
 			cmd, temporary := drillCommand(t, "--scenario", strings.Join(names, ","), "-o", "json", "--html", page)
-			cmd.Env = append(cmd.Env, "REPRISE_SERVER=not a URL") // the twin must not make the drill live
+			cmd.Env = append(cmd.Env, "REPRISE_SERVER=not a URL") // the variable must not make the drill live
 			printed, err := cmd.Output()
 			var report drill.Report
 			if err = errors.Join(err, json.Unmarshal(printed, &report)); err != nil {

@@ -131,7 +131,7 @@ func addFounderFlags(cmd *cobra.Command) *backup.Founder {
 	f.StringVar(&founder.ID, "node-id", node.DefaultID, "the node that will use the folder")
 	f.StringVar(&founder.DataDir, "data-dir", node.DefaultDataDir, "its data `folder`")
 	f.Var(&pairsFlag{pairs: &founder.Peers, separator: ","}, "peers", "every voter of the new cluster, as `id=host:port,...` (default: this node alone)")
-	addEnvTwins(f)
+	bindEnv(f)
 	return founder
 }
 

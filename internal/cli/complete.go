@@ -46,7 +46,7 @@ func completeFrom(source nameSource) cobra.CompletionFunc {
 }
 
 func candidates(cmd *cobra.Command, source nameSource, args []string, typed string) ([]string, error) {
-	if err := readEnvTwins(cmd.Root().PersistentFlags()); err != nil {
+	if err := readEnv(cmd.Root().PersistentFlags()); err != nil {
 		return nil, err
 	}
 	api, err := connect(cmd)

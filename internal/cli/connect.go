@@ -28,7 +28,7 @@ func addConnectionFlags(flags *pflag.FlagSet) {
 	flags.String("token-file", "", "`file` that holds the API token")
 	flags.String("ca-file", "", "certificate `file` of the authority behind the API's TLS")
 	flags.String("cluster-secret-file", "", "act as an admin, by the cluster secret in this `file`")
-	addEnvTwins(flags)
+	bindEnv(flags)
 }
 
 // hideUnusedGlobalFlags keeps the connection flags out of the help of an offline command.

@@ -46,10 +46,10 @@ leadership. REPRISE_SERVER alone never does that.`,
   reprise drill --scenario random --seed 7 --duration 10m
   reprise drill --server http://127.0.0.1:7421`,
 		Args: positional(),
-		// This takes the place of the root's, to tell the flag from its twin.
+		// This takes the place of the root's, to tell the flag from its variable.
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			f.live = cmd.Flags().Changed("server")
-			return readEnvTwins(cmd.Flags())
+			return readEnv(cmd.Flags())
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error { return f.run(cmd) },
 	}

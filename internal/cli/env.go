@@ -12,7 +12,7 @@ import (
 
 const envAnnotation = "reprise.env"
 
-// taskVariables are given to tasks. A twin of the same name would change the meaning of
+// taskVariables are given to tasks. A variable of the same name would change the meaning of
 // a reprise command that a task runs.
 var taskVariables = []string{
 	"REPRISE_WORKFLOW", "REPRISE_RUN_ID", "REPRISE_TASK", "REPRISE_ATTEMPT", "REPRISE_SCHEDULED_AT",
@@ -20,27 +20,27 @@ var taskVariables = []string{
 	"REPRISE_MAPPING", "REPRISE_CHECKPOINT", "REPRISE_CHECKPOINT_FILE", "REPRISE_SUPERVISION",
 }
 
-// addEnvTwins lets each flag that is in the set now be given in the environment:
-// --data-dir as REPRISE_DATA_DIR. The flag wins over its twin.
-func addEnvTwins(flags *pflag.FlagSet) {
+// bindEnv lets each flag that is in the set now be given in the environment:
+// --data-dir as REPRISE_DATA_DIR. The flag wins over its variable.
+func bindEnv(flags *pflag.FlagSet) {
 	flags.VisitAll(func(flag *pflag.Flag) {
-		twin := "REPRISE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		if slices.Contains(taskVariables, twin) {
-			panic("the twin of --" + flag.Name + " is given to tasks")
+		variable := "REPRISE_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		if slices.Contains(taskVariables, variable) {
+			panic("the variable of --" + flag.Name + " is given to tasks")
 		}
-		flag.Usage += " [$" + twin + "]"
-		_ = flags.SetAnnotation(flag.Name, envAnnotation, []string{twin}) // the flag exists
+		flag.Usage += " [$" + variable + "]"
+		_ = flags.SetAnnotation(flag.Name, envAnnotation, []string{variable}) // the flag exists
 	})
 }
 
-// readEnvTwins sets the flags that were not given from their twins. An empty twin is unset.
-func readEnvTwins(flags *pflag.FlagSet) error {
+// readEnv sets the flags that were not given from their variables. An empty variable is unset.
+func readEnv(flags *pflag.FlagSet) error {
 	var failures []error
 	flags.VisitAll(func(flag *pflag.Flag) {
-		for _, twin := range flag.Annotations[envAnnotation] {
-			if value := os.Getenv(twin); value != "" && !flag.Changed {
+		for _, variable := range flag.Annotations[envAnnotation] {
+			if value := os.Getenv(variable); value != "" && !flag.Changed {
 				if err := flags.Set(flag.Name, value); err != nil {
-					failures = append(failures, fmt.Errorf("%s: %w", twin, err))
+					failures = append(failures, fmt.Errorf("%s: %w", variable, err))
 				}
 			}
 		}

@@ -19,7 +19,7 @@ func newPmcmdCommand() *cobra.Command {
 		Long: `Take the commands of PowerCenter's pmcmd, with its options, exit codes and output.
 So does a link to this binary that is named pmcmd.
 
-REPRISE_SERVER and the other twins name the cluster; the global flags do not apply here.
+REPRISE_SERVER and the other REPRISE_ variables name the cluster; the global flags do not apply here.
 The password, of -p or -pv, is the API token.
 
 Commands:

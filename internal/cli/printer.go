@@ -14,7 +14,7 @@ import (
 	"golang.org/x/term"
 )
 
-// outputFormat is the value of -o. It has no twin, since REPRISE_OUTPUT belongs to tasks.
+// outputFormat is the value of -o. It has no variable, since REPRISE_OUTPUT belongs to tasks.
 type outputFormat string
 
 const (

@@ -156,7 +156,7 @@ func newRootCommand() *cobra.Command {
 		Version:           version.String(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvTwins(cmd.Flags()) },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnv(cmd.Flags()) },
 	})
 	root.SetVersionTemplate("reprise {{.Version}}\n")
 	addConnectionFlags(root.PersistentFlags())

@@ -77,7 +77,7 @@ SIGHUP loads the binary and settings now on disk, and leaves commands running.`,
 	addSecurityFlags(cmd.Flags(), &config)
 	logging.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&profilesAddr, "pprof-addr", "", "serve Go's profiles on this loopback `address`, with no token")
-	addEnvTwins(cmd.Flags())
+	bindEnv(cmd.Flags())
 	cmd.Flags().BoolVar(&checkOnly, checkFlag, false, "check the settings and the files that they name, and exit")
 	return cmd
 }

@@ -44,24 +44,24 @@ func TestAMissingServerIsAFailureWithAdvice(t *testing.T) {
 	(&terminal{t: t}).fails(exitFailure, "list", "--server", port.Address()).stderr.shows("cannot reach", "reprise server")
 }
 
-func TestAFlagWinsOverItsTwin(t *testing.T) {
+func TestAFlagWinsOverItsVariable(t *testing.T) {
 	term := &terminal{t: t}
-	t.Setenv("REPRISE_SERVER", "ftp://twin")
-	term.fails(exitUsage, "list").stderr.shows("ftp://twin")
+	t.Setenv("REPRISE_SERVER", "ftp://variable")
+	term.fails(exitUsage, "list").stderr.shows("ftp://variable")
 	term.fails(exitUsage, "list", "--server", "ftp://flag").stderr.shows("ftp://flag")
 	t.Setenv("REPRISE_SLOTS", "many")
 	term.fails(exitUsage, "server").stderr.shows("REPRISE_SLOTS", "many")
 }
 
-func TestNoTwinMayBeATaskVariable(t *testing.T) {
+func TestNoFlagMayBeBoundToATaskVariable(t *testing.T) {
 	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
 	flags.String("run-id", "", "")
 	defer func() {
 		if recover() == nil {
-			t.Error("--run-id was given a twin")
+			t.Error("--run-id was given a variable")
 		}
 	}()
-	addEnvTwins(flags)
+	bindEnv(flags)
 }
 
 func TestEveryHelpHasAnExample(t *testing.T) {

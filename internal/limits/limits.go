@@ -93,7 +93,7 @@ const (
 	ApplyPartBytes    = 256 << 10 // a larger apply takes several entries
 	BatchBytes        = 1 << 20
 	ProposalsInFlight = 256
-	RecentEvents      = 1 << 15
+	RecentChanges     = 1 << 15
 )
 
 // The API.

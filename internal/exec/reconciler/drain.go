@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// farewell bounds each wait for a cluster that may have no quorum.
-	farewell  = 2 * time.Second
-	drainPoll = 10 * time.Millisecond
+	// lastReportWait bounds each wait for a cluster that may have no quorum.
+	lastReportWait = 2 * time.Second
+	drainPoll      = 10 * time.Millisecond
 )
 
 // Drain takes no more work, lets the running attempts finish until ctx ends, stops the
@@ -27,7 +27,7 @@ func (e *Executor) Drain(ctx context.Context) {
 	e.interrupt(runner.ErrShutdown, func(attempt running) bool { return attempt.waits })
 	await(ctx, e.idle)
 	e.interrupt(runner.ErrShutdown, anyAttempt)
-	await(context.Background(), e.idle) // the worker ends each within its kill grace
+	await(context.Background(), e.idle) // the runner ends each within its kill grace
 
 	// Finished work would count as interrupted, so its results are worth a long election.
 	await(ctx, func() bool { return len(e.Unreported()) == 0 || !e.Leased() })
@@ -82,7 +82,7 @@ func (e *Executor) holds(question func(*model.Node) bool) (answer bool) {
 
 // resign ends the lease, so that the cluster need not wait to learn that the node is gone.
 func (e *Executor) resign() {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), lastReportWait)
 	defer cancel()
 	if !e.lease.abandon(ctx) {
 		return
@@ -98,7 +98,7 @@ func (e *Executor) resign() {
 }
 
 func awaitBriefly(condition func() bool) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), farewell)
+	ctx, cancel := context.WithTimeout(context.Background(), lastReportWait)
 	defer cancel()
 	return await(ctx, condition)
 }

@@ -61,8 +61,8 @@ func TestADrainStaysUntilItsResultsAreCommitted(t *testing.T) {
 	r := newRig(t)
 	e := r.run()
 	id, letGo := r.startHeld()
-	// For longer than any farewell, since each failure is followed by a pause.
-	r.disturb(func(c command.Command) bool { return isResult(c) && r.failures < int(farewell/retryPause)+10 }, nil)
+	// For longer than any lastReportWait, since each failure is followed by a pause.
+	r.disturb(func(c command.Command) bool { return isResult(c) && r.failures < int(lastReportWait/retryPause)+10 }, nil)
 	wait := r.drain(e)
 	letGo()
 	wait()

@@ -33,13 +33,13 @@ type Config struct {
 	Unseen  uint64
 	Replica Replica
 	Log     Log
-	Worker  *runner.Worker
+	Runner  *runner.Runner
 	Logger  *slog.Logger
 	// OnPunctual, if set, is called as the first task of a run that was made on schedule begins.
 	OnPunctual func(workflow string, scheduledAt time.Time)
 	// MayReportLength, if set, says whether the log has a place for the length of an attempt's output.
 	MayReportLength func() bool
-	// Inherited is what the same Boot had begun before a reload. The Worker has inherited its commands.
+	// Inherited is what the same Boot had begun before a reload. The Runner has inherited its commands.
 	Inherited Handover
 }
 
@@ -53,7 +53,7 @@ type Executor struct {
 	released   chan struct{}
 
 	mu      sync.Mutex
-	running map[model.Token]running
+	running map[model.FencingToken]running
 	// closed hands new attempts back unstarted.
 	closed    bool
 	hold      hold
@@ -80,7 +80,7 @@ func describe(a *Assignment) running {
 
 // New returns an Executor that, but for following inherited commands, does nothing until Run.
 func New(config Config) *Executor {
-	e := &Executor{config: config, running: map[model.Token]running{}, released: make(chan struct{}, 1)}
+	e := &Executor{config: config, running: map[model.FencingToken]running{}, released: make(chan struct{}, 1)}
 	e.reconciler = NewReconciler(config.Node, config.Boot)
 	e.lease = newLease(&e.config)
 	e.reports = newReports(&e.config)
@@ -133,9 +133,9 @@ func (e *Executor) obey(orders Orders) {
 	for i := range orders.Begin {
 		assignment := &orders.Begin[i]
 		if e.hold.covers(describe(assignment)) {
-			delete(e.reconciler.begun, model.Token(assignment.Token))
+			delete(e.reconciler.begun, model.FencingToken(assignment.Token))
 		} else {
-			e.begin(assignment, e.config.Worker.Run)
+			e.begin(assignment, e.config.Runner.Run)
 		}
 	}
 	for _, token := range orders.Abort {
@@ -145,7 +145,7 @@ func (e *Executor) obey(orders Orders) {
 	}
 }
 
-// performer is the worker's Run or Resume.
+// performer is the runner's Run or Resume.
 type performer func(context.Context, runner.Attempt) runner.Result
 
 // begin is called with mu held.
@@ -156,7 +156,7 @@ func (e *Executor) begin(a *Assignment, run performer) {
 	}
 	attempt := describe(a)
 	attempt.cancel = cancel
-	e.running[model.Token(a.Token)] = attempt
+	e.running[model.FencingToken(a.Token)] = attempt
 	go e.perform(ctx, a, run)
 }
 
@@ -171,7 +171,7 @@ var results = [...]command.Result{
 }
 
 func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
-	token := model.Token(a.Token)
+	token := model.FencingToken(a.Token)
 	if a.Punctual && e.config.OnPunctual != nil {
 		e.config.OnPunctual(a.Workflow, a.ScheduledAt)
 	}

@@ -67,7 +67,7 @@ func (e *Executor) Settle() error {
 	settled := func() bool {
 		// Counted first, so that a command that ends in between cannot stand in for one that has not started.
 		all := e.count(anyAttempt)
-		return e.count(inServer) == 0 && all == e.config.Worker.Supervised()
+		return e.count(inServer) == 0 && all == e.config.Runner.Supervised()
 	}
 	if !await(ctx, settled) {
 		return fmt.Errorf("an attempt has been stuck inside the server for %s, copying kept files or on a file system that hangs", settling)
@@ -81,7 +81,7 @@ func (e *Executor) Release() {
 	signal(e.released)
 }
 
-// Handover is called once the worker has been detached and Run has returned.
+// Handover is called once the runner has been detached and Run has returned.
 func (e *Executor) Handover() Handover {
 	await(context.Background(), e.idle)
 	return Handover{Commands: e.suspended, Results: e.reports.all()}
@@ -96,12 +96,12 @@ func (e *Executor) inherit(from Handover) {
 		e.reports.finish(&result)
 	}
 	for _, c := range from.Commands {
-		e.reconciler.begun[model.Token(c.Work.Token)] = false
-		e.begin(&Assignment{Task: c.Ref, Attempt: c.Work.Attempt()}, e.config.Worker.Resume)
+		e.reconciler.begun[model.FencingToken(c.Work.Token)] = false
+		e.begin(&Assignment{Task: c.Ref, Attempt: c.Work.Attempt()}, e.config.Runner.Resume)
 	}
 }
 
-// Work returns the commands as the worker takes them.
+// Work returns the commands as the runner takes them.
 func (h *Handover) Work() []runner.Suspended {
 	commands := make([]runner.Suspended, len(h.Commands))
 	for i, c := range h.Commands {

@@ -20,7 +20,7 @@ type lease struct {
 
 func newLease(config *Config) *lease {
 	return &lease{
-		holder: NewLeaseholder(config, time.Now, config.Worker.ExtendLease), config: config,
+		holder: NewLeaseholder(config, time.Now, config.Runner.ExtendLease), config: config,
 		renewing: make(chan struct{}, 1), wanted: make(chan struct{}, 1), extended: make(chan struct{}, 1),
 	}
 }

@@ -23,7 +23,7 @@ type leaseBench struct {
 	// commitTakes is how long a Submit lasts, and deaf keeps the log from n1.
 	commitTakes time.Duration
 	deaf        bool
-	// tasksRunUntil is what the leaseholder last told the worker.
+	// tasksRunUntil is what the leaseholder last told the runner.
 	tasksRunUntil time.Time
 }
 

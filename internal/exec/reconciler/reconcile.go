@@ -18,21 +18,21 @@ type Reconciler struct {
 	node string
 	boot model.Boot
 	// begun holds each attempt until the state no longer assigns it, and whether it was told to abort.
-	begun map[model.Token]bool
+	begun map[model.FencingToken]bool
 }
 
 // NewReconciler returns a Reconciler that has begun nothing.
 func NewReconciler(node string, boot model.Boot) *Reconciler {
-	return &Reconciler{node: node, boot: boot, begun: map[model.Token]bool{}}
+	return &Reconciler{node: node, boot: boot, begun: map[model.FencingToken]bool{}}
 }
 
 // Orders is what must be done to agree with the state, each list in the order of tokens.
 type Orders struct {
 	Begin []Assignment
 	// Abort is to be stopped gently. It may name attempts in Begin.
-	Abort []model.Token
+	Abort []model.FencingToken
 	// Gone is no longer assigned: it has been reported, or else taken away.
-	Gone []model.Token
+	Gone []model.FencingToken
 }
 
 // Assignment is an attempt to begin.
@@ -45,7 +45,7 @@ type Assignment struct {
 
 // Reconcile returns the orders that the state gives. Nothing begins without a valid lease.
 func (c *Reconciler) Reconcile(view View, leased bool) (orders Orders) {
-	var assigned map[model.Token]model.TaskRef
+	var assigned map[model.FencingToken]model.TaskRef
 	if node := view.Node(c.node); node != nil && node.Boot == c.boot {
 		assigned = node.Attempts
 	}

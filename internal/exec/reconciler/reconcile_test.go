@@ -67,7 +67,7 @@ func TestARestartedTaskKeepsItsKeyAndTimeoutUnderAHigherToken(t *testing.T) {
 	boot := model.NewBoot(1, 1)
 	b, c := assigned(t, boot), NewReconciler("n1", boot)
 	first := b.begun(c)
-	b.commit(command.Command{Finish: &command.Finish{Task: first.Task, Token: model.Token(first.Token), Result: command.OtherError}})
+	b.commit(command.Command{Finish: &command.Finish{Task: first.Task, Token: model.FencingToken(first.Token), Result: command.OtherError}})
 	b.must(b.commit(command.Command{Restart: &command.Restart{Run: 1}})[0].Err())
 	second := b.begun(c)
 	if second.IdempotencyKey != first.IdempotencyKey || second.Token <= first.Token || second.Timeout != time.Minute {

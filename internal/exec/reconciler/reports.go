@@ -24,11 +24,11 @@ type reports struct {
 
 	mu          sync.Mutex
 	results     []command.Command
-	checkpoints map[model.Token]command.Save
+	checkpoints map[model.FencingToken]command.Save
 }
 
 func newReports(config *Config) *reports {
-	return &reports{config: config, pending: make(chan struct{}, 1), checkpoints: map[model.Token]command.Save{}}
+	return &reports{config: config, pending: make(chan struct{}, 1), checkpoints: map[model.FencingToken]command.Save{}}
 }
 
 func (r *reports) finish(result *command.Finish) {
@@ -48,7 +48,7 @@ func (r *reports) save(checkpoint command.Save) {
 }
 
 // batch returns the oldest results, up to about limits.BatchBytes. A much larger entry would
-// hold back the leader's heartbeats, and be offered again to each leader that it had cost its office.
+// hold back the leader's heartbeats, and be offered again to each leader that it had cost the leadership.
 func (r *reports) batch() []command.Command {
 	r.mu.Lock()
 	defer r.mu.Unlock()

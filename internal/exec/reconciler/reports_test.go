@@ -67,7 +67,7 @@ func TestACheckpointIsDroppedOnceItsAttemptIsOver(t *testing.T) {
 
 func TestResultsGoInOrderAndWhatABatchLeavesFollows(t *testing.T) {
 	r, reports, save := reporting(t)
-	for token := range model.Token(resultsPerBatch + 1) {
+	for token := range model.FencingToken(resultsPerBatch + 1) {
 		reports.finish(&command.Finish{Task: save.Task, Token: 100 + token})
 	}
 	<-reports.pending

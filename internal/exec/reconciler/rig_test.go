@@ -54,7 +54,7 @@ func newRig(t *testing.T) *rig {
 func (r *rig) run() *Executor {
 	worker, err := runner.New(runner.Config{DataDir: r.t.TempDir(), WorkDir: r.workDir})
 	r.must(err)
-	r.config.Worker = worker
+	r.config.Runner = worker
 	e := New(r.config)
 	var running sync.WaitGroup
 	running.Go(func() { e.Run(r.t.Context()) })

@@ -39,7 +39,7 @@ type program struct {
 
 // createFile makes an empty file for the command, which lasts as long as the attempt.
 func (e *execution) createFile(suffix string) (string, error) {
-	path, err := e.worker.scratch.create(e.Token, suffix)
+	path, err := e.runner.scratch.create(e.Token, suffix)
 	if err == nil {
 		e.program.Files = append(e.program.Files, path)
 	}
@@ -56,9 +56,9 @@ func (e *execution) runCommand(ctx context.Context) Result {
 
 func (e *execution) runMapping(ctx context.Context) Result {
 	mapping := e.Task.Mapping
-	script, ok := e.worker.config.Runners[mapping.Runner]
+	script, ok := e.runner.config.Runners[mapping.Runner]
 	if !ok {
-		return failed(OtherError, "node %s has no runner named %q", e.worker.config.NodeID, mapping.Runner)
+		return failed(OtherError, "node %s has no runner named %q", e.runner.config.NodeID, mapping.Runner)
 	}
 	if len(mapping.Args) > 0 && !usesArguments.MatchString(script) {
 		script = strings.TrimSpace(script) + ` "$@"`
@@ -158,10 +158,10 @@ func (e *execution) findProgram(dir, name string) (string, error) {
 }
 
 func (e *execution) start(command supervisor.Command) {
-	command.Nice, command.OutlivesLease = e.worker.config.Nice, e.Task.OnIsolation == workflow.IsolationContinue
-	command.StartWithin, command.Linger = limits.CommandStart, e.worker.config.Linger
+	command.Nice, command.OutlivesLease = e.runner.config.Nice, e.Task.OnIsolation == workflow.IsolationContinue
+	command.StartWithin, command.Linger = limits.CommandStart, e.runner.config.Linger
 	e.program.Linger = command.Linger
-	e.process = e.worker.supervisor.Start(command, e.printed.add)
+	e.process = e.runner.supervisor.Start(command, e.printed.add)
 	e.program.Process, e.program.Path, e.program.Dir = e.process.ID(), command.Path, command.Dir
 }
 
@@ -184,7 +184,7 @@ func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 		case <-ticks:
 			if !e.pollCheckpoint() {
 				ticks = nil
-				e.process.Stop(e.worker.config.KillGrace)
+				e.process.Stop(e.runner.config.KillGrace)
 			}
 		case exit := <-e.process.Exit():
 			cause := cmp.Or(context.Cause(ctx), context.Cause(e.caller))
@@ -213,5 +213,5 @@ func (e *execution) grace(cause error) time.Duration {
 	if errors.Is(cause, ErrRevoked) || errors.Is(cause, errLeaseOver) {
 		return 0
 	}
-	return e.worker.config.KillGrace
+	return e.runner.config.KillGrace
 }

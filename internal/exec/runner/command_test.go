@@ -17,8 +17,8 @@ import (
 )
 
 func TestCommandOutcomes(t *testing.T) {
-	w := newWorker(t, Config{})
-	writeFile(t, filepath.Join(w.config.WorkDir, "windows.sh"), "#!/bin/sh\r\ntrue\r\n")
+	r := newRunner(t, Config{})
+	writeFile(t, filepath.Join(r.config.WorkDir, "windows.sh"), "#!/bin/sh\r\ntrue\r\n")
 	program := func(args ...string) *workflow.Command { return &workflow.Command{Args: args} }
 	exit3 := script("exit 3").Command
 	for _, c := range []struct {
@@ -49,12 +49,12 @@ func TestCommandOutcomes(t *testing.T) {
 		{workflow.Task{Command: exit3, Env: map[string]string{"BAD": "\x00"}}, OtherError, 0, "BAD"},
 		{workflow.Task{Mapping: &workflow.Mapping{Runner: "spark"}}, OtherError, 0, `no runner named "spark"`},
 	} {
-		got := w.Run(t.Context(), attemptOf(c.task))
+		got := r.Run(t.Context(), attemptOf(c.task))
 		if expect(t, got, c.outcome, c.message); got.ExitCode != c.code {
 			t.Errorf("%q: exit code %d, want %d", c.message, got.ExitCode, c.code)
 		}
 	}
-	if left, err := os.ReadDir(w.scratch.dir); len(left) > 0 || err != nil {
+	if left, err := os.ReadDir(r.scratch.dir); len(left) > 0 || err != nil {
 		t.Errorf("files were left: %v, %v", left, err)
 	}
 }
@@ -64,13 +64,13 @@ func TestCommandEnvironment(t *testing.T) {
 	t.Setenv("CREDENTIALS_DIRECTORY", "/run/credentials")
 	t.Setenv("INHERITED", "yes")
 	t.Setenv("layered", "server")
-	w := newWorker(t, Config{})
+	r := newRunner(t, Config{})
 	a := attemptOf(workflow.Task{Command: &workflow.Command{Args: []string{"env"}}, Env: map[string]string{"layered": "task"}})
 	a.Env["layered"] = "workflow"
-	expect(t, w.Run(t.Context(), a), Succeeded, "")
-	got := "\n" + printed(t, w, a)
+	expect(t, r.Run(t.Context(), a), Succeeded, "")
+	got := "\n" + printed(t, r, a)
 	for _, line := range []string{
-		"INHERITED=yes", "layered=task", `region=e u/"&`, "PWD=" + w.config.WorkDir,
+		"INHERITED=yes", "layered=task", `region=e u/"&`, "PWD=" + r.config.WorkDir,
 		"REPRISE_WORKFLOW=sales/load", "REPRISE_RUN_ID=r7", "REPRISE_TASK=step", "REPRISE_ATTEMPT=2", "REPRISE_NODE=n1",
 		"REPRISE_SCHEDULED_AT=2027-03-01T09:00:00Z", "REPRISE_IDEMPOTENCY_KEY=key", fmt.Sprint("REPRISE_FENCING_TOKEN=", a.Token),
 	} {
@@ -84,8 +84,8 @@ func TestCommandEnvironment(t *testing.T) {
 }
 
 func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
-	w := newWorker(t, Config{})
-	bin := filepath.Join(w.config.WorkDir, "project", "bin")
+	r := newRunner(t, Config{})
+	bin := filepath.Join(r.config.WorkDir, "project", "bin")
 	must(t, os.MkdirAll(bin, 0o700))
 	writeFile(t, filepath.Join(bin, "date"), "#!/bin/sh\necho own\n")
 	for _, command := range []*workflow.Command{{Args: []string{"date"}}, {Shell: "date"}} {
@@ -93,20 +93,20 @@ func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
 			ofTask, ofWorkflow := attemptOf(workflow.Task{Command: command, Dir: c.dir, Env: map[string]string{"PATH": c.path}}), attemptOf(workflow.Task{Command: command, Dir: c.dir})
 			ofWorkflow.Env = map[string]string{"PATH": c.path}
 			for _, a := range []Attempt{ofTask, ofWorkflow} {
-				if expect(t, w.Run(t.Context(), a), Succeeded, ""); printed(t, w, a) != "own\n" {
-					t.Errorf("%+v with %+v printed %q", command, c, printed(t, w, a))
+				if expect(t, r.Run(t.Context(), a), Succeeded, ""); printed(t, r, a) != "own\n" {
+					t.Errorf("%+v with %+v printed %q", command, c, printed(t, r, a))
 				}
 			}
 		}
-		expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Command: command, Env: map[string]string{"PATH": "/absent"}})), OtherError, "")
+		expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Command: command, Env: map[string]string{"PATH": "/absent"}})), OtherError, "")
 	}
 }
 
 func TestWhatACommandLeavesMayFinish(t *testing.T) {
-	w := newWorker(t, Config{Linger: time.Hour})
+	r := newRunner(t, Config{Linger: time.Hour})
 	a := attemptOf(script(`(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.1; echo late; echo a=1 >> "$REPRISE_OUTPUT") &`))
-	if got := w.Run(t.Context(), a); got.Outcome != Succeeded || got.Message != "" || got.Outputs["a"] != "1" || printed(t, w, a) != "late\n" {
-		t.Errorf("got %+v, and the output %q", got, printed(t, w, a))
+	if got := r.Run(t.Context(), a); got.Outcome != Succeeded || got.Message != "" || got.Outputs["a"] != "1" || printed(t, r, a) != "late\n" {
+		t.Errorf("got %+v, and the output %q", got, printed(t, r, a))
 	}
 }
 
@@ -114,34 +114,34 @@ func TestWhatACommandLeavesMayFinish(t *testing.T) {
 const daemon = `nohup sleep 600 & until ps -o comm= -p $! | grep -q sleep; do sleep 0.01; done; echo $!; `
 
 func TestTheAttemptNamesWhatWasEnded(t *testing.T) {
-	w := newWorker(t, Config{Linger: 10 * time.Millisecond})
+	r := newRunner(t, Config{Linger: 10 * time.Millisecond})
 	for end, want := range map[string]Result{"true": {Outcome: Succeeded}, "exit 3": {Outcome: OtherError, Message: "exit status 3; "}} {
 		a := attemptOf(script(daemon + end))
-		got := w.Run(t.Context(), a)
-		pid := strings.TrimSpace(printed(t, w, a))
+		got := r.Run(t.Context(), a)
+		pid := strings.TrimSpace(printed(t, r, a))
 		expect(t, got, want.Outcome, want.Message+"ended sleep (pid "+pid+"), still running 10ms after the command had ended (--linger)")
 	}
 }
 
 func TestAStopDuringTheLingerIsNoSuccessUnlessItIsTheTimeout(t *testing.T) {
-	w := newWorker(t, Config{Linger: time.Hour})
+	r := newRunner(t, Config{Linger: time.Hour})
 	for cause, want := range map[error]Result{
 		ErrShutdown: {Outcome: Interrupted, Message: "stopped"},
 		errTimeout:  {Outcome: Succeeded, Message: "at the timeout"},
 	} {
 		ctx, cancel := context.WithCancelCause(t.Context())
-		running, shell := beginScript(ctx, t, w, attemptOf(script(`sleep 600 & echo $$`)))
+		running, shell := beginScript(ctx, t, r, attemptOf(script(`sleep 600 & echo $$`)))
 		awaitExit(t, shell)
-		w.Run(t.Context(), attemptOf(script("true"))) // the supervisor notes deaths in order
+		r.Run(t.Context(), attemptOf(script("true"))) // the supervisor notes deaths in order
 		cancel(cause)
 		expect(t, <-running, want.Outcome, want.Message)
 	}
 }
 
 func TestOutputFile(t *testing.T) {
-	w := newWorker(t, Config{})
+	r := newRunner(t, Config{})
 	run := func(command string) Result {
-		return w.Run(t.Context(), attemptOf(script(command+` >> "$REPRISE_OUTPUT"`)))
+		return r.Run(t.Context(), attemptOf(script(command+` >> "$REPRISE_OUTPUT"`)))
 	}
 	got := run(`printf '\357\273\277rows=1\r\n\r\n  \nrows =  2 \rempty=\nurl=a=b c'`)
 	if want := map[string]string{"rows": "2", "empty": "", "url": "a=b c"}; !maps.Equal(got.Outputs, want) {
@@ -167,18 +167,18 @@ func TestOutputFile(t *testing.T) {
 }
 
 func TestTailIsTheValidEndOfAFailure(t *testing.T) {
-	w := newWorker(t, Config{})
-	got := w.Run(t.Context(), attemptOf(script(`yes é | head -n 50000; printf '\377 end' >&2; exit 1`)))
+	r := newRunner(t, Config{})
+	got := r.Run(t.Context(), attemptOf(script(`yes é | head -n 50000; printf '\377 end' >&2; exit 1`)))
 	if !utf8.ValidString(got.Tail) || len(got.Tail) > limits.TailBytes || !strings.HasSuffix(got.Tail, "é\n? end") {
 		t.Errorf("tail of %d bytes: %q", len(got.Tail), got.Tail)
 	}
-	if got := w.Run(t.Context(), attemptOf(script("echo fine"))); got.Tail != "" {
+	if got := r.Run(t.Context(), attemptOf(script("echo fine"))); got.Tail != "" {
 		t.Errorf("a success has the tail %q", got.Tail)
 	}
 }
 
 func TestCancelling(t *testing.T) {
-	w := newWorker(t, Config{KillGrace: time.Hour})
+	r := newRunner(t, Config{KillGrace: time.Hour})
 	for _, c := range []struct {
 		cause            error
 		outcome, earlier Outcome
@@ -190,40 +190,40 @@ func TestCancelling(t *testing.T) {
 	} {
 		ctx, cancel := context.WithCancelCause(t.Context())
 		a := attemptOf(script(`trap "echo warned; exit 0" TERM; echo ready; while :; do sleep 0.05; done`))
-		result := background(ctx, w, a)
-		awaitOutput(t, w, a, "ready")
+		result := background(ctx, r, a)
+		awaitOutput(t, r, a, "ready")
 		cancel(c.cause)
 		got := <-result
 		if expect(t, got, c.outcome, c.cause.Error()); strings.Contains(got.Tail, "warned") != c.warned {
 			t.Errorf("%v: tail %q", c.cause, got.Tail)
 		}
-		expect(t, w.Run(ctx, attemptOf(script("true"))), c.earlier, "")
+		expect(t, r.Run(ctx, attemptOf(script("true"))), c.earlier, "")
 	}
 }
 
 func TestTimeout(t *testing.T) {
-	w := newWorker(t, Config{KillGrace: 50 * time.Millisecond})
+	r := newRunner(t, Config{KillGrace: 50 * time.Millisecond})
 	a := attemptOf(script(`trap "" TERM; sleep 600`))
 	a.Timeout = 100 * time.Millisecond
-	expect(t, w.Run(t.Context(), a), RecoverableError, "timed out after 100ms")
+	expect(t, r.Run(t.Context(), a), RecoverableError, "timed out after 100ms")
 }
 
 func TestMappingGetsItsArgumentsOnce(t *testing.T) {
-	w := newWorker(t, Config{Runners: map[string]string{
+	r := newRunner(t, Config{Runners: map[string]string{
 		"appended": "printf '[%s]' \"$REPRISE_MAPPING\"\n",
 		"placed":   `printf '[%s]' "$REPRISE_MAPPING" "$@"`,
 	}})
-	for runner := range w.config.Runners {
+	for runner := range r.config.Runners {
 		a := attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: runner, Args: []string{"${region}", "$(date)"}}})
-		expect(t, w.Run(t.Context(), a), Succeeded, "")
-		if got := printed(t, w, a); got != `[step][e u/"&][$(date)]` {
+		expect(t, r.Run(t.Context(), a), Succeeded, "")
+		if got := printed(t, r, a); got != `[step][e u/"&][$(date)]` {
 			t.Errorf("%s: %s", runner, got)
 		}
 	}
 }
 
 func TestCheckpointsAreSavedWhileTheRunnerRuns(t *testing.T) {
-	w := newWorker(t, Config{Runners: map[string]string{
+	r := newRunner(t, Config{Runners: map[string]string{
 		"load": `exec >> "$REPRISE_CHECKPOINT_FILE"; printf '%s+1\r\nhal' "$REPRISE_CHECKPOINT"
 			until [ -e saved ]; do sleep 0.01; done; printf 'f\n\nunfinished'; exit 1`,
 		"huge": `head -c 100000 /dev/zero | tr '\0' x >> "$REPRISE_CHECKPOINT_FILE"; sleep 600`,
@@ -232,29 +232,29 @@ func TestCheckpointsAreSavedWhileTheRunnerRuns(t *testing.T) {
 	var saved []string
 	a.Checkpoint, a.SaveCheckpoint = "41", func(checkpoint string) {
 		saved = append(saved, checkpoint)
-		writeFile(t, filepath.Join(w.config.WorkDir, "saved"), "")
+		writeFile(t, filepath.Join(r.config.WorkDir, "saved"), "")
 	}
-	if got := w.Run(t.Context(), a); got.Checkpoint != "half" || strings.Join(saved, " ") != "41+1 half" {
+	if got := r.Run(t.Context(), a); got.Checkpoint != "half" || strings.Join(saved, " ") != "41+1 half" {
 		t.Errorf("got %+v after %q", got, saved)
 	}
-	expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "huge"}})), OtherError, "checkpoint is longer")
+	expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "huge"}})), OtherError, "checkpoint is longer")
 }
 
 func TestSecretsReachTheTaskAndNothingElse(t *testing.T) {
-	w := newWorker(t, Config{Runners: map[string]string{
+	r := newRunner(t, Config{Runners: map[string]string{
 		"leak": `echo "a=$PASSWORD" | tee "$REPRISE_OUTPUT" "$REPRISE_CHECKPOINT_FILE"; printf s3c; exit 1`,
 	}})
 	a := attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "leak"}, Secrets: []string{"PASSWORD"}})
-	got := w.Run(t.Context(), a)
-	if got.Tail != "a=***\ns3c" || printed(t, w, a) != got.Tail || got.Outputs["a"] != "***" || got.Checkpoint != "a=***" {
+	got := r.Run(t.Context(), a)
+	if got.Tail != "a=***\ns3c" || printed(t, r, a) != got.Tail || got.Outputs["a"] != "***" || got.Checkpoint != "a=***" {
 		t.Errorf("got %+v", got)
 	}
 	a.Task.Dir = "${PASSWORD}"
-	expect(t, w.Run(t.Context(), a), OtherError, "/***:")
+	expect(t, r.Run(t.Context(), a), OtherError, "/***:")
 }
 
 func benchmarkTask(b *testing.B, task workflow.Task, parallelism int) {
-	w := newWorker(b, Config{})
+	r := newRunner(b, Config{})
 	a := attemptOf(task)
 	b.ReportAllocs()
 	b.SetParallelism(parallelism)
@@ -262,7 +262,7 @@ func benchmarkTask(b *testing.B, task workflow.Task, parallelism int) {
 	b.RunParallel(func(pb *testing.PB) {
 		for a := a; pb.Next(); {
 			a.Token = lastToken.Add(1)
-			if got := w.Run(b.Context(), a); got.Outcome != Succeeded {
+			if got := r.Run(b.Context(), a); got.Outcome != Succeeded {
 				b.Errorf("got %+v", got)
 			}
 		}

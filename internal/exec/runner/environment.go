@@ -38,7 +38,7 @@ func (e *execution) describe() facts {
 	}
 	return facts{
 		e.Workflow, e.RunID, e.Task.Name, strconv.Itoa(e.Number), scheduledAt,
-		e.worker.config.NodeID, strconv.FormatUint(e.Token, 10), e.IdempotencyKey,
+		e.runner.config.NodeID, strconv.FormatUint(e.Token, 10), e.IdempotencyKey,
 	}
 }
 
@@ -75,16 +75,16 @@ func (e *execution) lookup(name string) (string, bool) {
 	if value, ok := e.Values.Lookup(name); ok {
 		return value, true
 	}
-	value, ok := e.worker.environment[name]
+	value, ok := e.runner.environment[name]
 	return value, ok
 }
 
 // environment returns a command's variables, with own, which it takes over, on top.
 func (e *execution) environment(ctx context.Context, own map[string]string) ([]string, error) {
 	if outputs := e.Values.Outputs(); len(outputs) > 0 {
-		folder, release := e.worker.inputs.use(e.RunID)
+		folder, release := e.runner.inputs.use(e.RunID)
 		context.AfterFunc(ctx, release)
-		path, err := folder.update(e.worker.scratch, e.Token, outputs)
+		path, err := folder.update(e.runner.scratch, e.Token, outputs)
 		if err != nil {
 			return nil, fmt.Errorf("write the outputs of earlier tasks: %w", err)
 		}
@@ -94,7 +94,7 @@ func (e *execution) environment(ctx context.Context, own map[string]string) ([]s
 	for _, fact := range factNames {
 		names = append(names, fact.variable)
 	}
-	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.worker.environment} {
+	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.runner.environment} {
 		names = slices.AppendSeq(names, maps.Keys(layer))
 	}
 	for _, name := range names {
@@ -156,7 +156,7 @@ func (e *execution) expand(field, text string, escape func(string) string) (stri
 
 func (e *execution) dir() (string, error) {
 	dir, err := e.expand("dir", e.Task.Dir, nil)
-	return resolve(e.worker.config.WorkDir, dir), err
+	return resolve(e.runner.config.WorkDir, dir), err
 }
 
 func resolve(base, path string) string {

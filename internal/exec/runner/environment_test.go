@@ -24,12 +24,12 @@ func runWithOutputs(tasks int, v string) *model.Run {
 }
 
 func TestTheEnvironmentTakesWhatFitsAndTheFolderHasAll(t *testing.T) {
-	w := newWorker(t, Config{})
+	r := newRunner(t, Config{})
 	a := attemptOf(script(`echo ${#t0_v} ${#t1_v} ${#t19_v} $(ls "$REPRISE_INPUTS" | wc -l) $(wc -c < "$REPRISE_INPUTS/t1.json")`))
 	a.Task.Needs, a.Values = []string{"t0"}, scope.ValuesOf(runWithOutputs(20, strings.Repeat("x", 60_000)))
-	expect(t, w.Run(t.Context(), a), Succeeded, "")
+	expect(t, r.Run(t.Context(), a), Succeeded, "")
 	want := "reprise: the environment has no room for 3 of the outputs, such as t3_v; all are in $REPRISE_INPUTS\n60000 0 60000 20 60009\n"
-	if got := printed(t, w, a); got != want {
+	if got := printed(t, r, a); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -69,16 +69,16 @@ func TestARunsInputsAreWrittenOnceFollowItAndAreRemoved(t *testing.T) {
 }
 
 func TestTemplatesCannotMultiplyAValueWithoutBound(t *testing.T) {
-	w := newWorker(t, Config{Runners: map[string]string{"r": "true"}})
+	r := newRunner(t, Config{Runners: map[string]string{"r": "true"}})
 	for _, args := range [][]string{{strings.Repeat("${t0_v}", 500_000)}, strings.Fields(strings.Repeat("${t0_v} ", 500_000))} {
 		a := attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "r", Args: args}})
 		a.Values = scope.ValuesOf(runWithOutputs(1, strings.Repeat("x", 60_000)))
-		expect(t, w.Run(t.Context(), a), WorkflowError, "more than the limit")
+		expect(t, r.Run(t.Context(), a), WorkflowError, "more than the limit")
 	}
 }
 
 func BenchmarkACommandAfterFiftyThousandOutputs(b *testing.B) {
-	w, r := newWorker(b, Config{}), runWithOutputs(500, "")
+	w, r := newRunner(b, Config{}), runWithOutputs(500, "")
 	for i := range r.Tasks {
 		for key := range 99 {
 			r.Tasks[i].Outputs[fmt.Sprint("k", key)] = "1"

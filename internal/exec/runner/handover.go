@@ -37,7 +37,7 @@ type Suspended struct {
 // stopCauses may only grow at its end.
 var stopCauses = []error{errTimeout, ErrAbort, ErrShutdown, ErrRevoked, errLeaseOver}
 
-// Inheritance is what a Worker takes over from the server before it.
+// Inheritance is what a Runner takes over from the server before it.
 type Inheritance struct {
 	Supervisor *supervisor.Unattended
 	Commands   []Suspended
@@ -73,15 +73,15 @@ func (i *inherited) forget(tokens ...uint64) {
 }
 
 // Supervised returns how many attempts are in the supervisor's hands.
-func (w *Worker) Supervised() int { return w.supervisor.Commands() }
+func (r *Runner) Supervised() int { return r.supervisor.Commands() }
 
 // Detach leaves the commands running, and makes their Runs return them as Suspended. Close
 // must follow. It returns nil if the supervisor has died.
-func (w *Worker) Detach() *supervisor.Unattended {
-	unattended := w.supervisor.Detach()
+func (r *Runner) Detach() *supervisor.Unattended {
+	unattended := r.supervisor.Detach()
 	// Close would otherwise pass for the cause of a stop.
-	w.inFlight.running.Wait()
-	w.detached = true
+	r.inFlight.running.Wait()
+	r.detached = true
 	return unattended
 }
 
@@ -110,45 +110,45 @@ func (i *Inheritance) tokens() (tokens []uint64) {
 }
 
 // inherit stores the output of the inherited commands from now on. Resume does the rest.
-func (w *Worker) inherit(from *Inheritance, config supervisor.Config) {
-	w.inherited.commands, w.inherited.files = map[uint64]*execution{}, w.scratch.list()
+func (r *Runner) inherit(from *Inheritance, config supervisor.Config) {
+	r.inherited.commands, r.inherited.files = map[uint64]*execution{}, r.scratch.list()
 	outputs := map[uint64]func([]byte){}
 	for _, s := range from.Commands {
-		e := &execution{worker: w, timesOutAt: s.TimesOutAt, program: s.Program, secrets: s.Secrets}
+		e := &execution{runner: r, timesOutAt: s.TimesOutAt, program: s.Program, secrets: s.Secrets}
 		if len(s.Secrets) > 0 {
 			e.masker = secrets.NewMasker(slices.Collect(maps.Values(s.Secrets))...)
 		}
-		e.printed = transcript{writer: w.outputs.Resume(s.Token), mask: e.masker.Stream(), recent: s.Recent}
+		e.printed = transcript{writer: r.outputs.Resume(s.Token), mask: e.masker.Stream(), recent: s.Recent}
 		e.printed.mask.Withheld = s.Mask
 		if s.StoppedBy > 0 {
 			e.stoppedBy = stopCauses[s.StoppedBy-1]
 		}
-		w.inherited.commands[s.Token], outputs[s.Program.Process] = e, e.printed.add
+		r.inherited.commands[s.Token], outputs[s.Program.Process] = e, e.printed.add
 	}
 	var processes map[uint64]*supervisor.Process
-	w.supervisor, processes = from.Supervisor.Attach(config, w.config.Logger, outputs)
-	for _, e := range w.inherited.commands {
+	r.supervisor, processes = from.Supervisor.Attach(config, r.config.Logger, outputs)
+	for _, e := range r.inherited.commands {
 		e.process = processes[e.program.Process]
 	}
-	w.inFlight.extendLease(from.Supervisor.Lease())
-	w.inherited.forget() // there may be none
+	r.inFlight.extendLease(from.Supervisor.Lease())
+	r.inherited.forget() // there may be none
 }
 
 // Resume is Run for an inherited command, given as its Suspended.Attempt.
-func (w *Worker) Resume(ctx context.Context, attempt Attempt) Result {
-	e := w.inherited.get(attempt.Token)
+func (r *Runner) Resume(ctx context.Context, attempt Attempt) Result {
+	e := r.inherited.get(attempt.Token)
 	e.Attempt = attempt
 	result := e.live(ctx, e.resume)
 	if result.Suspended == nil {
-		w.inherited.forget(attempt.Token)
+		r.inherited.forget(attempt.Token)
 	}
 	return result
 }
 
 func (e *execution) resume(ctx context.Context) Result {
-	e.worker.inFlight.adopt(e)
-	defer e.worker.inFlight.release(e)
-	e.folder = e.worker.runs.use(e.RunID)
+	e.runner.inFlight.adopt(e)
+	defer e.runner.inFlight.release(e)
+	e.folder = e.runner.runs.use(e.RunID)
 	defer e.folder.release()
 	if e.stoppedBy != nil {
 		e.cancel(e.stoppedBy)

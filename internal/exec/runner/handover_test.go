@@ -24,7 +24,7 @@ func must(t *testing.T, err error) {
 }
 
 // handOver does to one running command what a reload does, with gap in place of the exec.
-func handOver(t *testing.T, old *Worker, running <-chan Result, gap func()) (*Worker, Attempt) {
+func handOver(t *testing.T, old *Runner, running <-chan Result, gap func()) (*Runner, Attempt) {
 	t.Helper()
 	unattended := old.Detach()
 	var note bytes.Buffer
@@ -48,11 +48,11 @@ func handOver(t *testing.T, old *Worker, running <-chan Result, gap func()) (*Wo
 }
 
 // beginScript runs a task until it has printed a line, which is returned.
-func beginScript(ctx context.Context, t *testing.T, w *Worker, a Attempt) (<-chan Result, string) {
+func beginScript(ctx context.Context, t *testing.T, r *Runner, a Attempt) (<-chan Result, string) {
 	t.Helper()
-	running := background(ctx, w, a)
-	awaitOutput(t, w, a, "\n")
-	line, _, _ := strings.Cut(printed(t, w, a), "\n")
+	running := background(ctx, r, a)
+	awaitOutput(t, r, a, "\n")
+	line, _, _ := strings.Cut(printed(t, r, a), "\n")
 	return running, line
 }
 
@@ -64,7 +64,7 @@ func awaitExit(t *testing.T, pid string) {
 }
 
 func TestACommandThatEndsBetweenServersLosesNothing(t *testing.T) {
-	old := newWorker(t, Config{Runners: map[string]string{"load": `echo before >> "$REPRISE_CHECKPOINT_FILE"; printf '%s\ns3cr' $$
+	old := newRunner(t, Config{Runners: map[string]string{"load": `echo before >> "$REPRISE_CHECKPOINT_FILE"; printf '%s\ns3cr' $$
 		until [ -e go ]; do sleep 0.01; done
 		printf 'et "&" value\n'; echo "a=$PASSWORD" >> "$REPRISE_OUTPUT"; echo after >> "$REPRISE_CHECKPOINT_FILE"; exit 3`}})
 	running, pid := beginScript(t.Context(), t, old, attemptOf(workflow.Task{
@@ -87,7 +87,7 @@ func TestACommandThatEndsBetweenServersLosesNothing(t *testing.T) {
 }
 
 func TestAFloodBetweenServersArrivesWhole(t *testing.T) {
-	old := newWorker(t, Config{})
+	old := newRunner(t, Config{})
 	running, _ := beginScript(t.Context(), t, old, attemptOf(script(`echo 0; until [ -e go ]; do sleep 0.01; done; touch flooding; seq 300000`)))
 	w, a := handOver(t, old, running, func() {
 		writeFile(t, filepath.Join(old.config.WorkDir, "go"), "")
@@ -104,7 +104,7 @@ func TestAFloodBetweenServersArrivesWhole(t *testing.T) {
 
 func TestTheLeaseRunsOutBetweenServers(t *testing.T) {
 	t.Parallel()
-	old := newUnleasedWorker(t, Config{})
+	old := newUnleasedRunner(t, Config{})
 	old.ExtendLease(time.Now().Add(3 * time.Second))
 	running, pid := beginScript(t.Context(), t, old, attemptOf(script(`echo $$; sleep 600`)))
 	w, a := handOver(t, old, running, func() { awaitExit(t, pid) })
@@ -113,7 +113,7 @@ func TestTheLeaseRunsOutBetweenServers(t *testing.T) {
 
 func TestATimeoutCountsOnAcrossServers(t *testing.T) {
 	t.Parallel()
-	old, a := newWorker(t, Config{}), attemptOf(script(`echo; sleep 600`))
+	old, a := newRunner(t, Config{}), attemptOf(script(`echo; sleep 600`))
 	a.Timeout = 3 * time.Second
 	running, _ := beginScript(t.Context(), t, old, a)
 	w, a := handOver(t, old, running, func() {})
@@ -124,7 +124,7 @@ func TestATimeoutCountsOnAcrossServers(t *testing.T) {
 }
 
 func TestAnAbortInItsGraceOutlastsTheServer(t *testing.T) {
-	old, a := newWorker(t, Config{KillGrace: time.Hour}), attemptOf(script(`trap "echo warned" TERM; echo; until [ -e go ]; do sleep 0.01; done`))
+	old, a := newRunner(t, Config{KillGrace: time.Hour}), attemptOf(script(`trap "echo warned" TERM; echo; until [ -e go ]; do sleep 0.01; done`))
 	ctx, cancel := context.WithCancelCause(t.Context())
 	running, _ := beginScript(ctx, t, old, a)
 	cancel(ErrAbort)
@@ -134,7 +134,7 @@ func TestAnAbortInItsGraceOutlastsTheServer(t *testing.T) {
 }
 
 func TestAnInheritedSupervisorIsReplacedOnceIdle(t *testing.T) {
-	old := newWorker(t, Config{})
+	old := newRunner(t, Config{})
 	running, inherited := beginScript(t.Context(), t, old, attemptOf(script(`echo $PPID; until [ -e go ]; do sleep 0.01; done`)))
 	w, a := handOver(t, old, running, func() {})
 	parent := func() string {

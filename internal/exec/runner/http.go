@@ -27,7 +27,7 @@ func (e *execution) request(ctx context.Context) Result {
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
-	response, err := e.worker.transport.RoundTrip(request.WithContext(withSendOnce(ctx)))
+	response, err := e.runner.transport.RoundTrip(request.WithContext(withSendOnce(ctx)))
 	if err != nil {
 		return e.connectionFailed(ctx, request, err)
 	}

@@ -36,7 +36,7 @@ func answerWithStatus(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestRequestIsBuiltAndEscaped(t *testing.T) {
-	w := newWorker(t, Config{})
+	w := newRunner(t, Config{})
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		user, _, _ := r.BasicAuth()
 		body, _ := io.ReadAll(r.Body)
@@ -67,7 +67,7 @@ func TestRequestIsBuiltAndEscaped(t *testing.T) {
 }
 
 func TestRequestOutcomes(t *testing.T) {
-	w, url := newWorker(t, Config{}), serve(t, answerWithStatus)
+	r, url := newRunner(t, Config{}), serve(t, answerWithStatus)
 	down := httptest.NewServer(nil)
 	down.Close()
 	for _, c := range []struct {
@@ -86,16 +86,16 @@ func TestRequestOutcomes(t *testing.T) {
 		{workflow.HTTP{URL: url, Body: "${unknown}"}, WorkflowError, "body: ${unknown}"},
 		{workflow.HTTP{URL: url, Headers: map[string]string{"A": "b\r\nC: d"}}, WorkflowError, "line break"},
 	} {
-		expect(t, w.Run(t.Context(), call(c.spec)), c.outcome, c.message)
+		expect(t, r.Run(t.Context(), call(c.spec)), c.outcome, c.message)
 	}
-	got := w.Run(t.Context(), call(workflow.HTTP{URL: url + "/503"}))
+	got := r.Run(t.Context(), call(workflow.HTTP{URL: url + "/503"}))
 	if got.Outcome != RecoverableError || got.ExitCode != 503 || got.Tail != "because" || got.Outputs["status"] != "503" {
 		t.Errorf("got %+v", got)
 	}
 }
 
 func TestResponseOutputs(t *testing.T) {
-	w := newWorker(t, Config{})
+	w := newRunner(t, Config{})
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		_, _ = w.Write(body)
@@ -141,11 +141,11 @@ func TestARequestIsNeverSentTwice(t *testing.T) {
 					panic(http.ErrAbortHandler)
 				}
 			}))
-			w := newWorker(t, Config{})
-			w.transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
+			r := newRunner(t, Config{})
+			r.transport.TLSClientConfig = server.Client().Transport.(*http.Transport).TLSClientConfig
 			spec.URL = server.URL
-			expect(t, w.Run(t.Context(), call(spec)), Succeeded, "")
-			expect(t, w.Run(t.Context(), call(spec)), RecoverableError, "")
+			expect(t, r.Run(t.Context(), call(spec)), Succeeded, "")
+			expect(t, r.Run(t.Context(), call(spec)), RecoverableError, "")
 			if server.Close(); arrivals.Load() != 2 {
 				t.Errorf("%+v: two attempts arrived %d times", spec, arrivals.Load())
 			}
@@ -154,7 +154,7 @@ func TestARequestIsNeverSentTwice(t *testing.T) {
 }
 
 func TestAStalledResponseCanBeEnded(t *testing.T) {
-	w := newWorker(t, Config{})
+	w := newRunner(t, Config{})
 	ctx, cancel := context.WithCancelCause(t.Context())
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
@@ -170,7 +170,7 @@ func TestAStalledResponseCanBeEnded(t *testing.T) {
 }
 
 func TestNotifyTask(t *testing.T) {
-	w, bodies := newWorker(t, Config{}), make(chan []byte, 10)
+	w, bodies := newRunner(t, Config{}), make(chan []byte, 10)
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		bodies <- body

@@ -57,7 +57,7 @@ func (e *execution) store(ctx context.Context, found *findings) (files []model.F
 	if err != nil {
 		return nil, err
 	}
-	store := e.worker.outputs
+	store := e.runner.outputs
 	var blobs []string
 	defer func() {
 		if err != nil {

@@ -23,8 +23,8 @@ func keeping(run int, text string, files []model.File, keep ...string) Attempt {
 
 func TestKeptFilesAreLaidIntoALaterFolder(t *testing.T) {
 	t.Parallel()
-	w := newWorker(t, Config{})
-	first := w.Run(t.Context(), keeping(1, `mkdir -p parts deep/er; echo 1 >parts/a; : >parts/empty; echo 2 >deep/er/ü; echo old >v
+	r := newRunner(t, Config{})
+	first := r.Run(t.Context(), keeping(1, `mkdir -p parts deep/er; echo 1 >parts/a; : >parts/empty; echo 2 >deep/er/ü; echo old >v
 		echo 'echo ran' >tool; chmod +x tool; ln -s v link; echo x >unkept`, nil, "parts/*", "./deep/", "v", "t??l", "link", "parts/a"))
 	expect(t, first, Succeeded, "")
 	var names []string
@@ -34,26 +34,26 @@ func TestKeptFilesAreLaidIntoALaterFolder(t *testing.T) {
 	if want := []string{"deep/er/ü", "link", "parts/a", "parts/empty", "tool", "v"}; !slices.Equal(names, want) {
 		t.Fatalf("kept %q, want %q", names, want)
 	}
-	second := w.Run(t.Context(), keeping(1, "test -e unkept && echo new >v", first.Files, "v"))
+	second := r.Run(t.Context(), keeping(1, "test -e unkept && echo new >v", first.Files, "v"))
 	expect(t, second, Succeeded, "")
 	files := slices.Concat(first.Files, second.Files)
 
 	// A task that spoils the files does not spoil them for the next.
 	for _, run := range []int{2, 2, 1} {
 		a := keeping(run, "cat parts/* deep/er/ü v link && ./tool && echo more >>v && rm -r parts", files)
-		expect(t, w.Run(t.Context(), a), Succeeded, "")
-		if got := printed(t, w, a); got != "1\n2\nnew\nold\nran\n" {
+		expect(t, r.Run(t.Context(), a), Succeeded, "")
+		if got := printed(t, r, a); got != "1\n2\nnew\nold\nran\n" {
 			t.Errorf("run %d printed %q", run, got)
 		}
 	}
 
 	files[0].Blob = "9-9-9.file"
-	expect(t, w.Run(t.Context(), keeping(3, "true", files)), OtherError, `"deep/er/ü", which task step kept, is missing`)
+	expect(t, r.Run(t.Context(), keeping(3, "true", files)), OtherError, `"deep/er/ü", which task step kept, is missing`)
 }
 
 func TestWhatCannotBeKeptFailsTheTask(t *testing.T) {
 	t.Parallel()
-	w, outside := newWorker(t, Config{}), t.TempDir()
+	r, outside := newRunner(t, Config{}), t.TempDir()
 	writeFile(t, filepath.Join(outside, "private"), "x")
 	for run, c := range []struct{ script, keep, want string }{
 		{"true", "orders.csv", `has no file "orders.csv"`},
@@ -69,7 +69,7 @@ func TestWhatCannotBeKeptFailsTheTask(t *testing.T) {
 		{fmt.Sprintf("seq 0 %d | xargs touch", limits.KeptFiles), "*", "may keep 1000 files"},
 		{fmt.Sprintf("dd of=huge bs=1 count=0 seek=%d", limits.KeptBytes+1), "huge", "limit of 16 GiB"},
 	} {
-		result := w.Run(t.Context(), keeping(run, strings.ReplaceAll(c.script, "OUT", outside), nil, c.keep))
+		result := r.Run(t.Context(), keeping(run, strings.ReplaceAll(c.script, "OUT", outside), nil, c.keep))
 		if result.Outcome != OtherError || !strings.Contains(result.Message, c.want) || result.Files != nil {
 			t.Errorf("%s, keeping %s: %v, %q; want %q", c.script, c.keep, result.Outcome, result.Message, c.want)
 		}
@@ -78,10 +78,10 @@ func TestWhatCannotBeKeptFailsTheTask(t *testing.T) {
 
 func TestNoFileIsLaidThroughALinkThatLeavesTheFolder(t *testing.T) {
 	t.Parallel()
-	w, outside := newWorker(t, Config{}), t.TempDir()
-	kept := w.Run(t.Context(), keeping(1, "mkdir d; echo 1 >d/a", nil, "d/a"))
-	expect(t, w.Run(t.Context(), keeping(2, "ln -s "+outside+" d", nil)), Succeeded, "")
-	expect(t, w.Run(t.Context(), keeping(2, "true", kept.Files)), RecoverableError, "escapes")
+	r, outside := newRunner(t, Config{}), t.TempDir()
+	kept := r.Run(t.Context(), keeping(1, "mkdir d; echo 1 >d/a", nil, "d/a"))
+	expect(t, r.Run(t.Context(), keeping(2, "ln -s "+outside+" d", nil)), Succeeded, "")
+	expect(t, r.Run(t.Context(), keeping(2, "true", kept.Files)), RecoverableError, "escapes")
 	if entries, _ := os.ReadDir(outside); len(entries) != 0 {
 		t.Errorf("%v was written outside", entries)
 	}
@@ -89,17 +89,17 @@ func TestNoFileIsLaidThroughALinkThatLeavesTheFolder(t *testing.T) {
 
 func TestAFolderGoesWithItsRunUnlessItIsInUse(t *testing.T) {
 	t.Parallel()
-	w := newWorker(t, Config{})
+	r := newRunner(t, Config{})
 	for run, text := range []string{"true", "mkdir ro; : >ro/a; chmod 500 ro", "true"} {
-		expect(t, w.Run(t.Context(), keeping(run, text, nil)), Succeeded, "")
+		expect(t, r.Run(t.Context(), keeping(run, text, nil)), Succeeded, "")
 	}
 	busy := keeping(3, "echo began; exec sleep 600", nil)
-	background(t.Context(), w, busy)
-	awaitOutput(t, w, busy, "began")
-	err := w.TidyRunFolders(func(runs []string) []string {
+	background(t.Context(), r, busy)
+	awaitOutput(t, r, busy, "began")
+	err := r.TidyRunFolders(func(runs []string) []string {
 		return slices.DeleteFunc(runs, func(run string) bool { return run == "2" })
 	})
-	if left, _ := os.ReadDir(w.runs.dir); err != nil || fmt.Sprint(left) != "[d 2/ d 3/]" {
+	if left, _ := os.ReadDir(r.runs.dir); err != nil || fmt.Sprint(left) != "[d 2/ d 3/]" {
 		t.Errorf("%v is left; %v", left, err)
 	}
 }

@@ -19,14 +19,14 @@ func (e *execution) notify(ctx context.Context) Result {
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
-	if wait := e.worker.notifier.RetryAfter(e.IdempotencyKey); wait > 0 {
+	if wait := e.runner.notifier.RetryAfter(e.IdempotencyKey); wait > 0 {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
 			return e.stoppedBeforeStart(context.Cause(ctx))
 		}
 	}
-	err = e.worker.notifier.SendWith(ctx, spec.Destination, notify.Message{
+	err = e.runner.notifier.SendWith(ctx, spec.Destination, notify.Message{
 		ID:       e.IdempotencyKey,
 		Occasion: "task",
 		Workflow: e.Workflow,

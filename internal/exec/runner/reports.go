@@ -29,7 +29,7 @@ func checkText(value string) error {
 }
 
 func (e *execution) readOutputs(path string) (map[string]string, error) {
-	content, whole, err := e.worker.scratch.readEnd(path, limits.OutputValuesBytes)
+	content, whole, err := e.runner.scratch.readEnd(path, limits.OutputValuesBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +100,7 @@ func isOutputKey(key string) bool { return len(key) <= limits.NameBytes && templ
 // the end costs the same however long the file grows, and lets a runner rewrite it.
 func (e *execution) collectCheckpoint(path string) error {
 	// Room for the longest line, an unfinished one after it, and their line ends.
-	content, whole, err := e.worker.scratch.readEnd(path, 2*limits.CheckpointBytes+64)
+	content, whole, err := e.runner.scratch.readEnd(path, 2*limits.CheckpointBytes+64)
 	if err != nil {
 		return fmt.Errorf("REPRISE_CHECKPOINT_FILE: %w", err)
 	}

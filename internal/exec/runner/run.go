@@ -19,7 +19,7 @@ var errTimeout = errors.New("timed out")
 // execution is an attempt under way.
 type execution struct {
 	Attempt
-	worker *Worker
+	runner *Runner
 	// expandedBytes counts what its templates have given.
 	expandedBytes int
 	// caller ends only at the caller's wish; cancel also serves the timeout and the lease.
@@ -41,8 +41,8 @@ type execution struct {
 
 // Run performs the attempt, and returns when nothing of it is left running.
 // Cancelling ctx stops it; see ErrAbort.
-func (w *Worker) Run(ctx context.Context, attempt Attempt) Result {
-	e := &execution{Attempt: attempt, worker: w, timesOutAt: supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))}
+func (r *Runner) Run(ctx context.Context, attempt Attempt) Result {
+	e := &execution{Attempt: attempt, runner: r, timesOutAt: supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))}
 	return e.live(ctx, e.run)
 }
 
@@ -70,7 +70,7 @@ func (e *execution) live(ctx context.Context, steps func(context.Context) Result
 }
 
 func (e *execution) run(ctx context.Context) Result {
-	w := e.worker
+	w := e.runner
 	refusal := context.Cause(ctx)
 	if refusal == nil {
 		refusal = w.inFlight.admit(e)
@@ -98,7 +98,7 @@ func (e *execution) endTranscript(result Result) Result {
 		end = e.printed.writer.Suspend
 	}
 	if err := end(); err != nil {
-		e.worker.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
+		e.runner.config.Logger.Warn("some of a task's output could not be stored", "run", e.RunID, "task", e.Task.Name, "error", err)
 	}
 	result.Printed = e.printed.writer.Printed()
 	if result.Outcome != Succeeded && result.Suspended == nil {

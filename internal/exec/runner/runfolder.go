@@ -107,12 +107,12 @@ func (f *runFolder) open() (*os.Root, error) {
 
 // inRunFolder does the steps once the run's folder holds what earlier tasks have kept.
 func (e *execution) inRunFolder(ctx context.Context, steps func(context.Context) Result) Result {
-	e.folder = e.worker.runs.use(e.RunID)
+	e.folder = e.runner.runs.use(e.RunID)
 	defer e.folder.release()
 	if err := e.folder.create(); err != nil {
 		return failed(RecoverableError, "create the run's folder: %v", err)
 	}
-	err := e.folder.layIn(ctx, e.worker.outputs, e.Files)
+	err := e.folder.layIn(ctx, e.runner.outputs, e.Files)
 	switch {
 	case ctx.Err() != nil:
 		return e.stoppedBeforeStart(context.Cause(ctx))
@@ -238,8 +238,8 @@ func (r untilDone) Read(p []byte) (int, error) {
 }
 
 // TidyRunFolders removes the folders of the runs that ended picks, unless an attempt is using them.
-func (w *Worker) TidyRunFolders(ended func(runs []string) []string) error {
-	all := w.runs
+func (r *Runner) TidyRunFolders(ended func(runs []string) []string) error {
+	all := r.runs
 	entries, failure := os.ReadDir(all.dir)
 	var runs, doomed []string
 	for _, entry := range entries {

@@ -58,7 +58,7 @@ func (e *execution) takeFile(ctx context.Context, path string) (_ Result, seen b
 		return failed(OtherError, "cannot look for %s: %v", path, errors.Unwrap(err)), true
 	case !e.Task.Wait.Delete:
 		return Result{Outcome: Succeeded}, true
-	case e.worker.user != nil:
+	case e.runner.user != nil:
 		return e.deleteAsTaskUser(ctx, path)
 	}
 	if err := os.Remove(path); err != nil {
@@ -75,5 +75,5 @@ func (e *execution) deleteAsTaskUser(ctx context.Context, path string) (_ Result
 		return result, true
 	}
 	_, err := os.Stat(path)
-	return failed(OtherError, "cannot delete %s as %s", path, e.worker.user.name), !errors.Is(err, fs.ErrNotExist)
+	return failed(OtherError, "cannot delete %s as %s", path, e.runner.user.name), !errors.Is(err, fs.ErrNotExist)
 }

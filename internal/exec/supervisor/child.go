@@ -42,7 +42,7 @@ func launch(config Config) (*child, error) {
 		err = errors.New(c.hello.Error)
 	}
 	if err != nil {
-		c.dismiss()
+		c.discard()
 		return nil, fmt.Errorf("start the task supervisor: %w", err)
 	}
 	return c, nil
@@ -79,15 +79,15 @@ func spawn() (*child, error) {
 	return newChild(process.Process, requests, events), nil
 }
 
-// dismiss ends a supervisor that will not be used, and waits for it.
-func (c *child) dismiss() {
+// discard ends a supervisor that will not be used, and waits for it.
+func (c *child) discard() {
 	c.requests.Close()
 	c.events.Close()
 	_, _ = c.process.Wait() // the caller's reason says more than its exit status
 }
 
-// bury cleans up after a supervisor whose events have ended.
-func (c *child) bury() error {
+// cleanUp cleans up after a supervisor whose events have ended.
+func (c *child) cleanUp() error {
 	c.events.Close()
 	c.requests.Close()
 	// Until the supervisor is reaped its session's number cannot be reused, so

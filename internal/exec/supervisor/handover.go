@@ -47,14 +47,14 @@ func Reclaim(link Link) (*Unattended, []byte, error) {
 	c := newChild(process, inheritedPipe(link.Requests), inheritedPipe(link.Events))
 	c.inherited = true
 	if err := c.decoder.Decode(&c.hello); err != nil {
-		c.dismiss()
+		c.discard()
 		return nil, nil, fmt.Errorf("the task supervisor died during the reload: %w", err)
 	}
 	return &Unattended{c}, c.hello.Note, nil
 }
 
 // Close kills the commands and waits for the supervisor to exit.
-func (u *Unattended) Close() { u.child.dismiss() }
+func (u *Unattended) Close() { u.child.discard() }
 
 // Lease returns the deadline that the last server gave.
 func (u *Unattended) Lease() Deadline { return u.child.hello.Lease }

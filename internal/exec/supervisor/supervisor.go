@@ -199,7 +199,7 @@ func (s *Supervisor) serve(c *child) (detached bool, err error) {
 	if detached {
 		return true, nil
 	}
-	return false, c.bury()
+	return false, c.cleanUp()
 }
 
 func (s *Supervisor) send(c *child, gone <-chan struct{}) {

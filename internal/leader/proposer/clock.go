@@ -12,7 +12,7 @@ import (
 // reading is the wall clock at one instant of the monotonic clock.
 type reading struct{ wall, at time.Time }
 
-func (o *Office) readClock() reading { return reading{wall: o.Clock().Round(0), at: time.Now()} }
+func (p *Proposer) readClock() reading { return reading{wall: p.Clock().Round(0), at: time.Now()} }
 
 // carriedTo returns what the wall clock would show at another instant if it never stepped.
 func (r reading) carriedTo(at time.Time) time.Time { return r.wall.Add(at.Sub(r.at)) }
@@ -21,44 +21,44 @@ func (r reading) agrees(other reading) bool {
 	return other.wall.Sub(r.carriedTo(other.at)).Abs() <= limits.ClockSkew
 }
 
-// Now returns the time on which to plan commands. In office it follows a step of the clock
-// only once the peers have vouched for that, so a step that is undone leaves no trace.
-func (o *Office) Now() time.Time {
-	now, vouched := o.readClock(), o.vouched.Load()
-	if vouched == nil || vouched.agrees(now) {
+// Now returns the time on which to plan commands. On the leader it follows a step of the clock
+// only once the peers have confirmed that, so a step that is undone leaves no trace.
+func (p *Proposer) Now() time.Time {
+	now, verified := p.readClock(), p.verified.Load()
+	if verified == nil || verified.agrees(now) {
 		return now.wall
 	}
 	select {
-	case o.stepped <- struct{}{}:
+	case p.stepped <- struct{}{}:
 	default:
 	}
-	return vouched.carriedTo(now.at)
+	return verified.carriedTo(now.at)
 }
 
-// inDoubt reports whether the clock had stepped, at a reading, from what the peers last vouched for.
-func (o *Office) inDoubt(r reading) bool {
-	vouched := o.vouched.Load()
-	return vouched != nil && !vouched.agrees(r)
+// inDoubt reports whether the clock had stepped, at a reading, from what the peers last confirmed.
+func (p *Proposer) inDoubt(r reading) bool {
+	verified := p.verified.Load()
+	return verified != nil && !verified.agrees(r)
 }
 
-// vouchForClock returns the members' greetings once they bear out this node's clock, or
+// verifyClock returns the members' greetings once they bear out this node's clock, or
 // nil when the term ends. Until then nothing is written: one entry from a clock that is a
 // year ahead would record a year of occurrences as missed.
-func (o *Office) vouchForClock(ctx context.Context) []greeting {
+func (p *Proposer) verifyClock(ctx context.Context) []greeting {
 	for warned := false; ; {
-		before := o.readClock()
-		if heard := o.callRoll(ctx); heard != nil && before.agrees(o.readClock()) {
+		before := p.readClock()
+		if heard := p.greetMembers(ctx); heard != nil && before.agrees(p.readClock()) {
 			reference := referenceClock(heard)
 			if reference.ahead.Abs() <= limits.ClockSkew {
-				o.vouched.Store(&before)
+				p.verified.Store(&before)
 				return heard
 			}
 			if !warned {
-				o.Logger.Error("this node's clock is far from its peers', so it fires nothing and hands over",
+				p.Logger.Error("this node's clock is far from its peers', so it fires nothing and hands over",
 					"ahead_by", (-reference.ahead).Round(time.Second), "peer", reference.node)
 			}
-			if err := o.Raft.Handover(ctx, reference.node); err != nil && !warned {
-				o.Logger.Warn("handing over failed; trying on", "error", err)
+			if err := p.Raft.Handover(ctx, reference.node); err != nil && !warned {
+				p.Logger.Warn("handing over failed; trying on", "error", err)
 			}
 			warned = true
 		}

@@ -28,7 +28,7 @@ func TestCommandsFromAStepThatIsUndoneAreDropped(t *testing.T) {
 	t.Parallel()
 	for _, step := range []time.Duration{year, -year} {
 		m := form(t, 1)[0]
-		<-m.hold()
+		<-m.serveTerm()
 		m.whenGreeted(func() []command.Command { m.setClock(0); return nil })
 		m.setClock(step)
 		_, err := m.propose(marker)
@@ -56,14 +56,14 @@ func TestCommandsThatWaitedOnAWrongClockForTheTermAreDropped(t *testing.T) {
 		result <- err
 	}()
 	<-proposed
-	m.hold()
+	m.serveTerm()
 	m.wantDropped(<-result)
 }
 
 func TestPlannersFollowAStepOnlyOnceItIsBorneOut(t *testing.T) {
 	t.Parallel()
 	m := form(t, 1)[0]
-	<-m.hold()
+	<-m.serveTerm()
 	m.setClock(year)
 	wantAbout(t, "the time just after the step", m.Now(), 0)
 	await(t, "the step is followed, with nothing proposed", func() bool { return time.Until(m.Now()) > year/2 })
@@ -72,7 +72,7 @@ func TestPlannersFollowAStepOnlyOnceItIsBorneOut(t *testing.T) {
 func TestCommandsFromBeforeAStepIsBorneOutAreDropped(t *testing.T) {
 	t.Parallel()
 	m := form(t, 1)[0]
-	<-m.hold()
+	<-m.serveTerm()
 	m.setClock(-year)
 	_, err := m.propose(marker)
 	m.wantDropped(err)
@@ -83,17 +83,17 @@ func TestCommandsFromBeforeAStepIsBorneOutAreDropped(t *testing.T) {
 
 func TestALeaderWhoseClockIsWrongWritesNothingAndHandsOver(t *testing.T) {
 	t.Parallel()
-	for _, when := range []string{"at its election", "in office"} {
+	for _, when := range []string{"at its election", "as leader"} {
 		t.Run(when, func(t *testing.T) {
 			t.Parallel()
 			m := form(t, 3)[0]
-			if when == "in office" {
-				<-m.hold()
+			if when == "as leader" {
+				<-m.serveTerm()
 				m.setClock(year)
 				m.Now()
 			} else {
 				m.setClock(year)
-				m.hold()
+				m.serveTerm()
 			}
 			await(t, "it has handed over", func() bool { return !m.leads() })
 			if at := m.lastEntryAt(); time.Until(at) > time.Hour {

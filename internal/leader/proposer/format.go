@@ -8,18 +8,18 @@ import (
 )
 
 // checkFormat keeps out of the log what the cluster's format lacks, since it would halt the older nodes.
-func (o *Office) checkFormat(commands []command.Command) error {
-	format := o.Machine.NextFormat(o.NewClusterFormat)
+func (p *Proposer) checkFormat(commands []command.Command) error {
+	format := p.Machine.NextFormat(p.NewClusterFormat)
 	for i := range commands {
 		name := commands[i].NewerThan(format)
 		if name == "" {
 			continue
 		}
 		var members, awaited []string
-		for _, member := range o.Raft.Members() {
+		for _, member := range p.Raft.Members() {
 			members = append(members, member.ID)
 		}
-		o.Machine.Read(func(view fsm.View) { awaited = view.NotReadyFor(command.Format, members) })
+		p.Machine.Read(func(view fsm.View) { awaited = view.NotReadyFor(command.Format, members) })
 		if len(awaited) == 0 {
 			return command.Refuse(command.Full, "%s needs format %d, to which the cluster is about to move; try again", name, command.Format).Err()
 		}

@@ -18,13 +18,13 @@ import (
 
 const year = 365 * 24 * time.Hour
 
-// member is an Office on a real Raft node. The test opens its terms, with hold.
+// member is an Proposer on a real Raft node. The test opens its terms, with serveTerm.
 type member struct {
-	*Office
+	*Proposer
 	t *testing.T
 	// offset is how far its clock is wrong.
 	offset atomic.Int64
-	// greeted, if set, is called when it answers a roll call, and gives its unreported results.
+	// greeted, if set, is called when it answers a greeting, and gives its unreported results.
 	greeted atomic.Pointer[func() []command.Command]
 }
 
@@ -62,7 +62,7 @@ func form(t *testing.T, size int) (members []*member) {
 		raft, err := raftnode.Open(raftnode.Config{ID: id, Dir: t.TempDir(), Peers: peers, Handler: routes}, replica{machine})
 		must(t, err)
 		t.Cleanup(func() { must(t, raft.Close()) })
-		m.Office = New(Config{
+		m.Proposer = New(Config{
 			Raft: raft, Machine: machine, Boot: model.NewBoot(1, uint32(len(members)+1)), NewClusterFormat: command.Format,
 			Clock:  func() time.Time { return time.Now().Add(time.Duration(m.offset.Load())) },
 			Logger: slog.New(slog.DiscardHandler), Unreported: m.unreported,
@@ -97,12 +97,12 @@ func (m *member) leads() bool {
 
 func (m *member) setClock(offset time.Duration) { m.offset.Store(int64(offset)) }
 
-// hold serves a term until the test ends. The channel is closed once the term is open.
-func (m *member) hold() <-chan struct{} {
+// serveTerm serves a term until the test ends. The channel is closed once the term is open.
+func (m *member) serveTerm() <-chan struct{} {
 	open, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		m.Hold(m.t.Context(), func() { close(open) })
+		m.ServeTerm(m.t.Context(), func() { close(open) })
 	}()
 	m.t.Cleanup(func() { <-ended })
 	return open

@@ -14,28 +14,29 @@ import (
 )
 
 const (
+	// Released nodes call these paths, so they cannot follow the package's name.
 	greetPath  = "/office/greet"
 	submitPath = "/office/submit"
 )
 
 // Submit has the leader commit commands, and returns the index of their entry. It waits
 // for there to be a leader, and gives up as soon as that changes.
-func (o *Office) Submit(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error) {
+func (p *Proposer) Submit(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error) {
 	encoded, err := encode(commands)
 	if err != nil {
 		return 0, nil, err
 	}
-	leader, changed := o.Raft.Leader()
-	for ; leader == ""; leader, changed = o.Raft.Leader() {
+	leader, changed := p.Raft.Leader()
+	for ; leader == ""; leader, changed = p.Raft.Leader() {
 		select {
 		case <-changed:
 		case <-ctx.Done():
 			return 0, nil, requests.ErrNotLeader
 		}
 	}
-	var r receipt
-	if leader == o.Raft.ID() {
-		r, err = o.commit(ctx, encoded)
+	var r committed
+	if leader == p.Raft.ID() {
+		r, err = p.commit(ctx, encoded)
 		return r.Index, r.Outcomes, err
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -47,25 +48,25 @@ func (o *Office) Submit(ctx context.Context, commands ...command.Command) (uint6
 		case <-ctx.Done():
 		}
 	}()
-	err = o.call(ctx, leader, submitPath, encoded, &r)
+	err = p.call(ctx, leader, submitPath, encoded, &r)
 	return r.Index, r.Outcomes, err
 }
 
-// Mount adds the routes that other nodes' offices call.
-func (o *Office) Mount(mux *http.ServeMux) {
-	mux.Handle("POST "+greetPath, handle(func(context.Context, struct{}) (greeting, error) { return o.greeting(), nil }))
-	mux.Handle("POST "+submitPath, handle(func(ctx context.Context, commands []command.Command) (receipt, error) {
+// Mount adds the routes that other nodes' proposers call.
+func (p *Proposer) Mount(mux *http.ServeMux) {
+	mux.Handle("POST "+greetPath, handle(func(context.Context, struct{}) (greeting, error) { return p.greeting(), nil }))
+	mux.Handle("POST "+submitPath, handle(func(ctx context.Context, commands []command.Command) (committed, error) {
 		// Decoding them here keeps out of the log what would halt every replica.
 		for i := range commands {
 			if c := &commands[i]; c.Finish == nil && c.Save == nil && c.Renew == nil && c.Expire == nil {
-				return receipt{}, fmt.Errorf("command %d is not one that a node submits", i+1)
+				return committed{}, fmt.Errorf("command %d is not one that a node submits", i+1)
 			}
 		}
 		encoded, err := encode(commands)
 		if err != nil {
-			return receipt{}, err
+			return committed{}, err
 		}
-		return o.commit(ctx, encoded)
+		return p.commit(ctx, encoded)
 	}))
 }
 
@@ -91,7 +92,7 @@ func handle[Request, Reply any](answer func(context.Context, Request) (Reply, er
 	}
 }
 
-func (o *Office) call(ctx context.Context, node, path string, request, reply any) error {
+func (p *Proposer) call(ctx context.Context, node, path string, request, reply any) error {
 	body, err := codec.Marshal(request)
 	if err != nil {
 		return err
@@ -100,7 +101,7 @@ func (o *Office) call(ctx context.Context, node, path string, request, reply any
 	if err != nil {
 		return err
 	}
-	response, err := o.Raft.Transport().RoundTrip(r)
+	response, err := p.Raft.Transport().RoundTrip(r)
 	if err != nil {
 		return err
 	}

@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// stragglers is the wait for the other nodes once a majority has answered.
-	stragglers = 25 * time.Millisecond
-	// rollCall is the wait when a missing answer could change a decision.
-	rollCall   = time.Second
-	retryPause = 100 * time.Millisecond
+	// lateGreetingWait is the wait for the other nodes once a majority has answered.
+	lateGreetingWait = 25 * time.Millisecond
+	// greetingWait is the wait when a missing answer could change a decision.
+	greetingWait = time.Second
+	retryPause   = 100 * time.Millisecond
 )
 
-// Hold serves one term of office, until ctx ends. Once the term is open it calls lead,
+// ServeTerm serves one term as leader, until ctx ends. Once the term is open it calls lead,
 // and waits for that to return too.
-func (o *Office) Hold(ctx context.Context, lead func()) {
-	defer o.vouched.Store(nil)
-	for o.open(ctx) != nil {
+func (p *Proposer) ServeTerm(ctx context.Context, lead func()) {
+	defer p.verified.Store(nil)
+	for p.open(ctx) != nil {
 		if !pause(ctx, retryPause) {
 			return
 		}
@@ -32,28 +32,28 @@ func (o *Office) Hold(ctx context.Context, lead func()) {
 	var leading sync.WaitGroup
 	defer leading.Wait()
 	leading.Go(lead)
-	o.serve(ctx)
+	p.serve(ctx)
 }
 
-// open commits the term's first entry: who was heard, and the results that they hold.
-func (o *Office) open(ctx context.Context) error {
-	greetings := o.vouchForClock(ctx)
+// open commits the term's first entry: who was heard, and the results that they serveTerm.
+func (p *Proposer) open(ctx context.Context) error {
+	greetings := p.verifyClock(ctx)
 	if greetings == nil {
 		return ctx.Err()
 	}
-	takeOffice := &command.TakeOffice{
-		Leader: o.Raft.ID(), Heard: map[string]model.Boot{}, ClusterID: strings.ToLower(rand.Text()[:10]),
+	beginTerm := &command.BeginTerm{
+		Leader: p.Raft.ID(), Heard: map[string]model.Boot{}, ClusterID: strings.ToLower(rand.Text()[:10]),
 	}
-	commands := []command.Command{{TakeOffice: takeOffice}}
+	commands := []command.Command{{BeginTerm: beginTerm}}
 	for _, g := range greetings {
-		takeOffice.Heard[g.node] = g.Boot
+		beginTerm.Heard[g.node] = g.Boot
 		if len(commands) < mostEarlyResults {
 			commands = append(commands, g.Unreported...)
 		}
 	}
 	encoded, err := encode(commands)
 	if err == nil {
-		_, err = o.write(ctx, encoded)
+		_, err = p.write(ctx, encoded)
 	}
 	return err
 }
@@ -73,21 +73,21 @@ type greeting struct {
 	ahead time.Duration
 }
 
-func (o *Office) greeting() greeting {
-	return greeting{Boot: o.Boot, Clock: model.TimeOf(o.Clock()), Unreported: o.Unreported()}
+func (p *Proposer) greeting() greeting {
+	return greeting{Boot: p.Boot, Clock: model.TimeOf(p.Clock()), Unreported: p.Unreported()}
 }
 
-// callRoll greets the members. It returns nil unless a majority of the voters answers.
-func (o *Office) callRoll(ctx context.Context) []greeting {
-	ctx, cancel := context.WithTimeout(ctx, rollCall)
+// greetMembers greets the members. It returns nil unless a majority of the voters answers.
+func (p *Proposer) greetMembers(ctx context.Context) []greeting {
+	ctx, cancel := context.WithTimeout(ctx, greetingWait)
 	defer cancel()
-	members, voters := o.Raft.Members(), 0
+	members, voters := p.Raft.Members(), 0
 	answers := make(chan *greeting, len(members))
 	for _, member := range members {
 		if member.Voter {
 			voters++
 		}
-		go func() { answers <- o.greet(ctx, member.ID, member.Voter) }()
+		go func() { answers <- p.greet(ctx, member.ID, member.Voter) }()
 	}
 	var heard []greeting
 	var enough <-chan time.Time
@@ -104,8 +104,8 @@ func (o *Office) callRoll(ctx context.Context) []greeting {
 				votersHeard++
 			}
 		}
-		if enough == nil && votersHeard > voters/2 && clocksAgree(heard) && o.anySurvivor(heard) {
-			enough = time.After(stragglers)
+		if enough == nil && votersHeard > voters/2 && clocksAgree(heard) && p.anySurvivor(heard) {
+			enough = time.After(lateGreetingWait)
 		}
 	}
 	if votersHeard <= voters/2 {
@@ -114,24 +114,24 @@ func (o *Office) callRoll(ctx context.Context) []greeting {
 	return heard
 }
 
-func (o *Office) greet(ctx context.Context, node string, voter bool) *greeting {
+func (p *Proposer) greet(ctx context.Context, node string, voter bool) *greeting {
 	g := &greeting{}
-	if node == o.Raft.ID() {
-		*g = o.greeting()
+	if node == p.Raft.ID() {
+		*g = p.greeting()
 	} else {
-		sent := o.Clock()
-		if o.call(ctx, node, greetPath, struct{}{}, g) != nil {
+		sent := p.Clock()
+		if p.call(ctx, node, greetPath, struct{}{}, g) != nil {
 			return nil
 		}
-		g.ahead = max(g.Clock.Std().Sub(o.Clock()), 0) + min(g.Clock.Std().Sub(sent), 0)
+		g.ahead = max(g.Clock.Std().Sub(p.Clock()), 0) + min(g.Clock.Std().Sub(sent), 0)
 	}
 	g.node, g.voter = node, voter
 	return g
 }
 
 // anySurvivor reports whether the answers already rule out a cold start.
-func (o *Office) anySurvivor(heard []greeting) (found bool) {
-	o.Machine.Read(func(view fsm.View) {
+func (p *Proposer) anySurvivor(heard []greeting) (found bool) {
+	p.Machine.Read(func(view fsm.View) {
 		for _, g := range heard {
 			node := view.Node(g.node)
 			found = found || node != nil && node.Boot == g.Boot

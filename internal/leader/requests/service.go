@@ -80,11 +80,11 @@ func (s *Service) planned(ctx context.Context, caller Caller, plan planner) (out
 	synced := false
 	for range plansPerRequest {
 		var c *command.Command
-		var receipt command.Receipt
+		var earlier command.IdempotencyRecord
 		var repeated bool
-		s.machine.Read(func(view fsm.View) { receipt, repeated = view.Receipt(caller.Key) })
+		s.machine.Read(func(view fsm.View) { earlier, repeated = view.Receipt(caller.Key) })
 		if repeated {
-			outcome = receipt.Replay(caller.Request)
+			outcome = earlier.Replay(caller.Request)
 			err = outcome.Err()
 		} else {
 			outcome = command.Outcome{}

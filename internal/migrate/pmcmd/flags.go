@@ -156,7 +156,7 @@ func (o options) configure(config client.Config) (client.Config, error) {
 	return config, nil
 }
 
-// credential returns the value of a flag, or of the environment variable that its twin names.
+// credential returns the value of a flag, or of the environment variable that another flag names.
 func (o options) credential(direct, variable flag, missing, empty Exit) (string, error) {
 	if !o.has(variable) {
 		return strings.TrimSpace(o.flags[direct]), nil

@@ -51,9 +51,9 @@ var (
 // elementBytes is about what a kept element costs beside its text.
 const elementBytes = 256
 
-// A sieve passes on the tokens that matter. encoding/xml reads no DTD and knows only
+// A elementFilter passes on the tokens that matter. encoding/xml reads no DTD and knows only
 // the predefined entities, so nothing is ever fetched or expanded.
-type sieve struct {
+type elementFilter struct {
 	decoder *xml.Decoder
 	input   *meter
 	kept    *int
@@ -81,7 +81,7 @@ func readExport(source io.Reader, kept *int) (*export, error) {
 		}
 		return charset.NewReaderLabel(label, text)
 	}
-	s := &sieve{decoder: decoder, input: input, kept: kept, parameters: map[string]bool{}}
+	s := &elementFilter{decoder: decoder, input: input, kept: kept, parameters: map[string]bool{}}
 	var all export
 	for sifted, found := xml.NewTokenDecoder(s), false; ; found = true {
 		err := sifted.Decode(&all)
@@ -102,7 +102,7 @@ func readExport(source io.Reader, kept *int) (*export, error) {
 	}
 }
 
-func (s *sieve) Token() (xml.Token, error) {
+func (s *elementFilter) Token() (xml.Token, error) {
 	for len(s.queue) == 0 {
 		s.input.inTag = 0
 		token, err := s.decoder.Token()
@@ -121,7 +121,7 @@ func (s *sieve) Token() (xml.Token, error) {
 	return token, nil
 }
 
-func (s *sieve) enter(element xml.StartElement) error {
+func (s *elementFilter) enter(element xml.StartElement) error {
 	if len(s.open)+s.skipped >= limits.ExportNesting {
 		return fmt.Errorf("elements are nested more than %d deep", limits.ExportNesting)
 	}
@@ -149,7 +149,7 @@ func (s *sieve) enter(element xml.StartElement) error {
 
 func isSession(element string) bool { return element == "SESSION" || element == "TASKINSTANCE" }
 
-func (s *sieve) collectParameters(element xml.StartElement) {
+func (s *elementFilter) collectParameters(element xml.StartElement) {
 	for _, attr := range element.Attr {
 		if !strings.Contains(attr.Value, "$") {
 			continue
@@ -161,7 +161,7 @@ func (s *sieve) collectParameters(element xml.StartElement) {
 	}
 }
 
-func (s *sieve) wants(element xml.StartElement) bool {
+func (s *elementFilter) wants(element xml.StartElement) bool {
 	parent := ""
 	if len(s.open) > 0 {
 		parent = s.open[len(s.open)-1]
@@ -184,7 +184,7 @@ func (s *sieve) wants(element xml.StartElement) bool {
 }
 
 // leave gives a session its parameters in the form in which a mapping declares its own.
-func (s *sieve) leave(element xml.EndElement) {
+func (s *elementFilter) leave(element xml.EndElement) {
 	if s.skipped > 0 {
 		s.skipped--
 		return

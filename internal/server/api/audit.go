@@ -85,7 +85,7 @@ func (s *Server) note(ctx context.Context, outcome model.AuditOutcome) {
 	}
 	who := asker(ctx)
 	who.Key, who.Request = "", ""
-	if _, err := s.admin.Do(ctx, who, command.Command{Note: &command.Note{Outcome: outcome}}); err != nil {
+	if _, err := s.requests.Do(ctx, who, command.Command{Note: &command.Note{Outcome: outcome}}); err != nil {
 		s.config.Logger.Warn("a request is missing from the audit trail",
 			"by", who.By, "action", who.Action, "target", who.Target, "outcome", outcome.String(), "error", err)
 	}

@@ -69,7 +69,7 @@ func withCall(r *http.Request, c *call) *http.Request {
 
 func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 
-// asker describes the call in ctx to the admin service.
+// asker describes the call in ctx to the request service.
 func asker(ctx context.Context) requests.Caller {
 	c := callOf(ctx)
 	who := requests.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name, Action: c.action, Target: c.target}

@@ -37,7 +37,7 @@ func (s *Server) addCatalog() {
 }
 
 func (s *Server) delete(ctx context.Context, what command.Delete) (*struct{}, error) {
-	_, err := s.admin.Do(ctx, asker(ctx), command.Command{Delete: &what})
+	_, err := s.requests.Do(ctx, asker(ctx), command.Command{Delete: &what})
 	return &struct{}{}, err
 }
 
@@ -66,7 +66,7 @@ func (s *Server) copyFolder(ctx context.Context, in *copyFolderInput) (*body[*cl
 	if err := s.checkCopy(scopeOf(ctx), in.Folder, in.Body.To); err != nil {
 		return nil, err
 	}
-	return answer(s.admin.CopyFolder(ctx, asker(ctx), in.Folder, in.Body.To))
+	return answer(s.requests.CopyFolder(ctx, asker(ctx), in.Folder, in.Body.To))
 }
 
 func calendarOf(c *workflow.Calendar) client.Calendar {
@@ -117,7 +117,7 @@ func (s *Server) putNamed(ctx context.Context, inPath, inBody string, bundle *wo
 	if err := bundle.Validate(); err != nil {
 		return err
 	}
-	_, err := s.admin.Apply(ctx, asker(ctx), bundle, false)
+	_, err := s.requests.Apply(ctx, asker(ctx), bundle, false)
 	return err
 }
 

@@ -30,7 +30,7 @@ func (s *Server) addCluster() {
 		id: "update-zones", route: "POST /v1/cluster/update-zones", role: roleAdmin,
 		summary: "Replace the cluster's time zone rules by those of the leader's host",
 	}, func(ctx context.Context, _ *struct{}) (*body[client.ZoneUpdate], error) {
-		updated, err := s.admin.UpdateZones(ctx, asker(ctx))
+		updated, err := s.requests.UpdateZones(ctx, asker(ctx))
 		return answer(client.ZoneUpdate{Node: s.cluster.ID(), Updated: updated}, err)
 	})
 	add(s, operation{

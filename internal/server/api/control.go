@@ -41,7 +41,7 @@ type startInput struct {
 
 func (s *Server) start(ctx context.Context, in *startInput) (*body[client.Run], error) {
 	options := orZero(in.Body)
-	id, err := s.admin.StartFrom(ctx, asker(ctx), in.path(), options.From, options.Params)
+	id, err := s.requests.StartFrom(ctx, asker(ctx), in.path(), options.From, options.Params)
 	if err != nil {
 		return nil, err
 	}
@@ -55,7 +55,7 @@ func (s *Server) addRunOrder(verb, summary string, order func(model.RunID) comma
 			if err != nil {
 				return nil, err
 			}
-			if _, err := s.admin.Do(ctx, asker(ctx), order(id)); err != nil {
+			if _, err := s.requests.Do(ctx, asker(ctx), order(id)); err != nil {
 				return nil, err
 			}
 			return answer(s.readRun(in.ID))
@@ -76,7 +76,7 @@ func (s *Server) restart(ctx context.Context, in *restartInput) (*body[client.Ru
 	if options.Cold && options.From != "" {
 		return nil, refuse(http.StatusUnprocessableEntity, "give from or cold, not both: cold runs every task")
 	}
-	outcome, err := s.admin.Do(ctx, asker(ctx), command.Command{Restart: &command.Restart{Run: id, From: options.From, Cold: options.Cold}})
+	outcome, err := s.requests.Do(ctx, asker(ctx), command.Command{Restart: &command.Restart{Run: id, From: options.From, Cold: options.Cold}})
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (s *Server) addAnswer(verb, summary string, approve bool) {
 			}
 			given := orZero(in.Body)
 			decision := command.Answer{Run: id, Task: in.Task, Approve: approve, Comment: given.Comment, Inputs: given.Inputs}
-			if err := s.admin.Answer(ctx, asker(ctx), decision); err != nil {
+			if err := s.requests.Answer(ctx, asker(ctx), decision); err != nil {
 				return nil, err
 			}
 			return answer(s.readRun(in.ID))
@@ -125,6 +125,6 @@ func (s *Server) raise(ctx context.Context, in *body[client.RaiseRequest]) (*bod
 			return nil, refused
 		}
 	}
-	woken, err := s.admin.Raise(ctx, asker(ctx), raise)
+	woken, err := s.requests.Raise(ctx, asker(ctx), raise)
 	return answer(client.RaiseResult{Woken: woken}, err)
 }

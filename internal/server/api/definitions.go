@@ -78,7 +78,7 @@ func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.Apply
 	if err := scopeOf(ctx).checkBundle(bundle); err != nil {
 		return nil, err
 	}
-	return answer(s.admin.Apply(ctx, asker(ctx), bundle, in.Dry))
+	return answer(s.requests.Apply(ctx, asker(ctx), bundle, in.Dry))
 }
 
 // bundleOf reads a body that is one file, or a form of several.
@@ -141,7 +141,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Pr
 	if times := len(bundle.Workflows) * in.N; times > limits.PageScan {
 		return nil, refuse(http.StatusUnprocessableEntity, "that is %d times in all; the limit for one preview is %d", times, limits.PageScan)
 	}
-	upcoming, err := s.admin.Preview(bundle, in.N)
+	upcoming, err := s.requests.Preview(bundle, in.N)
 	if err != nil {
 		return nil, err
 	}
@@ -256,7 +256,7 @@ func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*bo
 	if err := scopeOf(ctx).checkDefinition(definition); err != nil {
 		return nil, err
 	}
-	report, err := s.admin.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, in.Dry)
+	report, err := s.requests.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, in.Dry)
 	if err != nil {
 		return nil, err
 	}

@@ -54,7 +54,7 @@ func startGroup(t *testing.T) (g *group, follower *member) {
 	for _, id := range []string{"n1", "n2", "n3"} {
 		m := &member{group: g, id: id, machine: fsm.New()}
 		m.server = api.New(api.Config{
-			Machine: m.machine, Admin: requests.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
+			Machine: m.machine, Requests: requests.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
 			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "monitor") }),
 		})
 		public := httptest.NewServer(m.server.Public())
@@ -107,7 +107,7 @@ func (g *group) Transfer(_ context.Context, to string) error {
 	return nil
 }
 
-func (g *group) CopyOutput(context.Context, io.Writer, string, model.Token, int64, bool) error {
+func (g *group) CopyOutput(context.Context, io.Writer, string, model.FencingToken, int64, bool) error {
 	return errors.New("the node is down")
 }
 

@@ -60,7 +60,7 @@ func (s *Server) addMembers() {
 }
 
 func (s *Server) changeCluster(ctx context.Context, c command.Command) (*body[client.Cluster], error) {
-	_, err := s.admin.Do(ctx, asker(ctx), c)
+	_, err := s.requests.Do(ctx, asker(ctx), c)
 	return answer(s.ownView(), err)
 }
 
@@ -76,7 +76,7 @@ func (s *Server) recordOf(id string) (node model.Node) {
 
 // setDrained is a step of a request, and so does not use up the request's key.
 func (s *Server) setDrained(ctx context.Context, id string, drained bool) error {
-	_, err := s.admin.Do(ctx, requests.Caller{By: asker(ctx).By}, command.Command{Drain: &command.Drain{Node: id, Drained: drained}})
+	_, err := s.requests.Do(ctx, requests.Caller{By: asker(ctx).By}, command.Command{Drain: &command.Drain{Node: id, Drained: drained}})
 	if refused, ok := errors.AsType[*command.Refusal](err); ok && refused.Code == command.NotFound {
 		return nil // it holds no lease, and so gets no work either way
 	}

@@ -36,7 +36,7 @@ type operation struct {
 	file bool
 	// bulk marks a write that may keep a healthy leader busy for longer than limits.QuorumWait.
 	bulk bool
-	// movesLeader marks a write that outlives the leader's office, and is not safe to repeat.
+	// movesLeader marks a write that outlives the leader's term, and is not safe to repeat.
 	movesLeader bool
 }
 

@@ -63,7 +63,7 @@ func TestTheLogOfANodeThatIsDownIsItsTail(t *testing.T) {
 	}
 	leader := g.members["n1"]
 	must(leader.Propose(t.Context(), command.Command{Renew: &command.Renew{Node: "n3", Boot: 1, Profile: model.Profile{Slots: 1}}}))
-	token := model.Token(must(m.api.Run(t.Context(), "1")).Tasks[0].Attempts[0].Token)
+	token := model.FencingToken(must(m.api.Run(t.Context(), "1")).Tasks[0].Attempts[0].Token)
 	must(leader.Propose(t.Context(), command.Command{Finish: &command.Finish{
 		Task: model.TaskRef{Run: 1}, Token: token, Result: command.OtherError, ExitCode: 3, Tail: "<b>100%d</b>",
 	}}))
@@ -116,8 +116,8 @@ func TestAWatcherThatCannotResumeGetsAReset(t *testing.T) {
 	}
 	expectReset("999", 1)
 	toggle := []command.Command{{Pause: &command.Pause{Workflow: "default/job"}}, {Resume: &command.Resume{Workflow: "default/job"}}}
-	must(g.members["n1"].Propose(t.Context(), slices.Repeat(toggle, limits.RecentEvents/2)...))
-	expectReset("0", 1+limits.RecentEvents)
+	must(g.members["n1"].Propose(t.Context(), slices.Repeat(toggle, limits.RecentChanges/2)...))
+	expectReset("0", 1+limits.RecentChanges)
 }
 
 func TestUnsentNotificationsAreListedWithoutTheirURL(t *testing.T) {

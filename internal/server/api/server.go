@@ -45,7 +45,7 @@ type Cluster interface {
 	Transfer(ctx context.Context, to string) error
 	// CopyOutput copies an attempt's output from a node, or from the archive if that is empty, from offset
 	// on; with follow, until the attempt ends. An attempt that the node does not know has no output.
-	CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error
+	CopyOutput(ctx context.Context, w io.Writer, node string, token model.FencingToken, offset int64, follow bool) error
 	// FindOutput is output.Store.FindCopy, and ReadFile its ReadKept.
 	FindOutput(ctx context.Context, attempt model.Attempt) (output.Place, error)
 	ReadFile(ctx context.Context, file model.File, use func(io.Reader) error) error
@@ -65,9 +65,9 @@ type Member struct {
 
 // Config is what a Server is made of.
 type Config struct {
-	Machine *fsm.Machine
-	Admin   *requests.Service
-	Cluster Cluster
+	Machine  *fsm.Machine
+	Requests *requests.Service
+	Cluster  Cluster
 	// Metrics serves /metrics, and Web every path that the API does not have. Either may be nil.
 	Metrics http.Handler
 	Web     http.Handler
@@ -86,7 +86,7 @@ type Config struct {
 type Server struct {
 	config       Config
 	machine      *fsm.Machine
-	admin        *requests.Service
+	requests     *requests.Service
 	cluster      Cluster
 	mux          *http.ServeMux
 	api          huma.API
@@ -99,7 +99,7 @@ type Server struct {
 // New returns a server.
 func New(config Config) *Server {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Server{config: config, machine: config.Machine, admin: config.Admin, cluster: config.Cluster, mux: http.NewServeMux()}
+	s := &Server{config: config, machine: config.Machine, requests: config.Requests, cluster: config.Cluster, mux: http.NewServeMux()}
 	s.closing, s.close = context.WithCancel(context.Background())
 	s.refusalNotes = rate.NewLimiter(limits.AuditNoteRate, 10*limits.AuditNoteRate)
 	s.api = humago.New(s.mux, huma.Config{
@@ -121,7 +121,7 @@ func New(config Config) *Server {
 	s.addControl()
 	s.addLogs()
 	s.addFiles()
-	s.addEvents()
+	s.addChanges()
 	s.addCluster()
 	s.addMembers()
 	s.addBackup()

@@ -24,7 +24,7 @@ func (s *Server) addTokens() {
 	}, s.createToken)
 	add(s, operation{id: "revoke-token", route: "DELETE /v1/tokens/{name}", role: roleAdmin, summary: "Revoke an API token"},
 		func(ctx context.Context, in *NamePath) (*struct{}, error) {
-			_, err := s.admin.Do(ctx, asker(ctx), command.Command{RevokeToken: &command.RevokeToken{Name: in.Name}})
+			_, err := s.requests.Do(ctx, asker(ctx), command.Command{RevokeAPIToken: &command.RevokeAPIToken{Name: in.Name}})
 			return &struct{}{}, err
 		})
 }
@@ -70,8 +70,8 @@ func (s *Server) createToken(ctx context.Context, in *body[createTokenRequest]) 
 		text = "rpt_" + rand.Text()
 		token.Hash = hashOf(text)
 	}
-	create := &command.CreateToken{Token: token, Anonymous: c.caller.anonymous}
-	if _, err := s.admin.Do(ctx, asker(ctx), command.Command{CreateToken: create}); err != nil {
+	create := &command.CreateAPIToken{Token: token, Anonymous: c.caller.anonymous}
+	if _, err := s.requests.Do(ctx, asker(ctx), command.Command{CreateAPIToken: create}); err != nil {
 		return nil, err
 	}
 	var stored *model.APIToken

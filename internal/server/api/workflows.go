@@ -38,11 +38,11 @@ func (s *Server) addWorkflows() {
 	add(s, operation{id: "get-summary", route: "GET " + workflowRoute + "/summary", role: roleViewer, summary: "Get how a workflow stands"}, s.getSummary)
 	add(s, operation{id: "get-schedule", route: "GET " + workflowRoute + "/schedule", role: roleViewer, summary: "Get the state of a schedule"}, s.getSchedule)
 	s.addScheduleOrder("pause", "Stop a schedule from firing", func(ctx context.Context, who requests.Caller, path string) error {
-		_, err := s.admin.Do(ctx, who, command.Command{Pause: &command.Pause{Workflow: path}})
+		_, err := s.requests.Do(ctx, who, command.Command{Pause: &command.Pause{Workflow: path}})
 		return err
 	})
-	s.addScheduleOrder("resume", "End a pause or a hold", s.admin.Resume)
-	s.addScheduleOrder("reset", "Forget a schedule's count and start it from its next time", s.admin.Reset)
+	s.addScheduleOrder("resume", "End a pause or a hold", s.requests.Resume)
+	s.addScheduleOrder("reset", "Forget a schedule's count and start it from its next time", s.requests.Reset)
 	add(s, operation{id: "backfill", route: "POST " + workflowRoute + "/backfill", role: roleOperator, summary: "Queue runs for past occurrences"}, s.backfill)
 }
 
@@ -139,6 +139,6 @@ type backfillInput struct {
 }
 
 func (s *Server) backfill(ctx context.Context, in *backfillInput) (*body[client.BackfillResult], error) {
-	count, err := s.admin.Backfill(ctx, asker(ctx), in.path(), in.Body)
+	count, err := s.requests.Backfill(ctx, asker(ctx), in.path(), in.Body)
 	return answer(client.BackfillResult{Workflow: in.path(), Count: count}, err)
 }

@@ -91,12 +91,12 @@ func needOf(view fsm.View, r *model.Run) output.Need {
 
 // FindOutput looks for the copies of an attempt's output.
 func (c cluster) FindOutput(ctx context.Context, attempt model.Attempt) (output.Place, error) {
-	return c.worker.Outputs().FindCopy(ctx, attempt.Node, uint64(attempt.Token), attempt.Printed.Bytes())
+	return c.runner.Outputs().FindCopy(ctx, attempt.Node, uint64(attempt.Token), attempt.Printed.Bytes())
 }
 
 // ReadFile gives use the content of a kept file.
 func (c cluster) ReadFile(ctx context.Context, file model.File, use func(io.Reader) error) error {
-	return c.worker.Outputs().ReadKept(ctx, output.Blob{Name: file.Blob, Length: file.Size, Sum: file.Sum}, use)
+	return c.runner.Outputs().ReadKept(ctx, output.Blob{Name: file.Blob, Length: file.Size, Sum: file.Sum}, use)
 }
 
 // tidyRunFolders removes a run's folder once the run has ended.
@@ -111,7 +111,7 @@ func (n *Node) tidyRunFolders(ctx context.Context) {
 		if !n.executor.Leased() { // the replica may be behind
 			continue
 		}
-		if err := n.worker.TidyRunFolders(n.endedAmong); err != nil {
+		if err := n.runner.TidyRunFolders(n.endedAmong); err != nil {
 			n.logger.Warn("the folder of an ended run could not be removed", "error", err)
 			wait = time.Minute
 		}

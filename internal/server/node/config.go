@@ -91,7 +91,7 @@ func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Conf
 	}
 }
 
-func (c *Config) workConfig(logger *slog.Logger) runner.Config {
+func (c *Config) runnerConfig(logger *slog.Logger) runner.Config {
 	return runner.Config{
 		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
 		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, SMTP: c.SMTP, Logger: logger,

@@ -32,7 +32,7 @@ func (n *Node) raiseFormat(ctx context.Context) {
 			return
 		}
 		if ready {
-			if outcomes, err := n.office.Propose(ctx, command.Command{RaiseFormat: raise}); err == nil && outcomes[0].Code == command.OK {
+			if outcomes, err := n.proposer.Propose(ctx, command.Command{RaiseFormat: raise}); err == nil && outcomes[0].Code == command.OK {
 				n.logger.Info("the cluster's format is raised; older builds can no longer join it", "format", raise.To)
 			}
 		}

@@ -15,19 +15,19 @@ import (
 
 const successorPoll = 100 * time.Millisecond
 
-// lead serves one term of office.
+// lead serves one term as leader.
 func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 	if !n.awaitWiring(ctx) {
 		return
 	}
-	n.office.Hold(ctx, func() {
+	n.proposer.ServeTerm(ctx, func() {
 		var duties sync.WaitGroup
 		defer duties.Wait()
 		duties.Go(func() { n.forgetRemoved(ctx) })
 		duties.Go(func() { n.raiseFormat(ctx) })
 		duties.Go(func() { n.replicas.Run(ctx) })
 		duties.Go(func() {
-			(&outbox.Courier{Machine: n.machine, Log: n.office, Sender: n.worker.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
+			(&outbox.Dispatcher{Machine: n.machine, Log: n.proposer, Sender: n.runner.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)
 		})
 
 		// A stopping node fires nothing: with no successor, the restore rules should judge that time.
@@ -37,7 +37,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		if n.serving.Err() == nil {
 			loop := scheduler.New(n.machine, peers{n.raft, term}, n.logger)
 			n.scheduler.Store(loop)
-			loop.Run(firing, n.office, n.now, n.raft.ContactChanged())
+			loop.Run(firing, n.proposer, n.now, n.raft.ContactChanged())
 			n.scheduler.CompareAndSwap(loop, nil)
 		}
 		for ctx.Err() == nil && !n.handOver(ctx) {

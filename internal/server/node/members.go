@@ -62,7 +62,7 @@ func (n *Node) forgetRemoved(ctx context.Context) {
 			}
 		})
 		for _, id := range slices.DeleteFunc(unleased, n.isMember) {
-			_, _ = n.office.Propose(ctx, command.Command{Forget: &command.Forget{Node: id}}) // the next pass tries again
+			_, _ = n.proposer.Propose(ctx, command.Command{Forget: &command.Forget{Node: id}}) // the next pass tries again
 		}
 		select {
 		case <-ctx.Done():

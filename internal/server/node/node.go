@@ -44,8 +44,8 @@ type Node struct {
 	digests digest.Recent
 
 	raft     *raftnode.Node
-	worker   *runner.Worker
-	office   *proposer.Office
+	runner   *runner.Runner
+	proposer *proposer.Proposer
 	executor *reconciler.Executor
 	replicas *digest.Comparison
 	api      *api.Server
@@ -95,7 +95,7 @@ func Start(config Config) (*Node, error) {
 	}
 	close(n.wired)
 	n.loops.Go(func() { n.executor.Run(n.working) })
-	n.loops.Go(func() { n.worker.Outputs().Run(n.working) })
+	n.loops.Go(func() { n.runner.Outputs().Run(n.working) })
 	n.loops.Go(func() { n.tidyRunFolders(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
@@ -119,13 +119,13 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		return nil, fmt.Errorf("--http-addr: %w", err)
 	}
 	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
-	workConfig := c.workConfig(n.logger)
-	workConfig.Inherited, workConfig.Cluster = inherited, cluster{n}
-	n.worker, err = runner.New(workConfig)
+	runnerConfig := c.runnerConfig(n.logger)
+	runnerConfig.Inherited, runnerConfig.Cluster = inherited, cluster{n}
+	n.runner, err = runner.New(runnerConfig)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
-	n.office = proposer.New(proposer.Config{
+	n.proposer = proposer.New(proposer.Config{
 		Raft: n.raft, Machine: n.machine, Boot: n.boot, Clock: c.clock, Logger: n.logger, NewClusterFormat: c.reportedFormat(),
 		Unreported: func() []command.Command { return n.executor.Unreported() },
 	})
@@ -138,11 +138,11 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		self := view.Node(c.ID)
 		return self != nil && self.Boot == n.boot
 	})
-	measures.WatchBlobs(n.worker.Outputs().Health)
+	measures.WatchBlobs(n.runner.Outputs().Health)
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
 		Inherited:  left.Attempts, MayReportLength: n.sharesBlobs,
-		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.office, Worker: n.worker, Logger: n.logger,
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.proposer, Runner: n.runner, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
@@ -150,7 +150,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	})
 	n.api = api.New(api.Config{
 		Metrics: measures,
-		Machine: n.machine, Admin: requests.New(n.machine, n.office, n.now), Cluster: cluster{n},
+		Machine: n.machine, Requests: requests.New(n.machine, n.proposer, n.now), Cluster: cluster{n},
 		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
@@ -159,11 +159,11 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		Handler: n.api.Public(), TLSConfig: n.keys.api, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute,
 		ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelDebug),
 	}
-	n.office.Mount(peerRoutes)
+	n.proposer.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
 	peerRoutes.Handle("GET "+digest.Path, &n.digests)
 	peerRoutes.HandleFunc("GET "+output.Path, n.serveOutput)
-	n.worker.Outputs().Mount(peerRoutes)
+	n.runner.Outputs().Mount(peerRoutes)
 	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
 	return listener, nil
 }
@@ -197,7 +197,7 @@ func (n *Node) awaitWiring(ctx context.Context) bool {
 
 func (c *Config) clock() time.Time { return time.Now().Add(c.ClockOffset) }
 
-func (n *Node) now() time.Time { return n.office.Now() }
+func (n *Node) now() time.Time { return n.proposer.Now() }
 
 // URL returns the address of the node's API.
 func (n *Node) URL() string { return n.url }

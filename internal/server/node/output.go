@@ -13,16 +13,16 @@ import (
 )
 
 // CopyOutput copies an attempt's output from a node, or from the archive if node is empty.
-func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token model.Token, offset int64, follow bool) error {
+func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token model.FencingToken, offset int64, follow bool) error {
 	if node == c.config.ID {
 		return c.copyOwnOutput(ctx, w, token, offset, follow)
 	}
-	return c.worker.Outputs().CopyFrom(ctx, w, node, uint64(token), offset, follow)
+	return c.runner.Outputs().CopyFrom(ctx, w, node, uint64(token), offset, follow)
 }
 
 // copyOwnOutput also covers the moment between an attempt's commit and its start, in
 // which the store does not know it yet and a follower would be told that it had ended.
-func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.Token, offset int64, follow bool) error {
+func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.FencingToken, offset int64, follow bool) error {
 	counted := &countingWriter{Writer: w}
 	for {
 		changed, open := n.machine.Changed(), false
@@ -32,7 +32,7 @@ func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.Token
 			}
 			open = open || token > view.LastToken()
 		})
-		err := n.worker.Outputs().Copy(ctx, counted, uint64(token), offset, follow)
+		err := n.runner.Outputs().Copy(ctx, counted, uint64(token), offset, follow)
 		if err != nil || !follow || !open || counted.bytes > 0 {
 			return err
 		}
@@ -65,7 +65,7 @@ func (n *Node) serveOutput(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	if n.copyOwnOutput(r.Context(), flushingWriter{w}, model.Token(token), offset, query.Get("follow") == "true") != nil {
+	if n.copyOwnOutput(r.Context(), flushingWriter{w}, model.FencingToken(token), offset, query.Get("follow") == "true") != nil {
 		panic(http.ErrAbortHandler) // a clean end would pass for the end of the output
 	}
 }

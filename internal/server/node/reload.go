@@ -68,12 +68,12 @@ func (c *Config) Rehearse() error {
 			return err
 		}
 		// Only here, as a check by hand may be another user's, who would then own them.
-		if err := c.workConfig(logger).CreateFolders(); err != nil {
+		if err := c.runnerConfig(logger).CreateFolders(); err != nil {
 			return err
 		}
 	}
 	keys, err := c.readCredentials(logger)
-	return errors.Join(err, c.raftConfig(keys, logger).Check(), c.workConfig(logger).Check())
+	return errors.Join(err, c.raftConfig(keys, logger).Check(), c.runnerConfig(logger).Check())
 }
 
 func (c *Config) canFollow(p *Predecessor) error {
@@ -136,7 +136,7 @@ func (n *Node) Leave() (Predecessor, error) {
 	p := n.AsPredecessor()
 	n.stopServing()
 	n.withdraw()
-	unattended := n.worker.Detach()
+	unattended := n.runner.Detach()
 	if err := n.Close(); err != nil {
 		n.logger.Warn("the node did not close in good order", "error", err) // the exec closes the rest
 	}

@@ -29,7 +29,7 @@ func (n *Node) Shutdown() error {
 func (n *Node) sendLastOutput() {
 	ctx, cancel := context.WithTimeout(context.Background(), lastRequests)
 	defer cancel()
-	n.worker.Outputs().Flush(ctx)
+	n.runner.Outputs().Flush(ctx)
 }
 
 // withdraw gives up leadership, and lets the requests under way finish.
@@ -89,7 +89,7 @@ func (n *Node) stayForOthers(ctx context.Context) {
 func (n *Node) Close() error {
 	n.stopWorking()
 	n.api.Close()
-	err := errors.Join(n.http.Close(), n.worker.Close(), n.raft.Close())
+	err := errors.Join(n.http.Close(), n.runner.Close(), n.raft.Close())
 	n.loops.Wait()
 	return err
 }

@@ -2,15 +2,15 @@ package command
 
 import "github.com/reprise/reprise/internal/state/model"
 
-// CreateToken stores an API token. From the first one on, every request needs a token.
-type CreateToken struct {
+// CreateAPIToken stores an API token. From the first one on, every request needs a token.
+type CreateAPIToken struct {
 	Token model.APIToken `cbor:"1,keyasint"`
 	// Anonymous says that the caller had no token, which is enough only for the first.
 	Anonymous bool `cbor:"2,keyasint,omitempty"`
 }
 
-// RevokeToken removes an API token.
-type RevokeToken struct {
+// RevokeAPIToken removes an API token.
+type RevokeAPIToken struct {
 	Name string `cbor:"1,keyasint"`
 }
 

@@ -2,8 +2,8 @@ package command
 
 import "github.com/reprise/reprise/internal/state/model"
 
-// TakeOffice is a leader's first command.
-type TakeOffice struct {
+// BeginTerm is a leader's first command.
+type BeginTerm struct {
 	Leader string `cbor:"1,keyasint"`
 	// Heard is the nodes that answered it, itself included. If none is the process
 	// that last held a lease, all had been down.

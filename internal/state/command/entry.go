@@ -32,9 +32,9 @@ type Command struct {
 	Action string `cbor:"40,keyasint,omitempty"`
 	Target string `cbor:"41,keyasint,omitempty"`
 
-	CreateToken *CreateToken `cbor:"42,keyasint,omitempty"`
-	RevokeToken *RevokeToken `cbor:"43,keyasint,omitempty"`
-	Note        *Note        `cbor:"44,keyasint,omitempty"`
+	CreateAPIToken *CreateAPIToken `cbor:"42,keyasint,omitempty"`
+	RevokeAPIToken *RevokeAPIToken `cbor:"43,keyasint,omitempty"`
+	Note           *Note           `cbor:"44,keyasint,omitempty"`
 
 	Fire    *Fire    `cbor:"4,keyasint,omitempty"`
 	CatchUp *CatchUp `cbor:"5,keyasint,omitempty"`
@@ -43,7 +43,7 @@ type Command struct {
 	Finish  *Finish  `cbor:"8,keyasint,omitempty"`
 	Save    *Save    `cbor:"9,keyasint,omitempty"`
 
-	TakeOffice  *TakeOffice  `cbor:"10,keyasint,omitempty"`
+	BeginTerm   *BeginTerm   `cbor:"10,keyasint,omitempty"`
 	Renew       *Renew       `cbor:"11,keyasint,omitempty"`
 	Expire      *Expire      `cbor:"12,keyasint,omitempty"`
 	LoseContact *LoseContact `cbor:"13,keyasint,omitempty"`

@@ -52,16 +52,16 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// Receipt remembers the outcome of a command that had a Key.
-type Receipt struct {
+// IdempotencyRecord remembers the outcome of a command that had a Key.
+type IdempotencyRecord struct {
 	Key     string     `cbor:"1,keyasint"`
 	Request string     `cbor:"2,keyasint,omitempty"`
 	At      model.Time `cbor:"3,keyasint"`
 	Outcome Outcome    `cbor:"4,keyasint"`
 }
 
-// Replay returns the answer to a command that comes with the receipt's key.
-func (r Receipt) Replay(request string) Outcome {
+// Replay returns the answer to a command that comes with the record's key.
+func (r IdempotencyRecord) Replay(request string) Outcome {
 	if r.Request != request {
 		return Refuse(Invalid, "this Idempotency-Key was already used for a different request")
 	}

@@ -78,15 +78,15 @@ type Wake struct{}
 
 // Finish is the result of an attempt. The first for a token wins.
 type Finish struct {
-	Task       model.TaskRef     `cbor:"1,keyasint"`
-	Token      model.Token       `cbor:"2,keyasint"`
-	Result     Result            `cbor:"3,keyasint,omitempty"`
-	ExitCode   int32             `cbor:"4,keyasint,omitempty"`
-	Message    string            `cbor:"5,keyasint,omitempty"`
-	Tail       string            `cbor:"6,keyasint,omitempty"`
-	Outputs    map[string]string `cbor:"7,keyasint,omitempty"`
-	Checkpoint string            `cbor:"8,keyasint,omitempty"`
-	Printed    model.Length      `cbor:"40,keyasint,omitempty" format:"2"`
+	Task       model.TaskRef      `cbor:"1,keyasint"`
+	Token      model.FencingToken `cbor:"2,keyasint"`
+	Result     Result             `cbor:"3,keyasint,omitempty"`
+	ExitCode   int32              `cbor:"4,keyasint,omitempty"`
+	Message    string             `cbor:"5,keyasint,omitempty"`
+	Tail       string             `cbor:"6,keyasint,omitempty"`
+	Outputs    map[string]string  `cbor:"7,keyasint,omitempty"`
+	Checkpoint string             `cbor:"8,keyasint,omitempty"`
+	Printed    model.Length       `cbor:"40,keyasint,omitempty" format:"2"`
 	// Files are on two nodes by now.
 	Files []model.File `cbor:"41,keyasint,omitempty" format:"2"`
 }
@@ -107,8 +107,8 @@ const (
 
 // Save stores the checkpoint of an attempt that is executing.
 type Save struct {
-	Task  model.TaskRef `cbor:"1,keyasint"`
-	Token model.Token   `cbor:"2,keyasint"`
+	Task  model.TaskRef      `cbor:"1,keyasint"`
+	Token model.FencingToken `cbor:"2,keyasint"`
 	// Replaces is the checkpoint before it, so that a delayed copy cannot undo a newer one.
 	Replaces   string `cbor:"3,keyasint,omitempty"`
 	Checkpoint string `cbor:"4,keyasint"`

@@ -34,7 +34,7 @@ type AuditOutcome uint8
 // The outcomes.
 const (
 	AuditDone    AuditOutcome = iota
-	AuditBegun                // recorded beforehand, since it ends the leader's office
+	AuditBegun                // recorded beforehand, since it ends the leader's term
 	AuditRefused              // by the state, or as bad input
 	AuditDenied               // to this caller
 )

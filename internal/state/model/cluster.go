@@ -47,13 +47,13 @@ type Node struct {
 	// expiry means a stopped server rather than a lost node.
 	Outage bool `cbor:"9,keyasint,omitempty"`
 	// LastToken breaks ties between equally loaded nodes in favour of the longest idle.
-	LastToken Token `cbor:"10,keyasint,omitempty"`
+	LastToken FencingToken `cbor:"10,keyasint,omitempty"`
 
-	Attempts  map[Token]TaskRef `cbor:"-"`
-	SlotsUsed int               `cbor:"-"`
+	Attempts  map[FencingToken]TaskRef `cbor:"-"`
+	SlotsUsed int                      `cbor:"-"`
 }
 
-// Term is one leader's time in office and what it restored.
+// Term is the time for which one node led, and what it restored.
 type Term struct {
 	Leader string `cbor:"1,keyasint"`
 	Began  Time   `cbor:"2,keyasint"`
@@ -93,10 +93,10 @@ type Totals struct {
 }
 
 // Event tells watchers that something changed. Seq is the same on every node.
-type Event struct {
+type Change struct {
 	Seq  uint64
 	Time Time
-	Kind EventKind
+	Kind ChangeKind
 	// Subject is a workflow's path, or a node's id.
 	Subject string
 	Run     RunID
@@ -105,20 +105,20 @@ type Event struct {
 	State string
 }
 
-// EventKind is the kind of thing that an Event is about.
-type EventKind uint8
+// ChangeKind is the kind of thing that a Change is about.
+type ChangeKind uint8
 
 // The kinds.
 const (
-	EventWorkflow EventKind = iota
-	EventSchedule
-	EventRun
-	EventTask
-	EventNode
-	EventLeader
+	ChangeWorkflow ChangeKind = iota
+	ChangeSchedule
+	ChangeRun
+	ChangeTask
+	ChangeNode
+	ChangeLeader
 )
 
-func (k EventKind) String() string {
+func (k ChangeKind) String() string {
 	return nameOf([]string{"workflow", "schedule", "run", "task", "node", "leader"}, k)
 }
 

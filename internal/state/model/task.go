@@ -8,8 +8,8 @@ type TaskRef struct {
 	Task int   `cbor:"2,keyasint,omitempty"`
 }
 
-// Token is the fencing token of an attempt, and its identity. Tokens only grow.
-type Token uint64
+// FencingToken is the identity of an attempt. Tokens only grow.
+type FencingToken uint64
 
 // Task is the progress of one task in one run.
 type Task struct {
@@ -89,12 +89,12 @@ func (l Links) Allow(join workflow.Join) bool {
 
 // Attempt is one try at a task. Tasks that need no node have attempts without one.
 type Attempt struct {
-	Number    int32     `cbor:"1,keyasint"`
-	State     TaskState `cbor:"2,keyasint"`
-	StartedAt Time      `cbor:"3,keyasint"`
-	EndedAt   Time      `cbor:"4,keyasint,omitempty"`
-	Token     Token     `cbor:"5,keyasint,omitempty"`
-	Node      string    `cbor:"6,keyasint,omitempty"`
+	Number    int32        `cbor:"1,keyasint"`
+	State     TaskState    `cbor:"2,keyasint"`
+	StartedAt Time         `cbor:"3,keyasint"`
+	EndedAt   Time         `cbor:"4,keyasint,omitempty"`
+	Token     FencingToken `cbor:"5,keyasint,omitempty"`
+	Node      string       `cbor:"6,keyasint,omitempty"`
 	// Index is the log entry that assigned it. A node that never learnt of that entry
 	// cannot have started it.
 	Index uint64 `cbor:"7,keyasint,omitempty"`

@@ -42,7 +42,7 @@ func busyEntry(t *testing.T, format uint32) []byte {
 	must(t, err)
 	var encoded []command.Encoded
 	for _, c := range []command.Command{
-		{TakeOffice: &command.TakeOffice{Leader: "n1", ClusterID: "old"}},
+		{BeginTerm: &command.BeginTerm{Leader: "n1", ClusterID: "old"}},
 		{Renew: &command.Renew{Node: "n1", Boot: 1, Profile: model.Profile{Slots: 1, Lease: time.Minute, Format: format}}},
 		{Apply: &command.Apply{Workflows: []command.Put{{Definition: bundle.Workflows[0]}}}},
 		{Start: &command.Start{Workflow: "default/job", Revision: 1}},

@@ -27,7 +27,7 @@ func freezeDuringSnapshot(ctx context.Context, r *Rig) error {
 	}
 	// Once the follower has the ballast, only a snapshot can bring it again.
 	follower := r.others(r.Leader)[r.random.IntN(2)]
-	if err := insist(ctx, follower.ID+" to have the ballast", func(ctx context.Context) error {
+	if err := untilAnswered(ctx, follower.ID+" to have the ballast", func(ctx context.Context) error {
 		_, err := follower.Client().Workflow(ctx, r.trial.path("ballast"))
 		return err
 	}); err != nil {
@@ -145,7 +145,7 @@ func (r *Rig) checkRejoins(ctx context.Context, n *localcluster.Node) error {
 	const pool = "through-the-wiped-node"
 	if acceptsPool(ctx, n, pool) {
 		other := r.others(n)[0]
-		err := insist(ctx, "a read from "+other.ID, func(ctx context.Context) error {
+		err := untilAnswered(ctx, "a read from "+other.ID, func(ctx context.Context) error {
 			_, err := other.Client().Pool(ctx, pool)
 			return err
 		})
@@ -165,7 +165,7 @@ func (r *Rig) checkRejoins(ctx context.Context, n *localcluster.Node) error {
 func acceptsPool(ctx context.Context, n *localcluster.Node, name string) bool {
 	ctx, cancel := context.WithTimeout(ctx, usurpWatch)
 	defer cancel()
-	return insist(ctx, "a write", func(ctx context.Context) error {
+	return untilAnswered(ctx, "a write", func(ctx context.Context) error {
 		_, err := n.Client().PutPool(ctx, workflow.Pool{Name: name, Limit: 1})
 		return err
 	}) == nil

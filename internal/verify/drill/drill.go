@@ -74,11 +74,11 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 		// A killed node's supervisor may still be tidying up in the folder.
 		err = errors.Join(err, until(context.Background(), dir+" to be removed", func(context.Context) bool { return os.RemoveAll(dir) == nil }))
 	}()
-	seer, err := witness.Listen("127.0.0.1:0")
+	observer, err := witness.Listen("127.0.0.1:0")
 	if err != nil {
 		return err
 	}
-	defer seer.Close()
+	defer observer.Close()
 	network := links.New()
 	defer network.Close()
 
@@ -92,7 +92,7 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 		return fmt.Errorf("prepare the cluster: %w", err)
 	}
 	defer cluster.Close()
-	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), seer, "drill")}
+	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), observer, "drill")}
 	rig.trial.binary = cluster.Nodes[0].Binary
 	if err := setup.start(ctx, rig); err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
@@ -100,8 +100,8 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 	return rig.run(ctx, options, report)
 }
 
-func newTrial(api *client.Client, seer *witness.Witness, folder string) *trial {
-	return &trial{api: api, witness: seer, folder: folder, differing: map[string]time.Time{}, skips: map[string]map[int64]judge.Skip{}}
+func newTrial(api *client.Client, observer *witness.Witness, folder string) *trial {
+	return &trial{api: api, witness: observer, folder: folder, differing: map[string]time.Time{}, skips: map[string]map[int64]judge.Skip{}}
 }
 
 func (r *Rig) run(ctx context.Context, options Options, report *Report) error {

@@ -86,7 +86,7 @@ func (t *trial) runToEnd(ctx context.Context, w hostile) error {
 		return err
 	}
 	var run *client.Run
-	if err := insist(ctx, w.name+" to start", func(ctx context.Context) (err error) {
+	if err := untilAnswered(ctx, w.name+" to start", func(ctx context.Context) (err error) {
 		run, err = t.api.Start(ctx, t.path(w.name), nil)
 		return err
 	}); err != nil {

@@ -36,12 +36,12 @@ func RunLive(ctx context.Context, api *client.Client, options LiveOptions) (_ *R
 	if err := options.Confirm(cluster, folder); err != nil {
 		return nil, err
 	}
-	seer, err := witness.Listen(options.Witness)
+	observer, err := witness.Listen(options.Witness)
 	if err != nil {
 		return nil, err
 	}
-	defer seer.Close()
-	t := newTrial(api, seer, folder)
+	defer observer.Close()
+	t := newTrial(api, observer, folder)
 	t.skew = limits.ClockSkew
 	defer func() {
 		if failure := t.removeCanaries(context.WithoutCancel(ctx)); failure != nil {

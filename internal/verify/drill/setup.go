@@ -103,7 +103,7 @@ func startAndWait(ctx context.Context, n *localcluster.Node) error {
 // lengthenLog adds at least so many small entries to the log.
 func (t *trial) lengthenLog(ctx context.Context, entries int) error {
 	for i := range entries {
-		if err := insist(ctx, "a write", func(ctx context.Context) error {
+		if err := untilAnswered(ctx, "a write", func(ctx context.Context) error {
 			_, err := t.api.PutPool(ctx, workflow.Pool{Name: "filler", Limit: i + 1})
 			return err
 		}); err != nil {

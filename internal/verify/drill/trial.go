@@ -62,8 +62,8 @@ func until(ctx context.Context, what string, done func(context.Context) bool) er
 	return nil
 }
 
-// insist repeats a request until it is answered. Its writes share one idempotency key.
-func insist(ctx context.Context, what string, request func(context.Context) error) error {
+// untilAnswered repeats a request until it is answered. Its writes share one idempotency key.
+func untilAnswered(ctx context.Context, what string, request func(context.Context) error) error {
 	var last error
 	err := until(client.WithIdempotencyKey(ctx, rand.Text()), what, func(ctx context.Context) bool {
 		last = request(ctx)
@@ -84,7 +84,7 @@ func sleep(ctx context.Context, d time.Duration) error {
 func (t *trial) path(name string) string { return t.folder + "/" + name }
 
 func (t *trial) store(ctx context.Context, text string) error {
-	return insist(ctx, "the canaries to be stored", func(ctx context.Context) error {
+	return untilAnswered(ctx, "the canaries to be stored", func(ctx context.Context) error {
 		_, err := t.api.Apply(ctx, []client.File{{Name: "canaries.yaml", Data: []byte(text)}}, nil)
 		return err
 	})
@@ -250,7 +250,7 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 		history.Workflows = nil
 		for _, spec := range t.specs {
 			var w judge.Workflow
-			if err := insist(ctx, "the record of "+spec.Name, func(ctx context.Context) (err error) {
+			if err := untilAnswered(ctx, "the record of "+spec.Name, func(ctx context.Context) (err error) {
 				w, err = t.readWorkflow(ctx, spec)
 				return err
 			}); err != nil {

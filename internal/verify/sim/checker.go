@@ -60,7 +60,7 @@ func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {
 
 // beforeRevoking requires that an attempt keeps its place in the state for as long as it
 // runs under a lease. Only a wait may be ended from outside.
-func (k *checker) beforeRevoking(n *node, gone []model.Token) {
+func (k *checker) beforeRevoking(n *node, gone []model.FencingToken) {
 	for _, p := range n.running {
 		if slices.Contains(gone, p.finish.Token) && p.task.Wait == nil {
 			k.fail("taken away: task %s of run %s still runs on %s, under its lease", p.task.Name, p.finish.Task.Run, n.id)
@@ -74,12 +74,12 @@ func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
 		k.lastEvent = view.LastEvent()
 		for _, event := range events {
 			switch r := view.Run(event.Run); {
-			case event.Kind == model.EventWorkflow && event.State == "deleted":
+			case event.Kind == model.ChangeWorkflow && event.State == "deleted":
 				k.accountOf(event.Subject).rules = nil
 			case r == nil:
-			case event.Kind == model.EventRun:
+			case event.Kind == model.ChangeRun:
 				k.checkRun(r)
-			case event.Kind == model.EventTask:
+			case event.Kind == model.ChangeTask:
 				k.checkTask(r, event)
 			}
 		}
@@ -128,7 +128,7 @@ func (k *checker) checkRun(r *model.Run) {
 	}
 }
 
-func (k *checker) checkTask(r *model.Run, event model.Event) {
+func (k *checker) checkTask(r *model.Run, event model.Change) {
 	i, _ := r.Revision.Find(event.Task)
 	ref := model.TaskRef{Run: r.ID, Task: i}
 	if k.succeeded[ref] {

@@ -1,4 +1,4 @@
-// Package sim runs the real state machine, scheduler, admin service, leaseholder and
+// Package sim runs the real state machine, scheduler, request service, leaseholder and
 // reconciler as a three-node cluster over a fake log and a fake clock, in one goroutine.
 //
 // A Scenario drives that cluster by hand and Simulate drives it from a seed. Under both,
@@ -41,7 +41,7 @@ type cluster struct {
 	leader    *node
 	electedAt time.Duration
 	scheduler *scheduler.Scheduler
-	admin     *requests.Service
+	requests  *requests.Service
 	sleep     time.Duration
 
 	checker *checker
@@ -139,12 +139,12 @@ func (c *cluster) elect(leader *node) {
 	c.leader, c.electedAt = leader, c.uptime
 	leader.applyThrough(len(c.log))
 	c.scheduler = scheduler.New(leader.machine, c, slog.New(slog.DiscardHandler))
-	c.admin = requests.New(leader.machine, c, func() time.Time { return c.wall })
-	c.admin.PartBytes = 512 // so that ordinary files are staged too
-	office := &command.TakeOffice{Leader: leader.id, Heard: map[string]model.Boot{}, ClusterID: "sim"}
-	commands := []command.Command{{TakeOffice: office}}
+	c.requests = requests.New(leader.machine, c, func() time.Time { return c.wall })
+	c.requests.PartBytes = 512 // so that ordinary files are staged too
+	begin := &command.BeginTerm{Leader: leader.id, Heard: map[string]model.Boot{}, ClusterID: "sim"}
+	commands := []command.Command{{BeginTerm: begin}}
 	for _, n := range c.connected() {
-		office.Heard[n.id] = n.boot
+		begin.Heard[n.id] = n.boot
 		commands = append(commands, n.reports...)
 	}
 	c.commit(commands...)
@@ -157,7 +157,7 @@ func (c *cluster) keepQuorum() {
 	}
 }
 
-// electIfPossible fills an empty office, and reports whether there is a leader.
+// electIfPossible elects a leader if there is none, and reports whether there is a leader.
 func (c *cluster) electIfPossible() bool {
 	if c.keepQuorum(); c.leader == nil {
 		if voters := c.connected(); len(voters) >= 2 {

@@ -15,8 +15,8 @@ import (
 
 // caller gives each request a key of its own, as the client does.
 func (s *simulation) caller() requests.Caller {
-	s.requests++
-	return requests.Caller{Key: fmt.Sprint("key-", s.requests)}
+	s.requestsMade++
+	return requests.Caller{Key: fmt.Sprint("key-", s.requestsMade)}
 }
 
 // tolerate accepts the errors that a random request may honestly meet.
@@ -27,7 +27,7 @@ func (s *simulation) tolerate(err error) {
 }
 
 func (s *simulation) do(c command.Command) {
-	_, err := s.admin.Do(impatient, s.caller(), c)
+	_, err := s.requests.Do(impatient, s.caller(), c)
 	s.tolerate(err)
 }
 
@@ -44,7 +44,7 @@ func (s *simulation) apply(file string) error {
 	if err != nil {
 		s.fail("the generator wrote a bad file: %v\n%s", err, file)
 	}
-	_, err = s.admin.Apply(impatient, s.caller(), bundle, false)
+	_, err = s.requests.Apply(impatient, s.caller(), bundle, false)
 	return err
 }
 
@@ -77,10 +77,10 @@ func (s *simulation) operate() {
 	task := fmt.Sprint("t", s.random.IntN(3))
 	switch path := pathOf(pick(s, scheduled...)); s.random.IntN(24) {
 	case 0:
-		_, err := s.admin.StartFrom(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), task, nil)
+		_, err := s.requests.StartFrom(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), task, nil)
 		s.tolerate(err)
 	case 1:
-		_, err := s.admin.Start(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), nil)
+		_, err := s.requests.Start(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), nil)
 		s.tolerate(err)
 	case 2, 3:
 		s.do(Cancel(s.someRun(alive)))
@@ -93,14 +93,14 @@ func (s *simulation) operate() {
 	case 12:
 		s.do(command.Command{Pause: &command.Pause{Workflow: path}})
 	case 13, 14:
-		s.tolerate(s.admin.Resume(impatient, s.caller(), path))
+		s.tolerate(s.requests.Resume(impatient, s.caller(), path))
 	case 15:
-		s.tolerate(s.admin.Reset(impatient, s.caller(), path))
+		s.tolerate(s.requests.Reset(impatient, s.caller(), path))
 	case 16, 17:
 		s.tolerate(s.apply(s.rewrite(pick(s, "w0", "w1", "w1", "child")) + pick(s, "", "---\n"+s.rewrite("follower"))))
 	case 18:
 		from, to := s.wall.Add(-8*time.Second).Format(time.RFC3339), s.wall.Format(time.RFC3339)
-		_, err := s.admin.Backfill(impatient, s.caller(), path, client.BackfillRequest{From: from, To: to, Force: s.random.IntN(2) == 0})
+		_, err := s.requests.Backfill(impatient, s.caller(), path, client.BackfillRequest{From: from, To: to, Force: s.random.IntN(2) == 0})
 		s.tolerate(err)
 	case 19:
 		s.do(command.Command{Answer: &command.Answer{Run: s.someRun(alive), Task: task, Approve: s.random.IntN(2) == 0}})

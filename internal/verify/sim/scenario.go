@@ -176,9 +176,9 @@ func (s *Scenario) Meanwhile(d string, also ...command.Command) {
 	}
 }
 
-// Ask makes a request of the leader's admin service.
+// Ask makes a request of the leader's request service.
 func (s *Scenario) Ask(request func(context.Context, *requests.Service) error) error {
-	err := request(impatient, s.c.admin)
+	err := request(impatient, s.c.requests)
 	s.rest()
 	return err
 }
@@ -187,7 +187,7 @@ var operator = requests.Caller{By: "operator"}
 
 // Try commits a command, under its own Key and Request if it has them.
 func (s *Scenario) Try(c command.Command) (command.Outcome, error) {
-	outcome, err := s.c.admin.Do(impatient, requests.Caller{Key: c.Key, Request: c.Request, By: operator.By}, c)
+	outcome, err := s.c.requests.Do(impatient, requests.Caller{Key: c.Key, Request: c.Request, By: operator.By}, c)
 	s.rest()
 	return outcome, err
 }
@@ -206,7 +206,7 @@ func (s *Scenario) TryApply(file string, dryRun bool) (*client.ApplyReport, erro
 	if err != nil {
 		return nil, err
 	}
-	report, err := s.c.admin.Apply(impatient, operator, bundle, dryRun)
+	report, err := s.c.requests.Apply(impatient, operator, bundle, dryRun)
 	s.rest()
 	return report, err
 }
@@ -227,14 +227,14 @@ func (s *Scenario) Schedule(keys, script string) {
 
 // TryStart starts a manual run.
 func (s *Scenario) TryStart(name string, params map[string]string) (model.RunID, error) {
-	id, err := s.c.admin.Start(impatient, operator, pathOf(name), params)
+	id, err := s.c.requests.Start(impatient, operator, pathOf(name), params)
 	s.rest()
 	return id, err
 }
 
 // StartFrom starts a run that begins at a task.
 func (s *Scenario) StartFrom(name, task string) (model.RunID, error) {
-	id, err := s.c.admin.StartFrom(impatient, operator, pathOf(name), task, nil)
+	id, err := s.c.requests.StartFrom(impatient, operator, pathOf(name), task, nil)
 	s.rest()
 	return id, err
 }
@@ -263,21 +263,21 @@ func (s *Scenario) Pause(name string) {
 // Resume resumes a schedule.
 func (s *Scenario) Resume(name string) {
 	s.t.Helper()
-	s.Must(s.c.admin.Resume(impatient, operator, pathOf(name)))
+	s.Must(s.c.requests.Resume(impatient, operator, pathOf(name)))
 	s.rest()
 }
 
 // Reset resets a schedule.
 func (s *Scenario) Reset(name string) {
 	s.t.Helper()
-	s.Must(s.c.admin.Reset(impatient, operator, pathOf(name)))
+	s.Must(s.c.requests.Reset(impatient, operator, pathOf(name)))
 	s.rest()
 }
 
 // Backfill queues the occurrences between two times, counted from Epoch.
 func (s *Scenario) Backfill(name, from, to string, force bool) error {
 	moment := func(d string) string { return Epoch.Add(s.duration(d)).Format(time.RFC3339) }
-	_, err := s.c.admin.Backfill(impatient, operator, pathOf(name), client.BackfillRequest{From: moment(from), To: moment(to), Force: force})
+	_, err := s.c.requests.Backfill(impatient, operator, pathOf(name), client.BackfillRequest{From: moment(from), To: moment(to), Force: force})
 	s.rest()
 	return err
 }

@@ -64,7 +64,7 @@ func (n *node) begin(a reconciler.Assignment) {
 	act := acts[min(c.turns[key], len(acts)-1)]
 	c.turns[key]++
 
-	finish := command.Finish{Task: a.Task, Token: model.Token(a.Token), Outputs: map[string]string{}}
+	finish := command.Finish{Task: a.Task, Token: model.FencingToken(a.Token), Outputs: map[string]string{}}
 	for number, name := range spec.Keep {
 		blob := output.KeptFile{Run: uint64(a.Task.Run), Token: a.Token, Number: number}
 		finish.Files = append(finish.Files, model.File{Name: name, Task: spec.Name, Blob: blob.Name()})

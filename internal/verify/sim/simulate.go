@@ -25,9 +25,9 @@ type simulation struct {
 	// delayed holds commands that may still arrive, for the first time or again.
 	delayed [][]command.Command
 	// unwritten is a snapshot that was captured earlier, and captured what it held then.
-	unwritten io.WriterTo
-	captured  []byte
-	requests  int
+	unwritten    io.WriterTo
+	captured     []byte
+	requestsMade int
 }
 
 type violation string

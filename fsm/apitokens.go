@@ -8,7 +8,7 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-func (s *state) createToken(c *command.CreateToken, by string) command.Outcome {
+func (s *state) createAPIToken(c *command.CreateAPIToken, by string) command.Outcome {
 	token := c.Token
 	token.CreatedAt, token.CreatedBy = s.Now, by
 	old, taken := s.apiTokens.Get(token.Name)
@@ -22,38 +22,38 @@ func (s *state) createToken(c *command.CreateToken, by string) command.Outcome {
 	case View{s}.APIToken(token.Hash) != nil:
 		return command.Refuse(command.Conflict, "another token has the same text")
 	case taken:
-		s.dropToken(old)
-	case s.apiTokens.Len() >= limits.APITokens && !s.dropExpiredTokens():
+		s.dropAPIToken(old)
+	case s.apiTokens.Len() >= limits.APITokens && !s.dropExpiredAPITokens():
 		return command.Refuse(command.Full, "the cluster has its limit of %d tokens; revoke some", limits.APITokens)
 	}
-	s.keepToken(&token)
+	s.keepAPIToken(&token)
 	s.Guarded = true
 	return done
 }
 
-func (s *state) revokeToken(c *command.RevokeToken) command.Outcome {
+func (s *state) revokeAPIToken(c *command.RevokeAPIToken) command.Outcome {
 	token, found := s.apiTokens.Get(c.Name)
 	if !found {
 		return command.Refuse(command.NotFound, "there is no token %.200s", c.Name)
 	}
-	s.dropToken(token)
+	s.dropAPIToken(token)
 	return done
 }
 
-func (s *state) keepToken(token *model.APIToken) {
+func (s *state) keepAPIToken(token *model.APIToken) {
 	s.apiTokens.Set(token.Name, token)
 	s.apiTokensByHash.Set(token.Hash, token)
 }
 
-func (s *state) dropToken(token *model.APIToken) {
+func (s *state) dropAPIToken(token *model.APIToken) {
 	s.apiTokens.Delete(token.Name)
 	s.apiTokensByHash.Delete(token.Hash)
 }
 
-func (s *state) dropExpiredTokens() (dropped bool) {
+func (s *state) dropExpiredAPITokens() (dropped bool) {
 	for _, token := range s.apiTokens.Values() {
 		if token.Expired(s.Now) {
-			s.dropToken(token)
+			s.dropAPIToken(token)
 			dropped = true
 		}
 	}

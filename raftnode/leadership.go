@@ -47,8 +47,8 @@ func (n *Node) Leader() (id string, changed <-chan struct{}) {
 	return n.leader.id, n.leader.changed.next()
 }
 
-// office is one term in which this node leads.
-type office struct {
+// leadership is one term in which this node leads.
+type leadership struct {
 	term  uint64
 	ctx   context.Context
 	leave context.CancelFunc
@@ -57,7 +57,7 @@ type office struct {
 	links map[string]*link
 }
 
-// observe runs inside Raft's main loop, so it misses no change and an office exists before its first request.
+// observe runs inside Raft's main loop, so it misses no change and a leadership exists before its first request.
 // It keeps nothing for Raft to deliver.
 func (n *Node) observe(o *raft.Observation) bool {
 	change, ok := o.Data.(raft.LeaderObservation)
@@ -65,15 +65,15 @@ func (n *Node) observe(o *raft.Observation) bool {
 		return false
 	}
 	id, term := string(change.LeaderID), o.Raft.CurrentTerm()
-	if old := n.office.Swap(nil); old != nil {
+	if old := n.leadership.Swap(nil); old != nil {
 		old.leave()
 		n.contactChanged.raise()
 	}
 	if id == n.cfg.ID {
-		next := &office{term: term, links: map[string]*link{}}
+		next := &leadership{term: term, links: map[string]*link{}}
 		next.ctx, next.leave = context.WithCancel(n.ctx)
-		n.office.Store(next)
-		n.offices.raise()
+		n.leadership.Store(next)
+		n.elected.raise()
 	}
 	if id != "" && term != n.leader.lastTerm {
 		n.leader.lastTerm = term
@@ -84,80 +84,80 @@ func (n *Node) observe(o *raft.Observation) bool {
 	return false
 }
 
-// leading returns the current office, or nil.
-func (n *Node) leading() *office {
-	if o := n.office.Load(); o != nil && o.ctx.Err() == nil {
-		return o
+// leading returns the current leadership, or nil.
+func (n *Node) leading() *leadership {
+	if lead := n.leadership.Load(); lead != nil && lead.ctx.Err() == nil {
+		return lead
 	}
 	return nil
 }
 
 func (n *Node) leadEachTerm() {
-	var served *office
+	var served *leadership
 	for {
 		select {
 		case <-n.ctx.Done():
 			return
-		case <-n.offices:
+		case <-n.elected:
 		}
-		if o := n.leading(); o != nil && o != served {
-			served = o
-			n.lead(o)
+		if lead := n.leading(); lead != nil && lead != served {
+			served = lead
+			n.serveTerm(lead)
 		}
 	}
 }
 
-func (n *Node) lead(o *office) {
+func (n *Node) serveTerm(lead *leadership) {
 	for {
-		index, _, err := n.propose(o.ctx, nil)
-		if o.ctx.Err() != nil {
+		index, _, err := n.propose(lead.ctx, nil)
+		if lead.ctx.Err() != nil {
 			return
 		}
 		if err != nil {
-			pause(o.ctx, retryPause, nil)
+			pause(lead.ctx, retryPause, nil)
 			continue
 		}
 		if n.cfg.OnLead != nil {
-			n.cfg.OnLead(o.ctx, Term{Number: o.term, FirstIndex: index})
+			n.cfg.OnLead(lead.ctx, Term{Number: lead.term, FirstIndex: index})
 		}
 		return
 	}
 }
 
 func (n *Node) linkTo(peer string, term uint64) (*link, error) {
-	o := n.leading()
-	if o == nil || o.term != term {
+	lead := n.leading()
+	if lead == nil || lead.term != term {
 		return nil, ErrNotLeader
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	l := o.links[peer]
+	lead.mu.Lock()
+	defer lead.mu.Unlock()
+	l := lead.links[peer]
 	if l == nil {
-		l = &link{node: n, ctx: o.ctx, term: term, peer: peer, news: newSignal(), opened: time.Now()}
-		o.links[peer] = l
+		l = &link{node: n, ctx: lead.ctx, term: term, peer: peer, news: newSignal(), opened: time.Now()}
+		lead.links[peer] = l
 		go l.announceCommits()
 		go l.watchProcess()
 	}
 	return l, nil
 }
 
-// link returns nil if nothing has been sent to the peer, or there is no office.
-func (o *office) link(peer string) *link {
-	if o == nil {
+// link returns nil if nothing has been sent to the peer, or this node does not lead.
+func (lead *leadership) link(peer string) *link {
+	if lead == nil {
 		return nil
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.links[peer]
+	lead.mu.Lock()
+	defer lead.mu.Unlock()
+	return lead.links[peer]
 }
 
-func (o *office) allLinks() []*link {
-	if o == nil {
+func (lead *leadership) allLinks() []*link {
+	if lead == nil {
 		return nil
 	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return slices.Collect(maps.Values(o.links))
+	lead.mu.Lock()
+	defer lead.mu.Unlock()
+	return slices.Collect(maps.Values(lead.links))
 }
 
 func (n *Node) announceCommit() {
@@ -169,11 +169,11 @@ func (n *Node) announceCommit() {
 // Contact reports whether this node leads and a request to the peer succeeded in this term, within the
 // heartbeat timeout, with none failing since. A leader is always in contact with itself.
 func (n *Node) Contact(peer string) (reachable bool) {
-	o := n.leading()
-	if o != nil && peer == n.cfg.ID {
+	lead := n.leading()
+	if lead != nil && peer == n.cfg.ID {
 		return true
 	}
-	l := o.link(peer)
+	l := lead.link(peer)
 	return l != nil && l.inContact()
 }
 
@@ -183,11 +183,11 @@ func (n *Node) ContactChanged() <-chan struct{} { return n.contactChanged }
 // CommitOffered returns the highest commit index that this leader may have delivered to the peer so far in this
 // term. Where nothing can be ruled out, which is for the node itself and when it does not lead, it is the largest uint64.
 func (n *Node) CommitOffered(peer string) uint64 {
-	o := n.leading()
-	if o == nil || peer == n.cfg.ID {
+	lead := n.leading()
+	if lead == nil || peer == n.cfg.ID {
 		return math.MaxUint64
 	}
-	if l := o.link(peer); l != nil {
+	if l := lead.link(peer); l != nil {
 		return l.commitOffered()
 	}
 	return 0

@@ -19,11 +19,11 @@ import (
 )
 
 const (
-	keepAlive  = 3 * time.Second
-	eventBatch = 512
+	keepAlive   = 3 * time.Second
+	changeBatch = 512
 )
 
-type eventsInput struct {
+type changesInput struct {
 	Workflow    string `query:"workflow" doc:"Only the events of this workflow and its runs."`
 	Run         string `query:"run" doc:"Only the events of this run."`
 	After       string `query:"after" doc:"The id of the last event seen. The default is to begin with the next change."`
@@ -31,15 +31,15 @@ type eventsInput struct {
 	Stale       bool   `query:"stale"`
 }
 
-func (s *Server) addEvents() {
+func (s *Server) addChanges() {
 	add(s, operation{
 		id: "watch-events", route: "GET /v1/events", role: roleViewer, produces: "text/event-stream",
 		summary: "Follow changes as server-sent events",
 	}, s.events)
 }
 
-// eventStream is one watcher's filter and position.
-type eventStream struct {
+// changeStream is one watcher's filter and position.
+type changeStream struct {
 	folders  scope
 	workflow string
 	run      model.RunID
@@ -49,8 +49,8 @@ type eventStream struct {
 	out  bytes.Buffer
 }
 
-func (s *Server) events(ctx context.Context, in *eventsInput) (*huma.StreamResponse, error) {
-	stream := &eventStream{folders: scopeOf(ctx)}
+func (s *Server) events(ctx context.Context, in *changesInput) (*huma.StreamResponse, error) {
+	stream := &changeStream{folders: scopeOf(ctx)}
 	if err := stream.folders.checkWorkflow(in.Workflow); err != nil {
 		return nil, err
 	}
@@ -89,14 +89,14 @@ func (s *Server) lastEvent() (seq uint64) {
 	return seq
 }
 
-func (s *Server) follow(ctx context.Context, w http.ResponseWriter, stream *eventStream, stale bool) {
+func (s *Server) follow(ctx context.Context, w http.ResponseWriter, stream *changeStream, stale bool) {
 	ctx, cancel := s.untilClose(ctx)
 	defer cancel()
 	ticker := time.NewTicker(keepAlive)
 	defer ticker.Stop()
 	for wasReady := true; ctx.Err() == nil; {
 		changed := s.machine.Changed()
-		events, complete := s.machine.Events(stream.position, eventBatch)
+		events, complete := s.machine.Events(stream.position, changeBatch)
 		if complete {
 			stream.add(events)
 		} else {
@@ -105,7 +105,7 @@ func (s *Server) follow(ctx context.Context, w http.ResponseWriter, stream *even
 		if stream.flush(w) != nil {
 			return
 		}
-		if len(events) == eventBatch {
+		if len(events) == changeBatch {
 			changed = alreadyClosed
 		}
 		select {
@@ -130,13 +130,13 @@ var alreadyClosed = func() <-chan struct{} {
 	return c
 }()
 
-func (e *eventStream) add(events []model.Event) {
+func (e *changeStream) add(events []model.Change) {
 	for _, event := range events {
 		e.position = event.Seq
 		wire := client.Event{
 			Kind: client.EventKind(event.Kind.String()), Time: event.Time.Std(), Run: idOf(event.Run), Task: event.Task, State: event.State,
 		}
-		if event.Kind == model.EventNode || event.Kind == model.EventLeader {
+		if event.Kind == model.ChangeNode || event.Kind == model.ChangeLeader {
 			wire.Node = event.Subject
 		} else if wire.Workflow = event.Subject; !e.folders.hasWorkflow(wire.Workflow) {
 			continue
@@ -147,12 +147,12 @@ func (e *eventStream) add(events []model.Event) {
 	}
 }
 
-func (e *eventStream) reset(newest uint64) {
+func (e *changeStream) reset(newest uint64) {
 	e.position = newest
 	e.send(client.Event{Kind: client.EventReset})
 }
 
-func (e *eventStream) send(event client.Event) {
+func (e *changeStream) send(event client.Event) {
 	event.ID, e.told = strconv.FormatUint(e.position, 10), e.position
 	data, _ := json.Marshal(event) // it holds only strings and a time from the log
 	fmt.Fprintf(&e.out, "id: %s\nevent: %s\ndata: %s\n\n", event.ID, event.Kind, data)
@@ -160,19 +160,19 @@ func (e *eventStream) send(event client.Event) {
 
 // tell sends the position alone. It raises no event in the watcher, but lets one that has
 // seen nothing, or whose filter passes little, resume without a gap.
-func (e *eventStream) tell() {
+func (e *changeStream) tell() {
 	e.told = e.position
 	fmt.Fprintf(&e.out, "id: %d\n\n", e.position)
 }
 
-func (e *eventStream) keepAlive() {
+func (e *changeStream) keepAlive() {
 	if e.told != e.position {
 		e.tell()
 	}
 	e.out.WriteString(": keep-alive\n\n")
 }
 
-func (e *eventStream) flush(w http.ResponseWriter) error {
+func (e *changeStream) flush(w http.ResponseWriter) error {
 	if e.out.Len() == 0 {
 		return nil
 	}

@@ -61,8 +61,8 @@ type Config struct {
 	Inherited *Inheritance
 }
 
-// Worker performs attempts, any number at once. It starts none before ExtendLease is called.
-type Worker struct {
+// Runner performs attempts, any number at once. It starts none before ExtendLease is called.
+type Runner struct {
 	config      Config
 	user        *taskUser // nil for the server's own
 	environment map[string]string
@@ -95,7 +95,7 @@ func (c Config) CreateFolders() error {
 	return w.prepareFolders()
 }
 
-func configure(config Config) (*Worker, error) {
+func configure(config Config) (*Runner, error) {
 	if config.DataDir == "" {
 		return nil, errors.New("a worker needs a data folder")
 	}
@@ -107,67 +107,67 @@ func configure(config Config) (*Worker, error) {
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	w := &Worker{config: config, transport: newTransport()}
+	r := &Runner{config: config, transport: newTransport()}
 	var err error
-	if w.user, err = lookUpTaskUser(config.TaskUser); err != nil {
+	if r.user, err = lookUpTaskUser(config.TaskUser); err != nil {
 		return nil, err
 	}
-	w.environment = inheritedEnvironment(w.user)
-	if w.notifier, err = notify.New(config.SMTP, config.SecretsDir); err != nil {
+	r.environment = inheritedEnvironment(r.user)
+	if r.notifier, err = notify.New(config.SMTP, config.SecretsDir); err != nil {
 		return nil, err
 	}
-	return w, nil
+	return r, nil
 }
 
 // New returns once no process of an earlier server on the same DataDir is alive, but for
 // those that it inherits. The program must have called supervisor.MainIfRequested.
-func New(config Config) (*Worker, error) {
-	w, err := configure(config)
+func New(config Config) (*Runner, error) {
+	r, err := configure(config)
 	if err != nil {
 		return nil, err
 	}
-	if err := w.prepareFolders(); err != nil {
+	if err := r.prepareFolders(); err != nil {
 		return nil, err
 	}
-	supervision := supervisor.Config{Dir: w.config.DataDir, User: w.user.credential()}
-	if inherited := w.config.Inherited; inherited != nil {
-		w.config.Inherited = nil // it holds secrets
-		if err := w.openFolders(inheritScratch, inherited.tokens()); err != nil {
+	supervision := supervisor.Config{Dir: r.config.DataDir, User: r.user.credential()}
+	if inherited := r.config.Inherited; inherited != nil {
+		r.config.Inherited = nil // it holds secrets
+		if err := r.openFolders(inheritScratch, inherited.tokens()); err != nil {
 			return nil, err
 		}
-		w.inherit(inherited, supervision)
-		return w, nil
+		r.inherit(inherited, supervision)
+		return r, nil
 	}
-	if w.supervisor, err = supervisor.New(supervision, w.config.Logger); err != nil {
+	if r.supervisor, err = supervisor.New(supervision, r.config.Logger); err != nil {
 		return nil, err
 	}
-	if err := w.openFolders(newScratch, nil); err != nil {
-		w.supervisor.Close()
+	if err := r.openFolders(newScratch, nil); err != nil {
+		r.supervisor.Close()
 		return nil, err
 	}
-	return w, nil
+	return r, nil
 }
 
-func (w *Worker) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
-	if w.scratch, err = openScratch(filepath.Join(w.config.DataDir, "attempts"), w.user.credential()); err != nil {
+func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
+	if r.scratch, err = openScratch(filepath.Join(r.config.DataDir, "attempts"), r.user.credential()); err != nil {
 		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
 	}
-	c := &w.config
-	w.runs, err = openRunFolders(c.DataDir, w.scratch)
+	c := &r.config
+	r.runs, err = openRunFolders(c.DataDir, r.scratch)
 	if err != nil {
-		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), w.scratch.close())
+		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), r.scratch.close())
 	}
-	w.outputs, err = output.Open(output.Config{
+	r.outputs, err = output.Open(output.Config{
 		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, Cluster: c.Cluster, Archive: c.Archive, Logger: c.Logger,
 	})
 	if err != nil {
-		return errors.Join(err, w.scratch.close())
+		return errors.Join(err, r.scratch.close())
 	}
 	return nil
 }
 
-func (w *Worker) prepareFolders() (err error) {
-	c := &w.config
+func (r *Runner) prepareFolders() (err error) {
+	c := &r.config
 	if c.DataDir, err = filepath.Abs(c.DataDir); err != nil {
 		return err
 	}
@@ -181,18 +181,18 @@ func (w *Worker) prepareFolders() (err error) {
 	if err := os.MkdirAll(c.WorkDir, 0o755); err != nil {
 		return fmt.Errorf("create the work folder: %w", err)
 	}
-	if w.user == nil {
+	if r.user == nil {
 		return nil
 	}
 	if relative, err := filepath.Rel(c.DataDir, c.WorkDir); err == nil && filepath.IsLocal(relative) {
 		return fmt.Errorf("the task user cannot enter the data folder, so --work-dir %s must be outside it", c.WorkDir)
 	}
 	if missing != nil {
-		if err := os.Chown(c.WorkDir, int(w.user.ids.Uid), int(w.user.ids.Gid)); err != nil {
+		if err := os.Chown(c.WorkDir, int(r.user.ids.Uid), int(r.user.ids.Gid)); err != nil {
 			return err
 		}
 	}
-	if closed := w.user.firstClosed(c.WorkDir); closed != "" {
+	if closed := r.user.firstClosed(c.WorkDir); closed != "" {
 		// Only a warning, as an access list may open it, and tasks may each name another folder.
 		c.Logger.Warn("the task user may be unable to reach the work folder; chmod o+x the closed one", "work", c.WorkDir, "closed", closed)
 	}
@@ -200,34 +200,34 @@ func (w *Worker) prepareFolders() (err error) {
 }
 
 // Close kills whatever still runs, without a grace, and waits for every Run to return.
-func (w *Worker) Close() (err error) {
-	w.closeOnce.Do(func() {
-		w.inFlight.close()
-		w.supervisor.Close()
-		w.inFlight.running.Wait()
-		w.transport.CloseIdleConnections()
-		err = w.outputs.Close()
-		if w.detached {
-			w.scratch.release()
+func (r *Runner) Close() (err error) {
+	r.closeOnce.Do(func() {
+		r.inFlight.close()
+		r.supervisor.Close()
+		r.inFlight.running.Wait()
+		r.transport.CloseIdleConnections()
+		err = r.outputs.Close()
+		if r.detached {
+			r.scratch.release()
 		} else {
-			err = errors.Join(err, w.scratch.close())
+			err = errors.Join(err, r.scratch.close())
 		}
 	})
 	return err
 }
 
 // Outputs returns the store of what attempts print and keep.
-func (w *Worker) Outputs() *output.Store { return w.outputs }
+func (r *Runner) Outputs() *output.Store { return r.outputs }
 
 // Notifier returns the node's means of sending messages.
-func (w *Worker) Notifier() *notify.Sender { return w.notifier }
+func (r *Runner) Notifier() *notify.Sender { return r.notifier }
 
 // ExtendLease lets attempts start and run until the given time, which should have a
 // monotonic reading. When it passes, all but "on_isolation: continue" attempts are
 // interrupted. It never shortens the lease, and never blocks.
-func (w *Worker) ExtendLease(until time.Time) {
+func (r *Runner) ExtendLease(until time.Time) {
 	deadline := supervisor.DeadlineAt(until)
 	// The supervisor first, so that it knows of any lease that admits an attempt.
-	w.supervisor.ExtendLease(deadline)
-	w.inFlight.extendLease(deadline)
+	r.supervisor.ExtendLease(deadline)
+	r.inFlight.extendLease(deadline)
 }

@@ -29,8 +29,8 @@ const (
 	retryReport = 100 * time.Millisecond
 )
 
-// Courier delivers for one leader.
-type Courier struct {
+// Dispatcher delivers for one leader.
+type Dispatcher struct {
 	Machine *fsm.Machine
 	Log     scheduler.Log
 	Sender  *notify.Sender
@@ -61,7 +61,7 @@ type try struct {
 }
 
 // Run delivers until ctx ends.
-func (c *Courier) Run(ctx context.Context) {
+func (d *Dispatcher) Run(ctx context.Context) {
 	var senders sync.WaitGroup
 	defer senders.Wait()
 	underWay, finished := map[uint64]bool{}, make(chan try, atOnce)
@@ -69,18 +69,18 @@ func (c *Courier) Run(ctx context.Context) {
 	timer := time.NewTimer(recheck)
 	defer timer.Stop()
 	for {
-		changed, now, sleep := c.Machine.Changed(), model.TimeOf(c.Clock()), recheck
+		changed, now, sleep := d.Machine.Changed(), model.TimeOf(d.Clock()), recheck
 		maps.DeleteFunc(pausedUntil, func(_ server, until model.Time) bool { return until <= now })
-		c.Machine.Read(func(view fsm.View) {
-			for d := range view.Outbox() {
-				if d.DueAt > now {
-					sleep = min(sleep, d.DueAt.Sub(now))
+		d.Machine.Read(func(view fsm.View) {
+			for delivery := range view.Outbox() {
+				if delivery.DueAt > now {
+					sleep = min(sleep, delivery.DueAt.Sub(now))
 				}
-				if d.DueAt > now || len(underWay) == atOnce || view.SafeMode() {
+				if delivery.DueAt > now || len(underWay) == atOnce || view.SafeMode() {
 					return
 				}
-				to := serverOf(d)
-				if underWay[d.ID] {
+				to := serverOf(delivery)
+				if underWay[delivery.ID] {
 					continue
 				}
 				if busy[to] == atOneServer || pausedUntil[to] > now {
@@ -88,12 +88,12 @@ func (c *Courier) Run(ctx context.Context) {
 					changed = nil
 					continue
 				}
-				underWay[d.ID] = true
+				underWay[delivery.ID] = true
 				busy[to]++
-				message := messageFor(view.ClusterID(), d)
+				message := messageFor(view.ClusterID(), delivery)
 				senders.Go(func() {
-					c.deliver(ctx, d, message)
-					finished <- try{d.ID, to, c.Sender.RetryAfter(message.ID)}
+					d.deliver(ctx, delivery, message)
+					finished <- try{delivery.ID, to, d.Sender.RetryAfter(message.ID)}
 				})
 			}
 		})
@@ -106,24 +106,24 @@ func (c *Courier) Run(ctx context.Context) {
 			if busy[t.to]--; busy[t.to] == 0 {
 				delete(busy, t.to)
 			}
-			pausedUntil[t.to] = max(pausedUntil[t.to], model.TimeOf(c.Clock().Add(t.pause)))
+			pausedUntil[t.to] = max(pausedUntil[t.to], model.TimeOf(d.Clock().Add(t.pause)))
 		case <-changed:
 		case <-timer.C:
 		}
 	}
 }
 
-func (c *Courier) deliver(ctx context.Context, d model.Delivery, message notify.Message) {
+func (d *Dispatcher) deliver(ctx context.Context, delivery model.Delivery, message notify.Message) {
 	sending, cancel := context.WithTimeout(ctx, sendTimeout)
 	defer cancel()
-	report := &command.Delivered{ID: d.ID, Attempts: d.Attempts}
-	if err := c.Sender.Send(sending, d.Destination, message); err != nil && ctx.Err() == nil {
+	report := &command.Delivered{ID: delivery.ID, Attempts: delivery.Attempts}
+	if err := d.Sender.Send(sending, delivery.Destination, message); err != nil && ctx.Err() == nil {
 		report.Error, report.Permanent = err.Error(), !notify.Temporary(err) && sending.Err() == nil
-		c.Logger.Warn("a notification could not be sent",
-			"workflow", d.Workflow, "occasion", d.Occasion, "try", d.Attempts+1, "permanent", report.Permanent, "error", err)
+		d.Logger.Warn("a notification could not be sent",
+			"workflow", delivery.Workflow, "occasion", delivery.Occasion, "try", delivery.Attempts+1, "permanent", report.Permanent, "error", err)
 	}
 	for ctx.Err() == nil {
-		if _, err := c.Log.Propose(ctx, command.Command{Delivered: report}); err == nil {
+		if _, err := d.Log.Propose(ctx, command.Command{Delivered: report}); err == nil {
 			return
 		}
 		time.Sleep(retryReport)

@@ -27,14 +27,14 @@ func TestEachProposalInAnEntryGetsItsOwnOutcomes(t *testing.T) {
 			}
 		})
 	}
-	m.hold()
+	m.serveTerm()
 	senders.Wait()
 }
 
 func TestAProposalThatCannotFitAnEntryIsRefused(t *testing.T) {
 	t.Parallel()
 	m, huge := form(t, 1)[0], marker
-	<-m.hold()
+	<-m.serveTerm()
 	huge.By = strings.Repeat("x", limits.EntryBytes-limits.BatchBytes)
 	_, err := m.propose(huge)
 	if _, refused := errors.AsType[*command.Refusal](err); !refused || m.safeMode() {
@@ -46,7 +46,7 @@ func TestAFollowerSubmitsOnlyANodesOwnCommands(t *testing.T) {
 	t.Parallel()
 	members := form(t, 2)
 	leader, follower := members[0], members[1]
-	<-leader.hold()
+	<-leader.serveTerm()
 	if _, err := follower.propose(marker); !errors.Is(err, requests.ErrNotLeader) || errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a follower's proposal gave %v, want a refusal at once", err)
 	}
@@ -71,7 +71,7 @@ func TestATermOpensWithWhatTheNodesCouldNotReport(t *testing.T) {
 	for _, m := range members {
 		m.whenGreeted(func() []command.Command { return []command.Command{renewal(m.Raft.ID())} })
 	}
-	<-members[0].hold()
+	<-members[0].serveTerm()
 	members[0].Machine.Read(func(view fsm.View) {
 		if len(view.Terms()) != 1 || len(view.Nodes()) != 2 {
 			t.Errorf("the term opened with terms %+v and %d of the 2 reports", view.Terms(), len(view.Nodes()))
@@ -79,14 +79,14 @@ func TestATermOpensWithWhatTheNodesCouldNotReport(t *testing.T) {
 	})
 }
 
-func TestARollCallNeedsAMajority(t *testing.T) {
+func TestGreetingsNeedAMajority(t *testing.T) {
 	t.Parallel()
 	members := form(t, 2)
-	if heard := members[0].callRoll(t.Context()); len(heard) != 2 {
+	if heard := members[0].greetMembers(t.Context()); len(heard) != 2 {
 		t.Errorf("heard %+v, want both", heard)
 	}
 	must(t, members[1].Raft.Close())
-	if heard := members[0].callRoll(t.Context()); heard != nil {
+	if heard := members[0].greetMembers(t.Context()); heard != nil {
 		t.Errorf("one of two passes for a majority: %+v", heard)
 	}
 }

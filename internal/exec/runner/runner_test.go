@@ -23,7 +23,7 @@ func TestMain(m *testing.M) {
 
 const password = `s3cret "&" value`
 
-func newUnleasedWorker(t testing.TB, config Config) *Worker {
+func newUnleasedRunner(t testing.TB, config Config) *Runner {
 	t.Helper()
 	config.NodeID, config.DataDir, config.SecretsDir = "n1", t.TempDir(), t.TempDir()
 	if config.WorkDir == "" {
@@ -42,11 +42,11 @@ func newUnleasedWorker(t testing.TB, config Config) *Worker {
 	return w
 }
 
-func newWorker(t testing.TB, config Config) *Worker {
+func newRunner(t testing.TB, config Config) *Runner {
 	t.Helper()
-	w := newUnleasedWorker(t, config)
-	w.ExtendLease(time.Now().Add(time.Hour))
-	return w
+	r := newUnleasedRunner(t, config)
+	r.ExtendLease(time.Now().Add(time.Hour))
+	return r
 }
 
 func writeFile(t testing.TB, path, content string) {
@@ -69,10 +69,10 @@ func attemptOf(task workflow.Task) Attempt {
 
 func script(text string) workflow.Task { return workflow.Task{Command: &workflow.Command{Shell: text}} }
 
-func printed(t *testing.T, w *Worker, a Attempt) string {
+func printed(t *testing.T, r *Runner, a Attempt) string {
 	t.Helper()
 	var text strings.Builder
-	if err := w.Outputs().Copy(t.Context(), &text, a.Token, 0, false); err != nil {
+	if err := r.Outputs().Copy(t.Context(), &text, a.Token, 0, false); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -85,9 +85,9 @@ func expect(t *testing.T, got Result, outcome Outcome, message string) {
 	}
 }
 
-func background(ctx context.Context, w *Worker, a Attempt) <-chan Result {
+func background(ctx context.Context, r *Runner, a Attempt) <-chan Result {
 	result := make(chan Result, 1)
-	go func() { result <- w.Run(ctx, a) }()
+	go func() { result <- r.Run(ctx, a) }()
 	return result
 }
 
@@ -100,55 +100,55 @@ func eventually(t *testing.T, condition func() bool) {
 	}
 }
 
-func awaitOutput(t *testing.T, w *Worker, a Attempt, text string) {
+func awaitOutput(t *testing.T, r *Runner, a Attempt, text string) {
 	t.Helper()
-	eventually(t, func() bool { return strings.Contains(printed(t, w, a), text) })
+	eventually(t, func() bool { return strings.Contains(printed(t, r, a), text) })
 }
 
 func TestLeaseEndsAllButThoseThatContinue(t *testing.T) {
 	t.Parallel()
-	w := newUnleasedWorker(t, Config{})
-	expect(t, w.Run(t.Context(), attemptOf(script("true"))), NotStarted, "lease")
+	r := newUnleasedRunner(t, Config{})
+	expect(t, r.Run(t.Context(), attemptOf(script("true"))), NotStarted, "lease")
 
-	w.ExtendLease(time.Now().Add(3 * time.Second))
+	r.ExtendLease(time.Now().Add(3 * time.Second))
 	var doomed, spared []<-chan Result
 	for _, task := range []workflow.Task{script("until [ -e go ]; do sleep 0.05; done"), {Wait: &workflow.Wait{File: "go"}}} {
-		doomed = append(doomed, background(t.Context(), w, attemptOf(task)))
+		doomed = append(doomed, background(t.Context(), r, attemptOf(task)))
 		task.OnIsolation = workflow.IsolationContinue
-		spared = append(spared, background(t.Context(), w, attemptOf(task)))
+		spared = append(spared, background(t.Context(), r, attemptOf(task)))
 	}
 	for _, result := range doomed {
 		expect(t, <-result, Interrupted, "lease ran out")
 	}
-	writeFile(t, filepath.Join(w.config.WorkDir, "go"), "")
+	writeFile(t, filepath.Join(r.config.WorkDir, "go"), "")
 	for _, result := range spared {
 		expect(t, <-result, Succeeded, "")
 	}
-	w.ExtendLease(time.Now().Add(time.Hour))
-	expect(t, w.Run(t.Context(), attemptOf(script("true"))), Succeeded, "")
+	r.ExtendLease(time.Now().Add(time.Hour))
+	expect(t, r.Run(t.Context(), attemptOf(script("true"))), Succeeded, "")
 }
 
 func TestCloseInterruptsAndThenRefuses(t *testing.T) {
-	w := newWorker(t, Config{KillGrace: time.Hour})
+	r := newRunner(t, Config{KillGrace: time.Hour})
 	a := attemptOf(script(`trap "" TERM; echo ready; sleep 600`))
-	result := background(t.Context(), w, a)
-	awaitOutput(t, w, a, "ready")
-	if err := w.Close(); err != nil {
+	result := background(t.Context(), r, a)
+	awaitOutput(t, r, a, "ready")
+	if err := r.Close(); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, <-result, Interrupted, "server was stopped")
-	expect(t, w.Run(t.Context(), attemptOf(script("true"))), NotStarted, "server was stopped")
+	expect(t, r.Run(t.Context(), attemptOf(script("true"))), NotStarted, "server was stopped")
 }
 
 func TestWaitForFile(t *testing.T) {
-	w := newWorker(t, Config{})
+	r := newRunner(t, Config{})
 	a := attemptOf(workflow.Task{Wait: &workflow.Wait{File: "${REPRISE_RUN_ID}.csv", Delete: true}})
-	path := filepath.Join(w.config.WorkDir, "r7.csv")
+	path := filepath.Join(r.config.WorkDir, "r7.csv")
 	a.Timeout = 30 * time.Millisecond
-	expect(t, w.Run(t.Context(), a), RecoverableError, "timed out after 30ms waiting for "+path)
+	expect(t, r.Run(t.Context(), a), RecoverableError, "timed out after 30ms waiting for "+path)
 
 	a.Timeout = 0
-	result := background(t.Context(), w, a)
+	result := background(t.Context(), r, a)
 	writeFile(t, path, "")
 	if got := <-result; got.Outcome != Succeeded || got.Outputs["file"] != path {
 		t.Errorf("got %+v", got)
@@ -157,7 +157,7 @@ func TestWaitForFile(t *testing.T) {
 	if err := os.MkdirAll(filepath.Join(path, "full"), 0o700); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, w.Run(t.Context(), a), OtherError, "cannot delete "+path)
+	expect(t, r.Run(t.Context(), a), OtherError, "cannot delete "+path)
 }
 
 func TestTaskUser(t *testing.T) {
@@ -169,21 +169,21 @@ func TestTaskUser(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(public)
-	w := newWorker(t, Config{TaskUser: "54321:54322", WorkDir: filepath.Join(public, "work"), Runners: map[string]string{
+	r := newRunner(t, Config{TaskUser: "54321:54322", WorkDir: filepath.Join(public, "work"), Runners: map[string]string{
 		"load": `touch mine && echo "who=$(id -u):$(id -G)" >> "$REPRISE_OUTPUT" && echo 5 >> "$REPRISE_CHECKPOINT_FILE" && echo hi > /dev/stdout`,
 	}})
-	got := w.Run(t.Context(), attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "load"}}))
+	got := r.Run(t.Context(), attemptOf(workflow.Task{Mapping: &workflow.Mapping{Runner: "load"}}))
 	if got.Outcome != Succeeded || got.Outputs["who"] != "54321:54322" || got.Checkpoint != "5" {
 		t.Errorf("got %+v", got)
 	}
-	if info, err := os.Stat(w.config.DataDir); err != nil || info.Mode().Perm() != 0o700 {
+	if info, err := os.Stat(r.config.DataDir); err != nil || info.Mode().Perm() != 0o700 {
 		t.Errorf("the data folder is open: %v, %v", info, err)
 	}
 	private := filepath.Join(public, "private")
 	writeFile(t, private, "key=value\n")
-	expect(t, w.Run(t.Context(), attemptOf(script(`ln -sf `+private+` "$REPRISE_OUTPUT"`))), OtherError, "REPRISE_OUTPUT")
-	expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: private, Delete: true}})), OtherError, "cannot delete")
-	expect(t, w.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: "mine", Delete: true}})), Succeeded, "")
+	expect(t, r.Run(t.Context(), attemptOf(script(`ln -sf `+private+` "$REPRISE_OUTPUT"`))), OtherError, "REPRISE_OUTPUT")
+	expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: private, Delete: true}})), OtherError, "cannot delete")
+	expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: "mine", Delete: true}})), Succeeded, "")
 }
 
 func TestATaskUserCanWorkInTheFolderOfTheShippedUnit(t *testing.T) {
@@ -201,8 +201,8 @@ func TestATaskUserCanWorkInTheFolderOfTheShippedUnit(t *testing.T) {
 		must(t, errors.Join(err, os.Chmod(state, mode)))
 		t.Cleanup(func() { os.RemoveAll(state) })
 		var log strings.Builder
-		w := newWorker(t, Config{TaskUser: "54321", WorkDir: filepath.Join(state, "work"), Logger: slog.New(slog.NewTextHandler(&log, nil))})
-		got := w.Run(t.Context(), attemptOf(script("touch mine")))
+		r := newRunner(t, Config{TaskUser: "54321", WorkDir: filepath.Join(state, "work"), Logger: slog.New(slog.NewTextHandler(&log, nil))})
+		got := r.Run(t.Context(), attemptOf(script("touch mine")))
 		if warned := strings.Contains(log.String(), "closed="+state+"\n"); (got.Outcome == Succeeded) != works || warned == works {
 			t.Errorf("with mode %o: %+v, and the log has %q", mode, got, log.String())
 		}
