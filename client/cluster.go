@@ -24,7 +24,7 @@ func (c *Client) UpdateZones(ctx context.Context) (*ZoneUpdate, error) {
 
 // Ready returns nil if one of the servers has a leader and has caught up with it.
 func (c *Client) Ready(ctx context.Context) error {
-	_, err := c.send(ctx, request{method: http.MethodGet, path: "/readyz"})
+	_, err := get[struct{}](ctx, c, "/readyz", nil)
 	return err
 }
 

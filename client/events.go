@@ -28,7 +28,7 @@ func (c *Client) Events(ctx context.Context, options *EventsOptions) iter.Seq2[E
 		o := orDefaults(options)
 		down := outage{limit: c.config.OutageWait}
 		for {
-			resp, err := c.send(ctx, request{
+			resp, err := c.sendFor(ctx, "text/event-stream", request{
 				method: http.MethodGet, path: "/v1/events", stream: true,
 				query: url.Values{"workflow": {o.Workflow}, "run": {string(o.Run)}, "after": {o.After}},
 			})

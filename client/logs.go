@@ -40,7 +40,7 @@ func (c *Client) Logs(ctx context.Context, w io.Writer, id RunID, task string, o
 	result := &LogsResult{Attempt: o.Attempt, Offset: o.Offset}
 	down := outage{limit: c.config.OutageWait}
 	for {
-		resp, err := c.send(ctx, request{
+		resp, err := c.sendFor(ctx, "text/plain", request{
 			method: http.MethodGet, path: taskPath(id, task) + "/logs", stream: true, hold: pollWait,
 			query: url.Values{
 				"attempt": {number(result.Attempt)}, "follow": {flag(o.Follow)},

@@ -66,7 +66,7 @@ func (c *Client) SetSafeMode(ctx context.Context, on bool) (*Cluster, error) {
 // Backup copies to w a backup that holds every write acknowledged before the call. After an
 // error, what was written is of no use.
 func (c *Client) Backup(ctx context.Context, w io.Writer) error {
-	resp, err := c.send(ctx, request{method: http.MethodGet, path: "/v1/backup", stream: true})
+	resp, err := c.sendFor(ctx, "application/octet-stream", request{method: http.MethodGet, path: "/v1/backup", stream: true})
 	if err != nil {
 		return err
 	}

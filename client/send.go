@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"mime"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -68,17 +69,38 @@ func call[T any](ctx context.Context, c *Client, r request) (*T, error) {
 	}
 	result := new(T)
 	if err := json.Unmarshal(resp.data, result); err != nil {
-		return nil, fmt.Errorf("the answer to %s %s is not from a Reprise server: %w", r.method, r.path, err)
+		return nil, r.foreign(err)
 	}
 	return result, nil
 }
 
 func (c *Client) delete(ctx context.Context, path string) error {
-	resp, err := c.send(ctx, request{method: http.MethodDelete, path: path})
-	if err == nil && len(resp.data) > 0 { // such as a proxy's page for signing in
-		return fmt.Errorf("the answer to DELETE %s is not from a Reprise server: it has a body", path)
+	r := request{method: http.MethodDelete, path: path}
+	resp, err := c.send(ctx, r)
+	if err == nil && len(resp.data) > 0 {
+		return r.foreign(errors.New("it has a body"))
 	}
 	return err
+}
+
+// sendFor is send for an answer that is passed on unparsed, so that only its media type can tell whose it is.
+func (c *Client) sendFor(ctx context.Context, mediaType string, r request) (*response, error) {
+	resp, err := c.send(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	if got, _, _ := mime.ParseMediaType(resp.header.Get("Content-Type")); got != mediaType {
+		if resp.stream != nil {
+			resp.stream.Close()
+		}
+		return nil, r.foreign(fmt.Errorf("its type is %q, not %s", got, mediaType))
+	}
+	return resp, nil
+}
+
+// foreign is the error for a success that something else reported, such as a proxy with its page for signing in.
+func (r request) foreign(evidence error) error {
+	return fmt.Errorf("the answer to %s %s is not from a Reprise server: %w", r.method, r.path, evidence)
 }
 
 // send goes round the servers until one gives an answer that another would not change.

@@ -138,7 +138,10 @@ func TestWaitRunOutlastsAnOutage(t *testing.T) {
 
 func TestLogsGoOnFromTheSameByteOfTheSameAttempt(t *testing.T) {
 	server := script(t,
-		func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Reprise-Log-Source", "pending") },
+		func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/plain")
+			w.Header().Set("Reprise-Log-Source", "pending")
+		},
 		crashAfter(map[string]string{"Reprise-Attempt": "2"}, "one\n"),
 		func(w http.ResponseWriter, r *http.Request) {
 			fmt.Fprintf(w, "attempt %s from %s", r.FormValue("attempt"), r.FormValue("offset"))
@@ -152,8 +155,9 @@ func TestLogsGoOnFromTheSameByteOfTheSameAttempt(t *testing.T) {
 
 func TestEventsResumeAfterTheLastWholeMessage(t *testing.T) {
 	server := script(t,
-		crashAfter(nil, "id: 4\ndata: {\"id\": \"4\"}\n\nid: 5\n\n: keep-alive\n\nid: 6\ndata: {\"id\": \"6\"}\n"),
+		crashAfter(map[string]string{"Content-Type": "text/event-stream"}, "id: 4\ndata: {\"id\": \"4\"}\n\nid: 5\n\n: keep-alive\n\nid: 6\ndata: {\"id\": \"6\"}\n"),
 		func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
 			fmt.Fprintf(w, "id: 6\ndata: {\"id\": \"after %s\"}\n\n", r.FormValue("after"))
 		})
 	var ids []string
@@ -214,9 +218,24 @@ func TestRedirectIsAnErrorThatNamesItsTarget(t *testing.T) {
 	}
 }
 
-func TestPageOfAProxyDoesNotPassForADeletion(t *testing.T) {
+func TestPageOfAProxyPassesForNoAnswer(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
 	c := connect(t, client.Config{Servers: []string{script(t, reply(200, "<h1>Sign in</h1>"))}})
-	if err := c.DeletePool(t.Context(), "p"); err == nil || !strings.Contains(err.Error(), "not from a Reprise server") {
-		t.Errorf("got %v", err)
+	var out strings.Builder
+	errs := map[string]error{"delete": c.DeletePool(ctx, "p"), "backup": c.Backup(ctx, &out), "ready": c.Ready(ctx)}
+	_, errs["read"] = c.Cluster(ctx)
+	_, errs["export"] = c.Export(ctx, nil)
+	_, errs["logs"] = c.Logs(ctx, &out, "7", "t", nil)
+	for _, errs["events"] = range c.Events(ctx, nil) {
+		break
+	}
+	for name, err := range errs {
+		if err == nil || !strings.Contains(err.Error(), "not from a Reprise server") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+	if out.Len() > 0 {
+		t.Errorf("the page was passed on: %q", out.String())
 	}
 }

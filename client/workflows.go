@@ -82,11 +82,13 @@ type ExportOptions struct {
 
 // Export returns the definitions as YAML that Apply accepts.
 func (c *Client) Export(ctx context.Context, options *ExportOptions) ([]byte, error) {
-	return c.bytes(ctx, "/v1/export", url.Values{"folder": {orDefaults(options).Folder}})
+	return c.bytes(ctx, yamlType, "/v1/export", url.Values{"folder": {orDefaults(options).Folder}})
 }
 
-func (c *Client) bytes(ctx context.Context, path string, query url.Values) ([]byte, error) {
-	resp, err := c.send(ctx, request{method: http.MethodGet, path: path, query: query, hold: 5 * time.Second})
+const yamlType = "application/yaml"
+
+func (c *Client) bytes(ctx context.Context, mediaType, path string, query url.Values) ([]byte, error) {
+	resp, err := c.sendFor(ctx, mediaType, request{method: http.MethodGet, path: path, query: query, hold: 5 * time.Second})
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +137,7 @@ func (c *Client) Workflow(ctx context.Context, name string) (*WorkflowSummary, e
 
 // Definition returns the current definition of a workflow.
 func (c *Client) Definition(ctx context.Context, name string) (*workflow.Workflow, error) {
-	data, err := c.bytes(ctx, workflowPath(name), nil)
+	data, err := c.bytes(ctx, "application/json", workflowPath(name), nil)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +147,7 @@ func (c *Client) Definition(ctx context.Context, name string) (*workflow.Workflo
 
 // DefinitionYAML returns the current definition of a workflow as a file.
 func (c *Client) DefinitionYAML(ctx context.Context, name string) ([]byte, error) {
-	return c.bytes(ctx, workflowPath(name), url.Values{"format": {"yaml"}})
+	return c.bytes(ctx, yamlType, workflowPath(name), url.Values{"format": {"yaml"}})
 }
 
 // DeleteWorkflow removes a workflow and its schedule.
