@@ -6,7 +6,7 @@ import { openPage } from './page.js';
 
 const DEAD = null;
 
-// answer(node, url) returns a status and a body, or DEAD to drop the connection.
+// answer(node, url) returns a status, a body and perhaps headers, or DEAD to drop the connection.
 let answer;
 let requests = [];
 
@@ -15,7 +15,7 @@ async function startNode(node) {
     requests.push({ node, url: request.url, headers: request.headers });
     const reply = answer(node, request.url);
     if (reply === DEAD) request.destroy();
-    else response.writeHead(reply[0], { Connection: 'close' }).end(JSON.stringify(reply[1]));
+    else response.writeHead(reply[0], { Connection: 'close', ...reply[2] }).end(JSON.stringify(reply[1]));
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
   return `http://127.0.0.1:${server.address().port}`;
@@ -23,7 +23,7 @@ async function startNode(node) {
 
 const origins = [await startNode(0), await startNode(1)];
 const { window } = openPage(origins[0], origins);
-const { connection, get, isFinal, problemsOf, route, seekLeader, send, withQuery, workflowRoute } = await import('../assets/lib/api.js');
+const { connection, get, isFinal, problemsOf, readOutput, route, seekLeader, send, withQuery, workflowRoute } = await import('../assets/lib/api.js');
 
 function nodesAnswer(how) {
   [answer, requests] = [how, []];
@@ -74,6 +74,19 @@ test('a refusal is not tried again, and gives its detail and problems', async ()
   nodesAnswer(() => [422, { title: 'Unprocessable', detail: 'the file has a fault', errors }]);
   const error = await send('/apply', 'name: a').catch((thrown) => thrown);
   assert.deepEqual([error.message, problemsOf(error), isFinal(error), requests.length], ['the file has a fault', errors, true, 1]);
+});
+
+test('a redirect is a refusal, and is not followed', async () => {
+  for (const status of [301, 302, 303, 307, 308]) {
+    nodesAnswer((node, url) => (url === '/moved' ? [200, {}] : [status, {}, { Location: '/moved' }]));
+    await assert.rejects(send('/runs/1/cancel'), (error) => error.message.includes('redirect') && isFinal(error));
+    assert.equal(requests.length, 1);
+  }
+});
+
+test('output that is pending is asked for again', async () => {
+  nodesAnswer(() => (requests.length < 3 ? [200, undefined, { 'Reprise-Log-Source': 'pending' }] : [200, 'output']));
+  assert.equal(await (await readOutput('/runs/1/tasks/a/logs')).json(), 'output');
 });
 
 test('a 401 signs the page out, also if it has no body', async (t) => {

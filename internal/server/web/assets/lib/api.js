@@ -67,6 +67,7 @@ async function ask(origin, path, { method = 'GET', query, body, headers, signal 
   try {
     return await fetch(origin + withQuery(path, query), {
       method, body, credentials: 'include', headers: { ...headers, ...bearer },
+      redirect: 'manual', // following one would turn a change into a GET, whose success would pass for the change's
       // @ts-expect-error TypeScript 4.8 lacks AbortSignal.any, and a declaration cannot add it.
       signal: AbortSignal.any([late.signal, signal].filter(Boolean)),
     });
@@ -78,6 +79,8 @@ async function ask(origin, path, { method = 'GET', query, body, headers, signal 
 /** @param {Response} response */
 async function accept(response) {
   if (response.ok) return response;
+  // A browser hides a redirect's target, and gives its status as 0.
+  if (response.status < 400) throw new Refusal({ status: 302, title: 'A proxy answered with a redirect. Load the page again.' });
   const problem = await response.json().catch(() => ({ title: `The server answered ${response.status}` }));
   if (response.status === 401) dispatchEvent(new Event('reprise-signed-out'));
   throw new Refusal({ ...problem, status: response.status });
@@ -133,6 +136,19 @@ export const get = async (path, query, signal) => (await read(path, query, signa
 
 /** @param {string} path @param {Query} [query] @param {AbortSignal} [signal] */
 export const getText = async (path, query, signal) => (await read(path, query, signal)).text();
+
+/**
+ * readOutput is read for a task's output. It asks again while that may still come, as when the task's node reloads.
+ * @param {string} path
+ * @param {Query} [query]
+ * @param {AbortSignal} [signal]
+ */
+export async function readOutput(path, query, signal) {
+  for (;;) { // the server paces this
+    const response = await read(path, query, signal);
+    if (response.headers.get('Reprise-Log-Source') !== 'pending') return response;
+  }
+}
 
 /**
  * seekLeader ends the reading of stale copies once some node has a leader again.

@@ -1,6 +1,6 @@
 // Follows the output of one attempt, and resumes on another node if the stream breaks.
 
-import { connection, isFinal, messageOf, read, route, withQuery } from '../lib/api.js';
+import { connection, isFinal, messageOf, readOutput, route, withQuery } from '../lib/api.js';
 import { element, h } from '../lib/dom.js';
 import { must } from '../lib/must.js';
 import { pause, whileVisible } from '../lib/wait.js';
@@ -41,7 +41,7 @@ export class Log {
   /** @param {AbortSignal} signal */
   async #follow(signal) {
     try {
-      const response = await read(this.path, { attempt: this.attempt, offset: this.#offset, follow: true }, signal);
+      const response = await readOutput(this.path, { attempt: this.attempt, offset: this.#offset, follow: true }, signal);
       const reader = must(response.body).getReader();
       for (let chunk; !(chunk = await reader.read()).done; ) {
         this.#offset += chunk.value.length;
