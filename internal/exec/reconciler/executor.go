@@ -201,6 +201,9 @@ func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
 // Leased reports whether the node may run tasks now.
 func (e *Executor) Leased() bool { return e.lease.valid() }
 
+// LeaseObstacle returns why the node must wait for its lease, or nil.
+func (e *Executor) LeaseObstacle() error { return e.lease.holder.Obstacle() }
+
 // Unreported returns results that the log does not hold yet, for a new leader to commit
 // before it judges any overlap.
 func (e *Executor) Unreported() []command.Command { return e.reports.batch() }

@@ -79,6 +79,12 @@ func (h *Leaseholder) Renew(ctx context.Context) error {
 	return nil
 }
 
+// Obstacle returns why the lease cannot be taken yet, as far as the local replica shows, or nil.
+func (h *Leaseholder) Obstacle() error {
+	_, err := h.plan()
+	return err
+}
+
 // plan returns the renewal that the local replica calls for.
 func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	c := h.config

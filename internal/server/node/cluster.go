@@ -44,6 +44,9 @@ func (n *Node) Ready() error {
 			return err
 		}
 	}
+	if err := n.executor.LeaseObstacle(); err != nil {
+		return fmt.Errorf("it waits until its earlier lease is over: %w", err)
+	}
 	caughtUp := n.executor.Leased()
 	n.machine.Read(func(view fsm.View) {
 		node := view.Node(n.config.ID)
