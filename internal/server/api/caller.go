@@ -85,8 +85,8 @@ func asker(ctx context.Context) requests.Caller {
 // admit refuses a request on the public port for where it comes from, or else returns its
 // call. The caller has no rights until it is authenticated.
 func (s *Server) admit(r *http.Request, fromOwnNode bool) (*call, *refusal) {
-	// Rebinding gains a page nothing where it would need a token too.
-	if !s.authRequired() && !s.ownHost(r) {
+	// Rebinding gains a page nothing where it would need a token too. The host comes first, so that a probe needs no lock.
+	if !s.ownHost(r) && !s.authRequired() {
 		return nil, refuse(http.StatusForbidden, "the Host %.200q is not a name of this server; if it is, give it as --host-name", r.Host)
 	}
 	if !fromOwnNode && crossOrigin(r) {
