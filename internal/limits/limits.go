@@ -147,6 +147,7 @@ const (
 	ResponseJSONBytes = 1 << 20 // a longer HTTP response gives no outputs but its status
 	DeliveryTime      = 30 * time.Second
 	CommandStart      = 30 * time.Second // for an exec that a file system holds up
+	HungLookups       = 1_000            // of files, which their attempts have left behind
 )
 
 // Copies of output, and kept files. The state machine reads KeptFilesPerRun.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
@@ -89,7 +88,14 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
-	path, err := e.findProgram(dir, args[0])
+	var path string
+	if !e.runner.lookups.do(ctx, func() { path, err = e.findProgram(dir, args[0]) }) {
+		result := e.stoppedBeforeStart(context.Cause(ctx))
+		if result.Outcome == RecoverableError {
+			result.Message += " looking for " + args[0] + " from " + dir
+		}
+		return result
+	}
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}
@@ -130,7 +136,7 @@ func (e *execution) followProgram(ctx context.Context) Result {
 // findProgram searches as the task's shell would. It looks at the paths here, where a hung
 // file system holds up one attempt and not the supervisor's starts.
 func (e *execution) findProgram(dir, name string) (string, error) {
-	if info, err := os.Stat(dir); err != nil {
+	if info, err := e.runner.lookups.stat(dir); err != nil {
 		return "", fmt.Errorf("cannot use the folder %s: %w", dir, errors.Unwrap(err))
 	} else if !info.IsDir() {
 		return "", fmt.Errorf("cannot use the folder %s: it is a file", dir)

@@ -70,6 +70,7 @@ type Runner struct {
 	scratch     *scratch
 	inputs      inputFolders
 	runs        *runFolders
+	lookups     lookups
 	outputs     *output.Store
 	notifier    *notify.Sender
 	transport   *http.Transport
@@ -107,7 +108,7 @@ func configure(config Config) (*Runner, error) {
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	r := &Runner{config: config, transport: newTransport()}
+	r := &Runner{config: config, transport: newTransport(), lookups: newLookups()}
 	var err error
 	if r.user, err = lookUpTaskUser(config.TaskUser); err != nil {
 		return nil, err

@@ -50,7 +50,10 @@ func (e *execution) awaitFile(ctx context.Context) Result {
 
 // takeFile looks once. Of several tasks that wait to delete one file, only one sees it.
 func (e *execution) takeFile(ctx context.Context, path string) (_ Result, seen bool) {
-	_, err := os.Stat(path)
+	var err error
+	if !e.runner.lookups.do(ctx, func() { _, err = e.runner.lookups.stat(path) }) {
+		return Result{}, false
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return Result{}, false
