@@ -22,6 +22,8 @@ type rules struct {
 	boundsLiveBytes bool
 	// sharesNodes keeps some of each node's slots from any one workflow, and bounds its waits for files there.
 	sharesNodes bool
+	// sharesOutbox bounds the bytes of the notifications that wait, for each workflow and in all.
+	sharesOutbox bool
 	// callsWait makes a call wait for room for its child rather than fail.
 	callsWait bool
 	// workflowSteps is the work that an entry does for one workflow before it puts the rest off. Zero is no bound.
@@ -55,6 +57,7 @@ var rulesOfFormat = [...]rules{
 		keepsChildren:     true,
 		boundsLiveBytes:   true,
 		sharesNodes:       true,
+		sharesOutbox:      true,
 		callsWait:         true,
 		workflowSteps:     limits.WorkflowSteps,
 		rejoinsBranches:   true,

@@ -51,6 +51,10 @@ type indexes struct {
 
 	idempotencyAges *pairs[model.Time, string]
 	deliveries      *pairs[model.Time, uint64]
+	// deliveriesOf and outboxBytesOf go by the path of the workflow.
+	deliveriesOf  *pairs[string, uint64]
+	outboxBytesOf map[string]int
+	outboxBytes   int
 }
 
 type occurrence struct {
@@ -89,6 +93,8 @@ func newIndexes() indexes {
 		poolUse:         map[string]int{},
 		idempotencyAges: newPairs[model.Time, string](),
 		deliveries:      newPairs[model.Time, uint64](),
+		deliveriesOf:    newPairs[string, uint64](),
+		outboxBytesOf:   map[string]int{},
 	}
 	for status := range x.byStatus {
 		x.byStatus[status] = newSet[string]()

@@ -58,6 +58,8 @@ var pinnedLimits = map[string]bool{
 	"FileWaits":           limits.FileWaits == 2_000,
 	"Steps":               limits.Steps == 50_000,
 	"WorkflowSteps":       limits.WorkflowSteps == 5_000,
+	"OutboxBytes":         limits.OutboxBytes == 64<<20,
+	"WorkflowOutboxBytes": limits.WorkflowOutboxBytes == 16<<20,
 	"MissedNoticePeriod":  limits.MissedNoticePeriod == time.Hour,
 }
 

@@ -21,16 +21,31 @@ func (s *state) notify(definition *workflow.Workflow, d model.Delivery) {
 		if !slices.Contains(notification.On, d.Occasion) {
 			continue
 		}
-		if s.outbox.Len() >= limits.Outbox {
-			_, oldest, _ := s.outbox.Min()
-			s.listDelivery(oldest, false)
-			s.Totals.NotificationsDropped++
-		}
 		s.LastDelivery++
 		d.ID, d.Destination, d.Workflow = s.LastDelivery, notification.Destination, definition.Path()
 		d.CreatedAt, d.DueAt = s.Now, s.Now
 		s.listDelivery(d, true)
+		s.trimOutbox(d.Workflow)
 	}
+}
+
+// trimOutbox drops the oldest notifications: first those of a workflow that has more than its share.
+func (s *state) trimOutbox(path string) {
+	shared := s.rules().sharesOutbox
+	for shared && s.outboxBytesOf[path] > limits.WorkflowOutboxBytes {
+		oldest, _ := s.deliveriesOf.firstWith(path)
+		s.dropDelivery(oldest)
+	}
+	for s.outbox.Len() > limits.Outbox || shared && s.outboxBytes > limits.OutboxBytes {
+		oldest, _, _ := s.outbox.Min()
+		s.dropDelivery(oldest)
+	}
+}
+
+func (s *state) dropDelivery(id uint64) {
+	d, _ := s.outbox.Get(id)
+	s.listDelivery(d, false)
+	s.Totals.NotificationsDropped++
 }
 
 func (s *state) listDelivery(d model.Delivery, present bool) {
@@ -40,6 +55,10 @@ func (s *state) listDelivery(d model.Delivery, present bool) {
 		s.outbox.Delete(d.ID)
 	}
 	s.deliveries.put(d.DueAt, d.ID, present)
+	s.deliveriesOf.put(d.Workflow, d.ID, present)
+	bytes := sign(present) * deliveryBytes(&d.Destination)
+	s.outboxBytes += bytes
+	add(s.outboxBytesOf, d.Workflow, bytes)
 }
 
 func (s *state) delivered(c *command.Delivered) command.Outcome {

@@ -146,3 +146,29 @@ func TestOneWorkflowsWaitsForFilesAreBoundedOnANode(t *testing.T) {
 	s.Wait("2s")
 	s.Is(s.Get(1).State, "succeeded")
 }
+
+func TestNotificationsThatWaitAreBoundedInBytes(t *testing.T) {
+	s := sim.Unchecked(t)
+	succeed := func(name string, urlBytes, runs int) {
+		s.Apply(fmt.Sprintf("{name: %s, notifications: [{on: success, webhook: 'http://127.0.0.1/%s'}], tasks: [{name: a, %s}]}",
+			name, strings.Repeat("x", urlBytes), nothing))
+		for range runs {
+			s.Start(name)
+		}
+	}
+	waiting := func() (runs []model.RunID) {
+		s.Read(func(view fsm.View) {
+			for d := range view.OutboxAfter(0) {
+				runs = append(runs, d.Run)
+			}
+		})
+		return runs
+	}
+	succeed("quiet", 1, 1)
+	succeed("flood", 2*mebibyte, 10)
+	s.Is(waiting(), "[1 5 6 7 8 9 10 11]")
+	for i := range 4 {
+		succeed(fmt.Sprint("other", i), 2*mebibyte, 7)
+	}
+	s.Is(len(waiting()), "31")
+}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
 )
 
 // Sizes are roughly the memory that a run holds. They come from constants rather than
@@ -78,6 +79,17 @@ func valueBytes(values map[string]string) (bytes int) {
 		bytes += bytesPerValue + len(name) + len(value)
 	}
 	return bytesPerMap + bytes
+}
+
+// deliveryBytes counts the destination, since a snapshot has a copy for each notification.
+func deliveryBytes(to *workflow.Destination) int {
+	bytes := limits.MessageBytes + len(to.Webhook) + len(to.Slack)
+	for _, list := range [...][]string{to.Email, to.Secrets} {
+		for _, item := range list {
+			bytes += bytesPerValue + len(item)
+		}
+	}
+	return bytes
 }
 
 // bytesWithWording is the size of an ended run without the rule ignoresWording.

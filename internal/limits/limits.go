@@ -65,6 +65,8 @@ const (
 	AttemptsKept        = 1_000   // for one task
 	EventsPerRun        = 1_000
 	Outbox              = 10_000
+	OutboxBytes         = 64 << 20
+	WorkflowOutboxBytes = 16 << 20
 	DeliveryAttempts    = 20
 	IdempotencyKeys     = 100_000
 	IdempotencyAge      = 24 * time.Hour
