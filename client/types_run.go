@@ -78,6 +78,9 @@ type Run struct {
 	// By is who started a manual run or a restart.
 	By       string `json:"by,omitempty"`
 	Revision uint32 `json:"revision"`
+	// Outdated says in plain words which workflow has been changed since the run, or a child that it would
+	// continue, began. Only a restart takes the change. A run that succeeded leaves it out.
+	Outdated string `json:"outdated,omitempty"`
 
 	ScheduledAt time.Time `json:"scheduled_at"`
 	CreatedAt   time.Time `json:"created_at"`

@@ -12,9 +12,8 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// nextSteps lists the commands that move a run on. family is the run and then its children,
-// and change is what changeSince says of them.
-func nextSteps(family []*client.Run, change string) *table {
+// nextSteps lists the commands that move a run on. family is the run and then its children.
+func nextSteps(family []*client.Run) *table {
 	steps := newTable()
 	run := family[0]
 	for _, member := range family {
@@ -39,8 +38,8 @@ func nextSteps(family []*client.Run, change string) *table {
 	case run.State == client.RunSucceeded:
 	case run.Parent != "":
 		steps.suggest("reprise status "+string(run.Parent), "a child is recovered and restarted through its parent")
-	case change != "" && slices.Contains(run.Actions, client.ActionRecover) && slices.Contains(run.Actions, client.ActionRestart):
-		steps.suggest("reprise restart "+id, change+": go on with it in a new run; recover would run the old one again")
+	case run.Outdated != "" && slices.Contains(run.Actions, client.ActionRecover) && slices.Contains(run.Actions, client.ActionRestart):
+		steps.suggest("reprise restart "+id, run.Outdated+": go on with it in a new run; recover would run the old one again")
 	case slices.Contains(run.Actions, client.ActionRecover):
 		steps.suggest("reprise recover "+id, "once the cause is fixed: go on from where it stopped")
 		if slices.Contains(run.Actions, client.ActionRestart) {
@@ -55,17 +54,6 @@ func nextSteps(family []*client.Run, change string) *table {
 		steps.suggest("reprise logs "+id+" -f", "follow its output")
 	}
 	return steps
-}
-
-// changeSince names a workflow that has been changed since one of the runs began, or returns
-// "". It is only advice, so a workflow that cannot be read counts as unchanged.
-func changeSince(ctx context.Context, api *client.Client, runs []*client.Run) string {
-	for _, run := range runs {
-		if w, err := api.Workflow(ctx, run.Workflow); err == nil && w.Revision > run.Revision {
-			return fmt.Sprintf("%s has changed to revision %d", w.Path, w.Revision)
-		}
-	}
-	return ""
 }
 
 // noteSafeMode explains why what looks active will not run. A caller who may not read the

@@ -143,10 +143,8 @@ workflow file, use restart.`,
 	addWaitFlag(cmd)
 	return runCommand(cmd, "Recovered", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
 		run, err := api.Recover(ctx, client.RunID(args[0]))
-		if out := newPrinter(cmd); err == nil && !out.json {
-			if change := changeSince(ctx, api, []*client.Run{run}); change != "" {
-				out.notes.linef("%s, and this run keeps revision %d; only restart takes the change.", change, run.Revision)
-			}
+		if out := newPrinter(cmd); err == nil && !out.json && run.Outdated != "" {
+			out.notes.linef("%s, and this run keeps what it began with; only restart takes the change.", run.Outdated)
 		}
 		return run, err
 	})

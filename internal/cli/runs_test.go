@@ -141,7 +141,7 @@ func TestAdviceAndCountsSayWhatIsSo(t *testing.T) {
 	if strings.Contains(status.String(), "reprise recover") {
 		t.Errorf("recover would run the typo again:\n%s", status)
 	}
-	term.fails(exitFailure, "recover", "1", "--wait").stderr.shows("keeps revision 1")
+	term.fails(exitFailure, "recover", "1", "--wait").stderr.shows("changed to revision 2, and this run keeps")
 	term.fails(exitFailure, "restart", "1", "--from", "c", "--wait").stderr.shows("Keeps 1 task that succeeded: a$", "Has 2 tasks to run: b,c$")
 	term.background("", "start", "w", "--from", "c", "--wait").exits(0).stderr.shows("Leaves out 2 tasks: a,b$", "Has 1 task to run: c$")
 	term.ok("runs").shows("^3 .* succeeded .* 1/3, 2 skipped", "^2 .* failed .* 1/3, 1 skipped")

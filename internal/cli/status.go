@@ -64,11 +64,7 @@ func printStatus(ctx context.Context, api *client.Client, out *printer, run *cli
 			}
 		}
 	}
-	var change string
-	if slices.Contains(run.Actions, client.ActionRecover) {
-		change = changeSince(ctx, api, family)
-	}
-	if steps := nextSteps(family, change); len(steps.rows) > 0 {
+	if steps := nextSteps(family); len(steps.rows) > 0 {
 		out.heading("Next")
 		out.table(steps)
 	}

@@ -57,6 +57,22 @@ func TestRecoverASuspendedRun(t *testing.T) {
 	m.seeState("succeeded")
 }
 
+func TestRestartIsAdvisedOnceTheWorkflowIsMended(t *testing.T) {
+	m := newMonitor(t, 1)
+	m.apply(suspends)
+	run := m.start("month-end")
+	m.open(run)
+	m.seeState("suspended")
+	m.see("button[data-kind=primary]", "Recover")
+
+	m.apply(strings.Replace(suspends, "exit 1", "true", 1))
+	m.open("/")
+	m.see(".trouble button", "Restart")
+	m.open(run)
+	m.see(".notice", "default/month-end has changed to revision 2")
+	m.see("button[data-kind=primary]", "Restart")
+}
+
 func TestApproveAndReject(t *testing.T) {
 	m := newMonitor(t, 1)
 	m.apply(asks)

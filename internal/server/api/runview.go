@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"hash/fnv"
 	"slices"
 	"strconv"
@@ -46,6 +47,7 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	if parent := v.Run(r.Parent); parent != nil {
 		run.ParentTask = parent.Spec(r.ParentTask).Name
 	}
+	run.Outdated = outdated(v, r)
 	for _, action := range v.Actions(r) {
 		run.Actions = append(run.Actions, client.Action(action))
 	}
@@ -53,6 +55,23 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 		run.TaskCounts[client.TaskState(r.Tasks[i].State.String())]++
 	}
 	return run
+}
+
+func outdated(v fsm.View, r *model.Run) string {
+	if r.State == model.RunSucceeded {
+		return ""
+	}
+	if w := v.WorkflowByID(r.Workflow); w != nil && w.Revision.Number > r.RevisionNumber {
+		return fmt.Sprintf("%s has changed to revision %d", w.Path, w.Revision.Number)
+	}
+	for i := range r.Tasks {
+		if child := v.Run(r.Tasks[i].Child); child != nil && r.Tasks[i].Flow != model.FlowPass {
+			if change := outdated(v, child); change != "" {
+				return change
+			}
+		}
+	}
+	return ""
 }
 
 func runWithTasks(v fsm.View, r *model.Run) client.Run {

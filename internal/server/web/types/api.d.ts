@@ -150,6 +150,7 @@ declare namespace API {
     trigger: string;
     by?: string;
     revision: number;
+    outdated?: string;
     scheduled_at: string;
     created_at: string;
     started_at?: string;

@@ -3,7 +3,7 @@
 import { get, route, withQuery, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, count, number, took } from '../lib/format.js';
-import { recoverButton, restartButton } from '../run/actions.js';
+import { goOnButtons } from '../run/actions.js';
 import { ago, card, empty, heading, linkButton, workflowName } from '../ui/parts.js';
 import { progress } from '../ui/runs.js';
 import { badge, stateIcon } from '../ui/state.js';
@@ -45,7 +45,7 @@ const row = (key, state, title, why, time, action) =>
 
 /** @param {State} [state] @returns {(run: API.Run) => Child} */
 const runRow = (state) => (run) =>
-  row(run.id, state ?? run.state, runTitle(run.workflow, run.id), capital(run.cause), run.ended_at ?? run.started_at, recoverButton(run) || restartButton(run));
+  row(run.id, state ?? run.state, runTitle(run.workflow, run.id), capital(run.cause), run.ended_at ?? run.started_at, goOnButtons(run).filter(Boolean).at(-1));
 
 /** @param {API.Approval} approval */
 function approvalRow({ run, workflow, task, prompt, since }) {

@@ -6,7 +6,7 @@ import { capital, clock, count, number, took, words } from '../lib/format.js';
 import { must } from '../lib/must.js';
 import { go, here, param } from '../lib/router.js';
 import { debounce } from '../lib/wait.js';
-import { answerButtons, recoverButton, restartButton, stopButtons } from '../run/actions.js';
+import { answerButtons, goOnButtons, needsRestart, stopButtons } from '../run/actions.js';
 import { Graph } from '../run/graph.js';
 import { TaskPanel } from '../run/task.js';
 import { timeline } from '../run/timeline.js';
@@ -108,7 +108,7 @@ export function runPage(id) {
       return [
         crumbs(['Workflows', '/workflows'], [run.workflow, workflowRoute(run.workflow)]),
         heading([h('h1', run.workflow.split('/')[1], h('span.folder', ` #${run.id}`)), pill(run.state)],
-          stopButtons(run), restartButton(run), recoverButton(run, 'primary')),
+          stopButtons(run), goOnButtons(run, 'primary')),
         summary(run),
         cause(run),
         run.tasks.filter(({ actions }) => actions?.length).slice(0, MOST_QUESTIONS).map((asking) => question(run, asking)),
@@ -141,6 +141,7 @@ function summary(run) {
 function advice(run) {
   if (run.recover_at) return ['It recovers by itself ', ago(run.recover_at), '.'];
   if (run.restarted_as) return ['It was restarted as ', runLink(run.restarted_as, `run ${run.restarted_as}`), '.'];
+  if (needsRestart(run)) return `Since the run began, ${run.outdated}. Restart to go on with that; a recovery would run the old one again.`;
   if (run.actions.includes('recover')) return 'Put the cause right, then recover: the run goes on from where it stopped, and keeps what succeeded.';
   return run.actions.includes('restart') && run.state !== 'succeeded' && 'It cannot be recovered. A restart makes a new run.';
 }

@@ -12,7 +12,7 @@ import { button } from '../ui/parts.js';
 const offers = (subject, action) => may('operator') && subject.actions?.includes(action);
 
 /** @param {API.Run} run @param {ButtonKind} [kind] */
-export function recoverButton(run, kind) {
+function recoverButton(run, kind) {
   return offers(run, 'recover') && button('Recover', 'recover', atOnce(async () => {
     await send(route`/runs/${run.id}/recover`);
     return `Run ${run.id} goes on from where it stopped`;
@@ -27,8 +27,8 @@ async function restart(run, options) {
   return `Run ${run.id} restarted as run ${id}`;
 }
 
-/** @param {API.Run} run */
-export function restartButton(run) {
+/** @param {API.Run} run @param {ButtonKind} [kind] */
+function restartButton(run, kind) {
   const spent = run.state === 'succeeded' || Boolean(run.restarted_as);
   return offers(run, 'restart') && button('Restart', 'restart', () => ask({
     title: `Restart run ${run.id}?`,
@@ -39,7 +39,21 @@ export function restartButton(run) {
     ],
     verb: 'Restart run',
     action: (form) => restart(run, { cold: form.get('extent') === 'cold' }),
-  }));
+  }), kind);
+}
+
+/**
+ * A recovery would run the old definition again.
+ * @param {API.Run} run
+ */
+export const needsRestart = (run) => Boolean(run.outdated) && run.actions.includes('recover') && run.actions.includes('restart');
+
+/**
+ * The ways to go on with a run, the advised one last.
+ * @param {API.Run} run @param {ButtonKind} [kind] That of the advised one.
+ */
+export function goOnButtons(run, kind) {
+  return needsRestart(run) ? [recoverButton(run), restartButton(run, kind)] : [restartButton(run), recoverButton(run, kind)];
 }
 
 /** @param {API.Run} run @param {API.Task} task */
