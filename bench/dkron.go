@@ -19,6 +19,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
@@ -107,14 +108,14 @@ func (s *dkronSystem) start(ctx context.Context, binary string) (err error) {
 		}
 		s.agents, s.urls = append(s.agents, a), append(s.urls, "http://"+api)
 		// Agents that start together form no cluster.
-		if err := errors.Join(a.start(s.dir), sleep(ctx, time.Second)); err != nil {
+		if err := errors.Join(a.start(s.dir), sleep.For(ctx, time.Second)); err != nil {
 			return err
 		}
 	}
 	if !await(ctx, time.Minute, func() bool { return s.leader(ctx) >= 0 }) {
 		return errors.New("the Dkron agents elected no leader")
 	}
-	return sleep(ctx, time.Second)
+	return sleep.For(ctx, time.Second)
 }
 
 func (a *agent) start(dir string) error {

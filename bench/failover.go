@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/links"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
@@ -61,7 +62,7 @@ func (s *repriseSystem) definePulses(ctx context.Context) error {
 // gaps injects a fault again and again, and returns the longest gap in firing after each.
 func (b *bench) gaps(ctx context.Context, s *repriseSystem, inject fault, rounds int, watch time.Duration) (gaps []time.Duration, err error) {
 	for range rounds {
-		if err := errors.Join(s.WaitReady(ctx), sleep(ctx, 300*time.Millisecond)); err != nil {
+		if err := errors.Join(s.WaitReady(ctx), sleep.For(ctx, 300*time.Millisecond)); err != nil {
 			return nil, err
 		}
 		leader, err := s.Leader(ctx)
@@ -74,7 +75,7 @@ func (b *bench) gaps(ctx context.Context, s *repriseSystem, inject fault, rounds
 		if err != nil {
 			return nil, err
 		}
-		if err := sleep(ctx, watch); err != nil {
+		if err := sleep.For(ctx, watch); err != nil {
 			return nil, err
 		}
 		gaps = append(gaps, longestGap(b.witness.take(), began, began.Add(watch)))
@@ -137,7 +138,7 @@ func (b *bench) failover(ctx context.Context) error {
 }
 
 func (b *bench) killDkronLeader(ctx context.Context, s *dkronSystem) (election, gap time.Duration, err error) {
-	if err := errors.Join(s.define(ctx, makeJobs(pulses, job{})), sleep(ctx, 2*time.Second)); err != nil {
+	if err := errors.Join(s.define(ctx, makeJobs(pulses, job{})), sleep.For(ctx, 2*time.Second)); err != nil {
 		return 0, 0, err
 	}
 	leader := s.leader(ctx)

@@ -17,6 +17,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 type bench struct {
@@ -136,19 +138,10 @@ func (b *bench) report(who contender, what, format string, args ...any) {
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}
-
 // await polls a condition, and reports whether it came true in time.
 func await(ctx context.Context, limit time.Duration, condition func() bool) bool {
 	for deadline := time.Now().Add(limit); !condition(); {
-		if time.Now().After(deadline) || sleep(ctx, 10*time.Millisecond) != nil {
+		if time.Now().After(deadline) || sleep.For(ctx, 10*time.Millisecond) != nil {
 			return false
 		}
 	}

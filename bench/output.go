@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -47,7 +48,7 @@ func (b *bench) beside(ctx context.Context, what string, bytes int, tasks ...wor
 			return err
 		}
 		from := time.Now().Truncate(time.Second).Add(time.Second)
-		if err := sleep(ctx, time.Until(from)); err != nil {
+		if err := sleep.For(ctx, time.Until(from)); err != nil {
 			return err
 		}
 		run, err := s.Client().Start(ctx, heavy.Name, nil)
@@ -56,7 +57,7 @@ func (b *bench) beside(ctx context.Context, what string, bytes int, tasks ...wor
 			var now int
 			now, err = s.mostMemory(ctx)
 			most = max(most, now)
-			err = errors.Join(err, sleep(ctx, 250*time.Millisecond))
+			err = errors.Join(err, sleep.For(ctx, 250*time.Millisecond))
 			if err == nil {
 				run, err = s.Client().Run(ctx, run.ID)
 			}
@@ -67,7 +68,7 @@ func (b *bench) beside(ctx context.Context, what string, bytes int, tasks ...wor
 			return fmt.Errorf("the run is %s: %s", run.State, run.Cause)
 		}
 		to := time.Now().Truncate(time.Second).Add(time.Second)
-		if err := sleep(ctx, time.Until(to)+time.Second); err != nil {
+		if err := sleep.For(ctx, time.Until(to)+time.Second); err != nil {
 			return err
 		}
 		took := run.EndedAt.Sub(run.StartedAt)

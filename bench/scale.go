@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -106,7 +107,7 @@ func (b *bench) busiestNode(ctx context.Context, s *repriseSystem, length time.D
 			return 0, err
 		}
 	}
-	if err := sleep(ctx, length); err != nil {
+	if err := sleep.For(ctx, length); err != nil {
 		return 0, err
 	}
 	for i, node := range s.Nodes {
@@ -151,7 +152,7 @@ func (b *bench) replaceFollower(ctx context.Context, s *repriseSystem, report fu
 	}
 	// It starts just before the jobs fall due, so that even a quick transfer meets them.
 	from := time.Now().Truncate(time.Second).Add(2 * time.Second)
-	if err := sleep(ctx, time.Until(from)-100*time.Millisecond); err != nil {
+	if err := sleep.For(ctx, time.Until(from)-100*time.Millisecond); err != nil {
 		return err
 	}
 	began := time.Now()
@@ -160,7 +161,7 @@ func (b *bench) replaceFollower(ctx context.Context, s *repriseSystem, report fu
 	}
 	took := time.Since(began)
 	to := time.Now().Truncate(time.Second).Add(2 * time.Second)
-	if err := sleep(ctx, time.Until(to)+time.Second); err != nil {
+	if err := sleep.For(ctx, time.Until(to)+time.Second); err != nil {
 		return err
 	}
 	report("an empty node catches up under load", "in %.1f s; meanwhile %s", took.Seconds(), tallyOf(b.witness.take(), onTimeJobs, from, to))

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -37,7 +38,7 @@ func (b *bench) outage(ctx context.Context) error {
 		}
 		from := time.Now().Truncate(time.Second).Add(time.Second)
 		to := from.Add(b.probe)
-		if err := sleep(ctx, time.Until(to)+time.Second); err != nil {
+		if err := sleep.For(ctx, time.Until(to)+time.Second); err != nil {
 			return err
 		}
 		arrivals, caughtUp := b.witness.take(), 0
@@ -80,7 +81,7 @@ func (b *bench) saturation(ctx context.Context) error {
 func (b *bench) overload(ctx context.Context) error {
 	const rate = 10_000
 	return b.withReprise(ctx, func(s *repriseSystem) error {
-		if err := errors.Join(s.defineChain(ctx, 1), s.define(ctx, makeJobs(rate, job{shell: true})), sleep(ctx, b.hold/2)); err != nil {
+		if err := errors.Join(s.defineChain(ctx, 1), s.define(ctx, makeJobs(rate, job{shell: true})), sleep.For(ctx, b.hold/2)); err != nil {
 			return err
 		}
 		const tries = 20
@@ -93,7 +94,7 @@ func (b *bench) overload(ctx context.Context) error {
 			if response.Body.Close(); response.StatusCode == http.StatusTooManyRequests {
 				pushedBack++
 			}
-			if err := sleep(ctx, 130*time.Millisecond); err != nil {
+			if err := sleep.For(ctx, 130*time.Millisecond); err != nil {
 				return err
 			}
 		}
@@ -132,7 +133,7 @@ func (b *bench) endurance(ctx context.Context) error {
 		began := time.Now().Add(2 * time.Second).Truncate(time.Second)
 		var previous []arrival
 		for elapsed := time.Duration(0); elapsed <= b.soak; elapsed += window {
-			if err := sleep(ctx, time.Until(began.Add(elapsed+window))); err != nil {
+			if err := sleep.For(ctx, time.Until(began.Add(elapsed+window))); err != nil {
 				return err
 			}
 			arrivals := b.witness.take()

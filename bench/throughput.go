@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // point is the lateness at one rate.
@@ -26,7 +28,7 @@ type point struct {
 func (b *bench) watch(ctx context.Context, jobs int, length time.Duration) (tally, error) {
 	from := time.Now().Add(2 * time.Second).Truncate(time.Second)
 	to := from.Add(length.Truncate(time.Second))
-	err := sleep(ctx, time.Until(to)+1500*time.Millisecond)
+	err := sleep.For(ctx, time.Until(to)+1500*time.Millisecond)
 	return tallyOf(b.witness.take(), jobs, from, to), err
 }
 
@@ -156,7 +158,7 @@ func (b *bench) burst(ctx context.Context) error {
 			return fmt.Errorf("%s took more than %s to define the jobs", who, lead[who])
 		}
 		await(ctx, time.Until(due)+patience, func() bool { return b.witness.count() >= size })
-		if err := sleep(ctx, 3*time.Second); err != nil { // for doubles
+		if err := sleep.For(ctx, 3*time.Second); err != nil { // for doubles
 			return err
 		}
 		arrivals, started, last := b.witness.take(), map[int]bool{}, time.Duration(0)

@@ -196,16 +196,7 @@ func TestOperatorRestartsNodesOneByOneUnderLoad(t *testing.T) {
 		c.startAll()
 	}
 	c.untilNotes("tick", len(c.notes("tick"))+3)
-	c.until("nothing is owed", func() bool {
-		schedule, err := c.api.Schedule(c.ctx, "tick", nil)
-		c.must(err)
-		return len(schedule.Owed) == 0
-	})
-	_, err := c.api.Pause(c.ctx, "tick")
-	c.must(err)
-
-	runs := c.runs("tick")
-	slices.SortFunc(runs, func(a, b client.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	runs := c.finishTicks()
 	for i, run := range runs {
 		c.settles(run.ID, "succeeded")
 		if want := runs[0].ScheduledAt.Add(time.Duration(i) * 200 * time.Millisecond); !run.ScheduledAt.Equal(want) {

@@ -16,9 +16,8 @@ schedule: {every: 1s, missed: all, overlap: allow}
 tasks: [{name: t, command: note}]
 `
 
-// wantEverySecondOnce pauses everySecond and checks that no occurrence was doubled or
-// lost. Only on a node that was killed may one have been cut off before its note.
-func (c *cluster) wantEverySecondOnce(killed ...string) {
+// finishTicks pauses the workflow tick once it owes nothing, and returns its runs by scheduled time.
+func (c *cluster) finishTicks() []client.Run {
 	c.t.Helper()
 	c.until("nothing is owed", func() bool {
 		schedule, err := c.api.Schedule(c.ctx, "tick", nil)
@@ -29,6 +28,14 @@ func (c *cluster) wantEverySecondOnce(killed ...string) {
 	c.must(err)
 	runs := c.runs("tick")
 	slices.SortFunc(runs, func(a, b client.Run) int { return a.ScheduledAt.Compare(b.ScheduledAt) })
+	return runs
+}
+
+// wantEverySecondOnce pauses everySecond and checks that no occurrence was doubled or
+// lost. Only on a node that was killed may one have been cut off before its note.
+func (c *cluster) wantEverySecondOnce(killed ...string) {
+	c.t.Helper()
+	runs := c.finishTicks()
 	for i := range runs {
 		run, err := c.api.WaitRun(c.ctx, runs[i].ID, nil)
 		c.must(err)

@@ -19,6 +19,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/examples"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
@@ -205,10 +206,8 @@ func (d *demo) keepAlive(ctx context.Context, node *localcluster.Node) {
 		case <-node.Exited():
 		}
 		d.announce("%s is down; starting it again in %s", node.ID, roughly(d.restartAfter))
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, d.restartAfter) != nil {
 			return
-		case <-time.After(d.restartAfter):
 		}
 		if err := node.Start(); err != nil {
 			d.announce("%v", err)
@@ -227,12 +226,7 @@ func (d *demo) keepAlive(ctx context.Context, node *localcluster.Node) {
 // announceLeaders names each new leader, and each new process of the same one.
 func (d *demo) announceLeaders(ctx context.Context, known *localcluster.Node) {
 	knownPID := known.PID()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(250 * time.Millisecond):
-		}
+	for sleep.For(ctx, 250*time.Millisecond) == nil {
 		leader, err := d.cluster.Leader(ctx)
 		if err != nil {
 			return

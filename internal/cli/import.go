@@ -42,8 +42,10 @@ func importCommand(cmd *cobra.Command, read importFunc) *cobra.Command {
 			if options.Zone, err = calendar.Zone(*timezone); err != nil {
 				return usagef("--timezone: %w", err)
 			}
-		} else if options.Zone, err = importer.HostZone(); err != nil {
-			return fmt.Errorf("%w; give --timezone", err)
+		} else {
+			if options.Zone, err = importer.HostZone(); err != nil {
+				return fmt.Errorf("%w; give --timezone", err)
+			}
 		}
 		if err := workflow.CheckName(options.Folder); err != nil && flags.Changed("folder") {
 			return usagef("--folder: %w", err)

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -105,19 +106,9 @@ func awaitBriefly(condition func() bool) bool {
 
 func await(ctx context.Context, condition func() bool) bool {
 	for !condition() {
-		if !pause(ctx, drainPoll) {
+		if sleep.For(ctx, drainPoll) != nil {
 			return false
 		}
 	}
 	return true
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const retryPause = 20 * time.Millisecond
@@ -66,7 +68,7 @@ func (l *lease) keep(ctx context.Context) {
 			warned = true
 			l.config.Logger.Warn("this node takes no tasks until its earlier lease is over", "cause", err)
 		}
-		if !pause(ctx, retryPause) || err != nil {
+		if sleep.For(ctx, retryPause) != nil || err != nil {
 			continue
 		}
 		select {

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -84,7 +85,7 @@ func (r *reports) send(ctx context.Context) {
 		case <-r.pending:
 		}
 		if err := r.sendOnce(ctx); err != nil {
-			pause(ctx, retryPause)
+			_ = sleep.For(ctx, retryPause)
 			signal(r.pending)
 		}
 	}

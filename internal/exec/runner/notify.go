@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 func (e *execution) notify(ctx context.Context) Result {
@@ -20,9 +21,7 @@ func (e *execution) notify(ctx context.Context) Result {
 		return failed(WorkflowError, "%v", err)
 	}
 	if wait := e.runner.notifier.RetryAfter(e.IdempotencyKey); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
+		if sleep.For(ctx, wait) != nil {
 			return e.stoppedBeforeStart(context.Cause(ctx))
 		}
 	}

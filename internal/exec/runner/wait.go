@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // Polling, unlike change notifications, also works on network file systems.
@@ -36,10 +37,7 @@ func (e *execution) awaitFile(ctx context.Context) Result {
 			}
 			return result
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		_ = sleep.For(ctx, pause)
 	}
 	result := e.stopped(context.Cause(ctx))
 	if result.Outcome == RecoverableError {

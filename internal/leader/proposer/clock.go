@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // reading is the wall clock at one instant of the monotonic clock.
@@ -62,7 +63,7 @@ func (p *Proposer) verifyClock(ctx context.Context) []greeting {
 			}
 			warned = true
 		}
-		if !pause(ctx, retryPause) {
+		if sleep.For(ctx, retryPause) != nil {
 			return nil
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -25,7 +26,7 @@ const (
 func (p *Proposer) ServeTerm(ctx context.Context, lead func()) {
 	defer p.verified.Store(nil)
 	for p.open(ctx) != nil {
-		if !pause(ctx, retryPause) {
+		if sleep.For(ctx, retryPause) != nil {
 			return
 		}
 	}
@@ -138,13 +139,4 @@ func (p *Proposer) anySurvivor(heard []greeting) (found bool) {
 		}
 	})
 	return found
-}
-
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

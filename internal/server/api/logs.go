@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/output"
 )
@@ -179,10 +180,7 @@ func (l *logCopy) follow(ctx context.Context) error {
 			down = errors.Join(down, l.from(ctx, place))
 		}
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(lostNodePoll):
-	}
+	_ = sleep.For(ctx, lostNodePoll)
 	return down
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/output"
@@ -101,12 +102,7 @@ func (c cluster) ReadFile(ctx context.Context, file model.File, use func(io.Read
 
 // tidyRunFolders removes a run's folder once the run has ended.
 func (n *Node) tidyRunFolders(ctx context.Context) {
-	for wait := tidyEvery; ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(wait):
-		}
+	for wait := tidyEvery; sleep.For(ctx, wait) == nil; {
 		wait = tidyEvery
 		if !n.executor.Leased() { // the replica may be behind
 			continue

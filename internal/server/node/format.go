@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/raftnode"
 )
@@ -36,10 +37,8 @@ func (n *Node) raiseFormat(ctx context.Context) {
 				n.logger.Info("the cluster's format is raised; older builds can no longer join it", "format", raise.To)
 			}
 		}
-		select {
-		case <-ctx.Done():
+		if sleep.For(ctx, formatPoll) != nil {
 			return
-		case <-time.After(formatPoll):
 		}
 	}
 }

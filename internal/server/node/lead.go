@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/outbox"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/raftnode"
 	"github.com/reprise/reprise/scheduler"
 )
@@ -41,10 +42,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 			n.scheduler.CompareAndSwap(loop, nil)
 		}
 		for ctx.Err() == nil && !n.handOver(ctx) {
-			select {
-			case <-ctx.Done():
-			case <-time.After(successorPoll):
-			}
+			_ = sleep.For(ctx, successorPoll)
 		}
 	})
 }

@@ -141,12 +141,6 @@ var runStateNames = []string{
 
 func (s RunState) String() string { return nameOf(runStateNames, s) }
 
-// ParseRunState is the inverse of RunState.String.
-func ParseRunState(name string) (RunState, bool) {
-	i := slices.Index(runStateNames, name)
-	return RunState(i), i >= 0
-}
-
 // Ended reports whether nothing more happens to a run in this state by itself.
 func (s RunState) Ended() bool { return s >= RunSucceeded }
 

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const (
@@ -53,7 +55,7 @@ func archiveNames(group Group, b Blob) (names []string) {
 func (s *Store) keepArchiving(ctx context.Context) {
 	var failing bool
 	var dropped int64
-	for wait := archiveEvery; pause(ctx, wait); {
+	for wait := archiveEvery; sleep.For(ctx, wait) == nil; {
 		err := s.archiveAll(ctx)
 		switch {
 		case ctx.Err() != nil:

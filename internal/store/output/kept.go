@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const (
@@ -81,7 +83,7 @@ func (s *Store) Secure(ctx context.Context, names []string) error {
 				return nil
 			}
 		}
-		if time.Since(began) > secureWithin || !pause(ctx, securePause) {
+		if time.Since(began) > secureWithin || sleep.For(ctx, securePause) != nil {
 			return failure
 		}
 	}

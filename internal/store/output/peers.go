@@ -82,16 +82,6 @@ func (s *Store) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}
-
 // call makes a request of a peer, and gives up when no data has moved for the given time, as a frozen
 // node keeps its connections open. Zero is for ever. A 404 is fs.ErrNotExist, and a 410 ErrDamaged.
 func (s *Store) call(ctx context.Context, silence time.Duration, method, node, path string, body io.Reader) (*http.Response, error) {

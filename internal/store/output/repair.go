@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const (
@@ -88,7 +90,7 @@ func (s *Store) keepRepairing(ctx context.Context) {
 		case <-repairs:
 		case <-s.repairDue:
 		}
-		if !pause(ctx, delay) {
+		if sleep.For(ctx, delay) != nil {
 			return
 		}
 		err := s.repair(ctx)

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // firstCheck keeps the reading of every blob out of a server's start.
@@ -112,7 +113,7 @@ func (s *Store) noteDamage(e entry) {
 
 // checkDaily finds damage in blobs that nobody reads.
 func (s *Store) checkDaily(ctx context.Context) {
-	for wait := firstCheck; pause(ctx, wait); wait = 24 * time.Hour {
+	for wait := firstCheck; sleep.For(ctx, wait) == nil; wait = 24 * time.Hour {
 		s.checkAll(ctx)
 	}
 }

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // streamEvery bounds what the loss of a node costs. An attempt never waits for the
@@ -28,7 +30,7 @@ type streamer struct {
 }
 
 func (s *Store) stream(ctx context.Context) {
-	for pause(ctx, streamEvery) {
+	for sleep.For(ctx, streamEvery) == nil {
 		s.Flush(ctx)
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/witness"
 )
 
@@ -110,7 +111,7 @@ func (t *trial) transferOnce(ctx context.Context) (*Report, error) {
 	if _, err := t.awaitFiring(ctx, time.Now().Add(t.skew)); err != nil {
 		return nil, err
 	}
-	if err := errors.Join(t.load(ctx, faultCanaries(1, time.Now())), sleep(ctx, leadIn)); err != nil {
+	if err := errors.Join(t.load(ctx, faultCanaries(1, time.Now())), sleep.For(ctx, leadIn)); err != nil {
 		return nil, err
 	}
 	before, err := t.api.Cluster(ctx)
@@ -125,7 +126,7 @@ func (t *trial) transferOnce(ctx context.Context) (*Report, error) {
 	fault.Repaired = time.Now()
 	fault.Successor, fault.NewLeader = after.Leader, latency(fault.Began, fault.Repaired)
 	fired, err := t.awaitFiring(ctx, fault.Began)
-	if err = errors.Join(err, sleep(ctx, time.Second)); err != nil {
+	if err = errors.Join(err, sleep.For(ctx, time.Second)); err != nil {
 		return nil, err
 	}
 	fault.NextFiring = latency(fault.Began, fired)

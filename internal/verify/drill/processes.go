@@ -14,6 +14,7 @@ import (
 
 	"github.com/prometheus/procfs"
 
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
@@ -64,7 +65,7 @@ func reloadEach(ctx context.Context, r *Rig) error {
 		}
 	}
 	// A command that no new server has taken on lives until the old one's lease is over.
-	return sleep(ctx, roomyLease+overlapWatch)
+	return sleep.For(ctx, roomyLease+overlapWatch)
 }
 
 // reload sends SIGHUP and waits until a new server is ready. The process id stays, so it is

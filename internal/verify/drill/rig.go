@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 	"github.com/reprise/reprise/internal/verify/drill/links"
 	"github.com/reprise/reprise/internal/verify/localcluster"
@@ -107,7 +108,7 @@ func (r *Rig) Begin(ctx context.Context, victims ...*localcluster.Node) {
 	if r.held != nil {
 		r.holder = r.Cluster.Node(r.held.Node).PID()
 	}
-	_ = sleep(ctx, time.Until(began.Add(leadIn))) // the next wait reports an interruption
+	_ = sleep.For(ctx, time.Until(began.Add(leadIn))) // the next wait reports an interruption
 	r.startClock(ctx)
 }
 
@@ -176,7 +177,7 @@ func (r *Rig) AwaitSuccessor(ctx context.Context) error {
 // endure lets a fault of one node last until the others have taken over all its work.
 func (r *Rig) endure(ctx context.Context) error {
 	if r.repairAfter > 0 {
-		return sleep(ctx, r.repairAfter)
+		return sleep.For(ctx, r.repairAfter)
 	}
 	if slices.Contains(r.fault.Nodes, r.Leader.ID) {
 		if err := r.AwaitSuccessor(ctx); err != nil {
@@ -186,7 +187,7 @@ func (r *Rig) endure(ctx context.Context) error {
 	if err := r.awaitTakeover(ctx); err != nil {
 		return err
 	}
-	return sleep(ctx, overlapWatch)
+	return sleep.For(ctx, overlapWatch)
 }
 
 func (r *Rig) awaitTakeover(ctx context.Context) error {
@@ -211,7 +212,7 @@ func (r *Rig) takeover() (time.Time, bool) {
 // outage lets a fault last during which no node can lead, and times recovery from its end.
 func (r *Rig) outage(ctx context.Context) error {
 	from := time.Now()
-	if err := sleep(ctx, cmp.Or(r.repairAfter, outageLength)); err != nil {
+	if err := sleep.For(ctx, cmp.Or(r.repairAfter, outageLength)); err != nil {
 		return err
 	}
 	r.timedFrom, r.fault.Outage = time.Now(), true
@@ -250,7 +251,7 @@ func watchElection(ctx context.Context, candidates []*localcluster.Node) *electi
 	e := &election{stop: stop}
 	for _, n := range candidates {
 		go func() {
-			for sleep(ctx, pollInterval) == nil {
+			for sleep.For(ctx, pollInterval) == nil {
 				if leading, _ := claimsLead(ctx, n); leading { // a node that is down does not lead
 					e.declare(n.ID)
 				}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 	"github.com/reprise/reprise/internal/verify/drill/witness"
 )
@@ -52,7 +53,7 @@ func until(ctx context.Context, what string, done func(context.Context) bool) er
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	for !done(limited) {
-		if sleep(limited, pollInterval) != nil {
+		if sleep.For(limited, pollInterval) != nil {
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
@@ -70,15 +71,6 @@ func untilAnswered(ctx context.Context, what string, request func(context.Contex
 		return last == nil || client.StatusOf(last)/100 == 4
 	})
 	return errors.Join(err, last)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }
 
 func (t *trial) path(name string) string { return t.folder + "/" + name }
@@ -131,17 +123,17 @@ func (t *trial) keepBusy(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
 	loops.Go(func() {
-		for sleep(ctx, writeInterval) == nil {
+		for sleep.For(ctx, writeInterval) == nil {
 			t.start(ctx, receiptName)
 		}
 	})
 	loops.Go(func() {
-		for sleep(ctx, writeInterval) == nil {
+		for sleep.For(ctx, writeInterval) == nil {
 			t.noteDiffering(ctx)
 		}
 	})
 	loops.Go(func() {
-		for sleep(ctx, skipsInterval) == nil {
+		for sleep.For(ctx, skipsInterval) == nil {
 			for _, spec := range t.loaded() {
 				if spec.Kind == judge.Repeating && spec.Times == 0 {
 					_, _ = t.readSchedule(ctx, spec) // the next round makes up for a failure
@@ -264,7 +256,7 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 		if !verdict.Unsettled || time.Since(history.Horizon) > patience {
 			return history, verdict, nil
 		}
-		if err := sleep(ctx, writeInterval); err != nil {
+		if err := sleep.For(ctx, writeInterval); err != nil {
 			return history, verdict, err
 		}
 	}

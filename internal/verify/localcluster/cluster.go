@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const (
@@ -265,7 +266,7 @@ func (c *Cluster) Leader(ctx context.Context) (*Node, error) {
 				return node, nil
 			}
 		}
-		if !pause(ctx) {
+		if sleep.For(ctx, pollInterval) != nil {
 			return nil, fmt.Errorf("no node leads: %w", ctx.Err())
 		}
 	}
@@ -293,14 +294,4 @@ func (c *Cluster) Close() error {
 		return nil
 	}
 	return os.RemoveAll(c.Dir)
-}
-
-// pause waits before the next poll, and reports whether ctx still allows one.
-func pause(ctx context.Context) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(pollInterval):
-		return true
-	}
 }

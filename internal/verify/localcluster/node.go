@@ -12,6 +12,7 @@ import (
 	"syscall"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // Node is one server, running or not. Its methods are safe for concurrent use.
@@ -191,7 +192,7 @@ func (n *Node) WaitReady(ctx context.Context) error {
 		if err == nil {
 			return nil
 		}
-		if !pause(ctx) {
+		if sleep.For(ctx, pollInterval) != nil {
 			return fmt.Errorf("%s is not ready: %w; its log ends:\n%s", n.ID, ctx.Err(), n.LogTail())
 		}
 	}
