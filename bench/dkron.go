@@ -78,10 +78,12 @@ func checkLoopback(urls []string) error {
 }
 
 func (s *dkronSystem) start(ctx context.Context, binary string) (err error) {
-	if binary, err = filepath.Abs(binary); err != nil {
+	binary, err = filepath.Abs(binary)
+	if err != nil {
 		return err
 	}
-	if s.dir, err = os.MkdirTemp("", "dkron-bench-"); err != nil {
+	s.dir, err = os.MkdirTemp("", "dkron-bench-")
+	if err != nil {
 		return err
 	}
 	for range 9 {

@@ -103,7 +103,8 @@ func (b *bench) awaitRest(ctx context.Context, s *repriseSystem) (err error) {
 func (b *bench) busiestNode(ctx context.Context, s *repriseSystem, length time.Duration) (share float64, err error) {
 	before := make([]usage, len(s.Nodes))
 	for i, node := range s.Nodes {
-		if before[i], err = usageOf(ctx, node); err != nil {
+		before[i], err = usageOf(ctx, node)
+		if err != nil {
 			return 0, err
 		}
 	}

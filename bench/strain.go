@@ -43,7 +43,8 @@ func (b *bench) outage(ctx context.Context) error {
 		}
 		arrivals, caughtUp := b.witness.take(), 0
 		for i := range arrivals {
-			if arrivals[i].scheduled -= day.Microseconds(); arrivals[i].job == catchingUp {
+			arrivals[i].scheduled -= day.Microseconds()
+			if arrivals[i].job == catchingUp {
 				caughtUp++
 			}
 		}
@@ -91,7 +92,8 @@ func (b *bench) overload(ctx context.Context) error {
 			if err != nil {
 				return err
 			}
-			if response.Body.Close(); response.StatusCode == http.StatusTooManyRequests {
+			response.Body.Close()
+			if response.StatusCode == http.StatusTooManyRequests {
 				pushedBack++
 			}
 			if err := sleep.For(ctx, 130*time.Millisecond); err != nil {

@@ -93,7 +93,8 @@ func (b *bench) sustainedHTTP(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if curves[who] = tried; who == reprise {
+		curves[who] = tried
+		if who == reprise {
 			b.peak = best.rate
 		}
 		b.report(who, fmt.Sprintf("HTTP starts a second, held for %s", b.hold), "%d (p99 %s)", best.rate, ms(best.p99))

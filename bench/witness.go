@@ -47,7 +47,8 @@ func startWitness() (*witness, error) {
 	if err := syscall.Mkfifo(w.pipePath(), 0o600); err != nil {
 		return nil, err
 	}
-	if w.pipe, err = os.OpenFile(w.pipePath(), os.O_RDWR, 0); err != nil {
+	w.pipe, err = os.OpenFile(w.pipePath(), os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -28,7 +28,8 @@ func Edit(old *model.Workflow, definition *workflow.Workflow, now model.Time, ca
 	}
 	var before *Series
 	if old != nil {
-		if before, err = NewSeries(old.Path, old.Rules(), old.Schedule.Anchor, calendars); err != nil {
+		before, err = NewSeries(old.Path, old.Rules(), old.Schedule.Anchor, calendars)
+		if err != nil {
 			before = &Series{rules: old.Rules()} // a schedule that no longer compiles must still be mendable
 		}
 	}

@@ -115,7 +115,8 @@ func (p *planner) oldestToRun(newest model.Time) model.Time {
 	policy, window := cmp.Or(p.rules.Missed, workflow.MissedSkip), cmp.Or(time.Duration(p.rules.MissedWindow), defaultMissedWindow)
 	oldest := p.now.Add(-window)
 	if p.rules.At != "" {
-		if policy = cmp.Or(p.rules.Missed, workflow.MissedLatest); p.rules.MissedWindow == 0 {
+		policy = cmp.Or(p.rules.Missed, workflow.MissedLatest)
+		if p.rules.MissedWindow == 0 {
 			oldest = newest
 		}
 	}
@@ -168,7 +169,8 @@ func (p *planner) onTime() {
 func (p *planner) continuous() {
 	at := p.nextIncluded(p.now - 1)
 	if at != p.now {
-		if p.fire.Due = at; at != 0 && p.excluded != nil {
+		p.fire.Due = at
+		if at != 0 && p.excluded != nil {
 			p.fire.Due = min(at, p.now.Add(calendarRecheck))
 		}
 		return

@@ -103,7 +103,8 @@ func (s *Series) stretches(after, through model.Time) iter.Seq[stretch] {
 		for first := s.next(after); first != 0 && first <= through; {
 			excluded, until := s.excluded.At(first.Std())
 			part := s.between(first-1, min(through, model.TimeOf(until)))
-			if part.excluded = excluded; !yield(part) {
+			part.excluded = excluded
+			if !yield(part) {
 				return
 			}
 			first = s.next(part.last)
@@ -130,7 +131,8 @@ func (s *Series) Preview(cursor model.Time, n int) []time.Time {
 		n = min(n, 1)
 	}
 	for len(times) < n {
-		if cursor = s.nextIncluded(cursor); cursor == 0 {
+		cursor = s.nextIncluded(cursor)
+		if cursor == 0 {
 			break
 		}
 		times = append(times, s.due(cursor).Std())
@@ -177,7 +179,8 @@ func Head(span model.Span, n int) ([]model.Time, error) {
 	}
 	s, times := Series{table: table}, []model.Time{span.First}
 	for at := span.First; at < span.Last && len(times) < max(n, 2); times = append(times, at) {
-		if at = s.next(at); at == 0 || at > span.Last {
+		at = s.next(at)
+		if at == 0 || at > span.Last {
 			at = span.Last
 		}
 	}

@@ -63,7 +63,8 @@ type Client struct {
 func New(config Config) (*Client, error) {
 	c := &Client{current: new(atomic.Int64)}
 	for _, server := range config.Servers {
-		if server = strings.TrimSpace(server); server == "" {
+		server = strings.TrimSpace(server)
+		if server == "" {
 			continue
 		}
 		base, err := baseURL(server, config.TLS != nil)
@@ -99,7 +100,8 @@ func New(config Config) (*Client, error) {
 func baseURL(server string, secure bool) (string, error) {
 	full := server
 	if !strings.Contains(server, "://") {
-		if full = "http://" + server; secure {
+		full = "http://" + server
+		if secure {
 			full = "https://" + server
 		}
 	}

@@ -49,7 +49,8 @@ func (p Problem) String() string {
 	if p.Line > 0 {
 		place = strings.TrimPrefix(fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column), ":")
 	}
-	if place = cmp.Or(place, p.Location); place == "" {
+	place = cmp.Or(place, p.Location)
+	if place == "" {
 		return p.Message
 	}
 	return place + ": " + p.Message

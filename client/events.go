@@ -66,7 +66,8 @@ func readEvents(stream io.ReadCloser, position *string, yield func(Event, error)
 		case string(field) == "data":
 			data = value
 		case len(field) == 0 && len(value) == 0:
-			if *position = id; data == nil {
+			*position = id
+			if data == nil {
 				continue
 			}
 			var event Event
@@ -74,7 +75,8 @@ func readEvents(stream io.ReadCloser, position *string, yield func(Event, error)
 				yield(Event{}, fmt.Errorf("damaged event: %w", err))
 				return false
 			}
-			if data = nil; !yield(event, nil) {
+			data = nil
+			if !yield(event, nil) {
 				return false
 			}
 		}

@@ -34,7 +34,8 @@ tasks:
 	if _, err := c.Logs(ctx, os.Stdout, run.ID, "greet", &client.LogsOptions{Follow: true}); err != nil {
 		log.Fatal(err)
 	}
-	if run, err = c.WaitRun(ctx, run.ID, nil); err != nil {
+	run, err = c.WaitRun(ctx, run.ID, nil)
+	if err != nil {
 		log.Fatal(err)
 	}
 	fmt.Println(run.State)

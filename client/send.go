@@ -205,7 +205,8 @@ func (c *Client) try(ctx context.Context, server string, r request, header http.
 		return &response{header: resp.Header, stream: body}, true, nil
 	}
 	defer body.Close()
-	if resp.Body = body; resp.StatusCode >= http.StatusMultipleChoices {
+	resp.Body = body
+	if resp.StatusCode >= http.StatusMultipleChoices {
 		return nil, true, readError(resp)
 	}
 	data, err := io.ReadAll(body)

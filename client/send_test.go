@@ -165,7 +165,8 @@ func TestEventsResumeAfterTheLastWholeMessage(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if ids = append(ids, event.ID); len(ids) == 2 {
+		ids = append(ids, event.ID)
+		if len(ids) == 2 {
 			break
 		}
 	}

@@ -29,7 +29,8 @@ func (s *state) keepAudit(entry model.AuditRecord) {
 		kind, limit = s.auditRefusals, limits.AuditRefusals
 	}
 	s.trail.Set(entry.Seq, entry)
-	if kind.Insert(entry.Seq); kind.Len() > limit {
+	kind.Insert(entry.Seq)
+	if kind.Len() > limit {
 		oldest, _ := kind.PopMin()
 		s.trail.Delete(oldest)
 	}

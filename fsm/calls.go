@@ -54,7 +54,8 @@ func (s *state) listHeldCall(r *runRecord, i int, present bool) {
 		calls = newSet[taskKey]()
 		s.heldCalls[wait] = calls
 	}
-	if put(calls, keyOf(r.ID, i), present); calls.Len() == 0 {
+	put(calls, keyOf(r.ID, i), present)
+	if calls.Len() == 0 {
 		delete(s.heldCalls, wait)
 	}
 }

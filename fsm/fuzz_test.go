@@ -72,7 +72,8 @@ func exercise(t *testing.T, m *fsm.Machine) {
 		encoded := make([]command.Encoded, len(commands))
 		for i := range commands {
 			var err error
-			if encoded[i], err = commands[i].Encode(); err != nil {
+			encoded[i], err = commands[i].Encode()
+			if err != nil {
 				t.Fatal(err)
 			}
 		}

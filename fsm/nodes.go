@@ -131,7 +131,8 @@ func (s *state) drain(c *command.Drain) command.Outcome {
 	if node == nil {
 		return command.Refuse(command.NotFound, "there is no node %s", c.Node)
 	}
-	if node.Drained = c.Drained; c.Drained {
+	node.Drained = c.Drained
+	if c.Drained {
 		s.emitNode(node, "drained")
 	} else {
 		s.emitNode(node, "undrained")

@@ -37,7 +37,8 @@ func (s *state) raiseByOperator(c *command.Raise) command.Outcome {
 		if r == nil {
 			return noSuchRun(c.Run)
 		}
-		if root = s.rootOf(r); root.State.Ended() {
+		root = s.rootOf(r)
+		if root.State.Ended() {
 			return command.Refuse(command.Conflict, "run %s has ended: it is %s", root.ID, root.State)
 		}
 		listeners = s.listenersTo(c.Event, "", root.ID, root.level.owner)

@@ -99,7 +99,8 @@ func TestSuspensionPassesThroughBranchesAndJoins(t *testing.T) {
 					{name: a, command: fail then ok, strategy: skip}, {name: b, command: 10s}, {name: c, needs: b, command: ok},
 					{name: alert, needs: a, when: tasks.a.failed, command: ok}, {name: join, needs: [a, c], command: ok}]}`)
 				s.RunIs(1, "suspending: failed running pending pending pending")
-				if s.Wait(wait); wait == "20s" {
+				s.Wait(wait)
+				if wait == "20s" {
 					s.Outage("1h")
 					s.RunIs(1, "suspended: failed succeeded succeeded pending pending")
 					s.Says(s.Get(1).Cause, "task a failed")

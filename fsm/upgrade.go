@@ -39,7 +39,8 @@ func (v View) NotReadyFor(format uint32, members []string) (ids []string) {
 // NextFormat returns the format for the next entry: the cluster's, or ofNewCluster if it will be the first.
 func (m *Machine) NextFormat(ofNewCluster uint32) (format uint32) {
 	m.Read(func(v View) {
-		if format = v.Format(); v.s.Now == 0 {
+		format = v.Format()
+		if v.s.Now == 0 {
 			format = max(format, ofNewCluster)
 		}
 	})

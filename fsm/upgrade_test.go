@@ -69,7 +69,8 @@ func TestTheFormatRisesOnlyWhenEveryMemberIsReady(t *testing.T) {
 	} {
 		m := fsm.New()
 		applyAs(t, m, 1, append([]command.Command{reportFormat("n1", 2)}, c.before...)...)
-		if applyAs(t, m, 1, command.Command{RaiseFormat: &c.raise}); formatOf(m) != c.want {
+		applyAs(t, m, 1, command.Command{RaiseFormat: &c.raise})
+		if formatOf(m) != c.want {
 			t.Errorf("%s: the format is %d, want %d", name, formatOf(m), c.want)
 		}
 	}

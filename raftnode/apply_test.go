@@ -63,7 +63,8 @@ func TestConcurrentWritesAreReadableOnEveryNode(t *testing.T) {
 		writers.Go(func() {
 			word, reader := fmt.Sprint("w", i), c.up[c.ids[i%3]]
 			_, place, err := leader.Apply(deadline(t), []byte(word))
-			if err = errors.Join(err, reader.Sync(deadline(t))); err != nil {
+			err = errors.Join(err, reader.Sync(deadline(t)))
+			if err != nil {
 				t.Error(err)
 			} else if words := reader.state.all(); slices.Index(words, word)+1 != place {
 				t.Errorf("%s is not at place %v on %s", word, place, reader.ID())
@@ -180,7 +181,8 @@ func TestStrayClientsDoNotDisturbThePort(t *testing.T) {
 		conn, err := net.Dial("tcp", m.Address())
 		must(t, err)
 		t.Cleanup(func() { _ = conn.Close() })
-		if _, err = io.WriteString(conn, sent); err == nil && sent != "" {
+		_, err = io.WriteString(conn, sent)
+		if err == nil && sent != "" {
 			if answer, _ := io.ReadAll(conn); len(answer) > 0 {
 				t.Errorf("%q was answered with %q", sent, answer)
 			}

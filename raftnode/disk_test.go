@@ -41,7 +41,8 @@ func rewrite(t *testing.T, pattern string, change func([]byte) []byte) {
 	}
 	data, err := os.ReadFile(paths[0])
 	must(t, err)
-	if data = change(data); data == nil {
+	data = change(data)
+	if data == nil {
 		must(t, os.Remove(paths[0]))
 		return
 	}

@@ -98,7 +98,8 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 	if err := f.checkFreeSpace(cfg.disk.reserveBytes); err != nil {
 		return err
 	}
-	if f.snapshots, err = openSnapshots(f.dir, log); err != nil {
+	f.snapshots, err = openSnapshots(f.dir, log)
+	if err != nil {
 		return f.damaged(err)
 	}
 	path := filepath.Join(f.dir, logFile)
@@ -108,7 +109,8 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 	var report logReport
 	// The log is made first, so a crash during the first start can leave an empty one with no identity beside it.
 	if info, err := os.Stat(path); existed || (err == nil && info.Size() > 0) {
-		if report, err = verifyLog(path, f.snapshots.newest()); err != nil {
+		report, err = verifyLog(path, f.snapshots.newest())
+		if err != nil {
 			return f.damaged(err)
 		}
 	}
@@ -117,10 +119,12 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 			return err
 		}
 	}
-	if f.logs, err = openLog(path, cfg.disk); err != nil {
+	f.logs, err = openLog(path, cfg.disk)
+	if err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
 	}
-	if f.cachedLogs, err = raft.NewLogCache(limits.ProposalsInFlight, f.logs); err != nil {
+	f.cachedLogs, err = raft.NewLogCache(limits.ProposalsInFlight, f.logs)
+	if err != nil {
 		return err
 	}
 	if err := f.dropSuperseded(); err != nil {

@@ -117,7 +117,8 @@ func (p *proxy) pump(to, from net.Conn) {
 		n, err := from.Read(buf)
 		p.mu.Lock()
 		if p.budget > 0 {
-			if p.budget -= n; p.budget <= 0 {
+			p.budget -= n
+			if p.budget <= 0 {
 				p.mode = swallowing
 			}
 		}
@@ -266,7 +267,8 @@ func (c *cluster) leader(among ...string) (found member) {
 				ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
 				_, _, err := m.propose(ctx, nil)
 				cancel()
-				if found = m; err == nil {
+				found = m
+				if err == nil {
 					return true
 				}
 			}

@@ -61,7 +61,8 @@ func (l *link) send(commit uint64, request func() error) error {
 // record notes that the peer answered, or why it did not.
 func (l *link) record(err error) {
 	l.mu.Lock()
-	if l.failure = err; err == nil {
+	l.failure = err
+	if err == nil {
 		l.lastHeard = time.Now()
 	} else {
 		l.told = 0 // a peer that restarts has forgotten it
@@ -179,7 +180,8 @@ func boundAppend(req *raft.AppendEntriesRequest) Position {
 	end := Position{Index: req.PrevLogEntry, Term: req.PrevLogTerm}
 	size := 0
 	for i, entry := range req.Entries {
-		if size += len(entry.Data); size > limits.AppendBytes && i > 0 {
+		size += len(entry.Data)
+		if size > limits.AppendBytes && i > 0 {
 			req.Entries = req.Entries[:i]
 			break
 		}

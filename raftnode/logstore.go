@@ -51,7 +51,8 @@ func openLog(path string, disk diskOptions) (*logStore, error) {
 }
 
 func (s *logStore) bounds() (first, last uint64, err error) {
-	if first, err = s.FirstIndex(); err != nil {
+	first, err = s.FirstIndex()
+	if err != nil {
 		return 0, 0, err
 	}
 	last, err = s.LastIndex()

@@ -77,7 +77,8 @@ func (m *machine) Apply(entry *raft.Log) any {
 	var result any
 	if entry.Type == raft.LogCommand && len(entry.Data) > 0 {
 		var err error
-		if result, err = m.state.Apply(entry.Index, entry.Data); err != nil {
+		result, err = m.state.Apply(entry.Index, entry.Data)
+		if err != nil {
 			return outcome{err: m.halt(fmt.Errorf("log entry %d is not understood: %w", entry.Index, err))}
 		}
 	}

@@ -89,7 +89,8 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 	}
 	n.localBarriers.call = n.commitBarrier
 	n.readIndexes.call = n.fetchReadIndex
-	if n.folder, err = openFolder(cfg, n.throttled); err != nil {
+	n.folder, err = openFolder(cfg, n.throttled)
+	if err != nil {
 		return nil, err
 	}
 	n.ctx, n.stop = context.WithCancel(context.Background())
@@ -104,7 +105,8 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 }
 
 func (n *Node) start(state StateMachine) (err error) {
-	if n.port, err = listen(n); err != nil {
+	n.port, err = listen(n)
+	if err != nil {
 		return err
 	}
 	if n.cfg.Advertise == "" {
@@ -119,7 +121,8 @@ func (n *Node) start(state StateMachine) (err error) {
 	n.machine.onHalt = n.fail
 	n.transport = newTransport(n)
 	n.server, n.client = n.newHTTPServer(), n.newHTTPClient()
-	if n.raft, err = n.startRaft(); err != nil {
+	n.raft, err = n.startRaft()
+	if err != nil {
 		return errors.Join(err, n.transport.Close())
 	}
 	own, isMember := n.serverOf(n.cfg.ID)

@@ -127,7 +127,8 @@ func (p *port) greet(ctx context.Context, address string, g greeting, via lane) 
 	}
 	keep := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var answer reply
-	if err = writeFrame(conn, g); err == nil {
+	err = writeFrame(conn, g)
+	if err == nil {
 		answer, err = readFrame[reply](conn)
 	}
 	switch {

@@ -33,7 +33,8 @@ func TestRaftStandsOnlyAfterItsTimeoutWhichCanBeLowered(t *testing.T) {
 	b := newBare(t, "a").start()
 	b.wantNotes("set CurrentTerm")
 	time.Sleep(moment)
-	if b.wantNotes(); b.raft.State() != raft.Follower {
+	b.wantNotes()
+	if b.raft.State() != raft.Follower {
 		t.Fatalf("the only voter is %s", b.raft.State())
 	}
 	b.config.LeaderLeaseTimeout = leastHeartbeat
@@ -71,7 +72,8 @@ func TestRaftCountsAHeartbeatAsContact(t *testing.T) {
 	if !b.raft.LastContact().IsZero() {
 		t.Error("there was contact before any request")
 	}
-	if b.accepts(Position{}, 0); b.raft.LastContact().Before(before) {
+	b.accepts(Position{}, 0)
+	if b.raft.LastContact().Before(before) {
 		t.Error("a heartbeat is no contact")
 	}
 }
@@ -178,7 +180,8 @@ func TestRaftCountsOnlyTheEntriesLeftInARequest(t *testing.T) {
 	for range 5 {
 		last = b.raft.Apply([]byte("x"), 0)
 	}
-	if must(t, last.Error()); delivered.Load() != last.Index() || shortened.Load() == 0 {
+	must(t, last.Error())
+	if delivered.Load() != last.Index() || shortened.Load() == 0 {
 		t.Errorf("entry %d is committed with %d delivered and %d held back", last.Index(), delivered.Load(), shortened.Load())
 	}
 }
@@ -378,7 +381,8 @@ func TestRaftLeavesExtensionsEmptyAndBoltStoresThem(t *testing.T) {
 		var entry, stored raft.Log
 		must(t, b.GetLog(index+1, &entry))
 		entry.Extensions = append(entry.Extensions, "sum"...)
-		if must(t, errors.Join(store.StoreLog(&entry), store.GetLog(entry.Index, &stored))); string(stored.Extensions) != "sum" {
+		must(t, errors.Join(store.StoreLog(&entry), store.GetLog(entry.Index, &stored)))
+		if string(stored.Extensions) != "sum" {
 			t.Errorf("entry %d has the extensions %q", entry.Index, stored.Extensions)
 		}
 	}

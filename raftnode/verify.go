@@ -35,7 +35,8 @@ func verifyLog(path string, snapshot snapshotInfo) (report logReport, err error)
 			err = fmt.Errorf("%s: %w", logFile, err)
 		}
 	}()
-	if report.endInDoubt, err = verifyCommitRecords(path); err != nil {
+	report.endInDoubt, err = verifyCommitRecords(path)
+	if err != nil {
 		return report, err
 	}
 	bolt, err := raftboltdb.New(raftboltdb.Options{Path: path, BoltOptions: &bbolt.Options{ReadOnly: true, Timeout: time.Second}})

@@ -29,7 +29,8 @@ func (p *pass) fire() (all bool) {
 			p.wakeAt(w.Schedule.Due)
 			break
 		}
-		if planned++; planned > firingsPerPass {
+		planned++
+		if planned > firingsPerPass {
 			return false
 		}
 		p.plan(w)
@@ -38,7 +39,8 @@ func (p *pass) fire() (all bool) {
 		if w.Schedule.Due >= p.watchedSince {
 			break
 		}
-		if planned++; planned > restoresPerPass {
+		planned++
+		if planned > restoresPerPass {
 			return false
 		}
 		p.plan(w)
@@ -68,7 +70,8 @@ func (p *pass) catchUp() {
 	}
 	p.catchUpFrom = 0
 	for w, span := range p.view.CatchingUp(from) {
-		if budget--; budget < 0 {
+		budget--
+		if budget < 0 {
 			p.catchUpFrom = w.ID
 			return
 		}

@@ -34,7 +34,8 @@ func (p *progress) propose(ctx context.Context, log Log, commands []command.Comm
 func (p *progress) note(refusal error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.refusal = refusal; refusal == nil {
+	p.refusal = refusal
+	if refusal == nil {
 		p.at = time.Now()
 	}
 }

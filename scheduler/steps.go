@@ -75,7 +75,8 @@ func (s *Scheduler) takeTurn(workflow model.WorkflowID, clock func() time.Time, 
 		budget := &expression.Budget{Limit: allowed}
 		proceed, bytes := scope.Evaluate(read, next.task, next.revision, model.TimeOf(clock()), budget)
 		t.load = t.plus(load{1, min(budget.Spent, allowed), bytes})
-		if t.costly = budget.Exhausted() && allowed < limits.StepWork; t.costly {
+		t.costly = budget.Exhausted() && allowed < limits.StepWork
+		if t.costly {
 			break
 		}
 		if proceed != nil {
@@ -102,7 +103,8 @@ func (s *Scheduler) takeRound(clock func() time.Time, allowed int) (turns []turn
 			s.nextTurn, wrapped = 0, true
 			continue
 		}
-		if s.nextTurn = next.workflow + 1; !s.putAside[next.workflow] {
+		s.nextTurn = next.workflow + 1
+		if !s.putAside[next.workflow] {
 			t := s.takeTurn(next.workflow, clock, allowed)
 			turns, total = append(turns, t), total.plus(t.load)
 		}

@@ -59,7 +59,8 @@ func (l *leader) Propose(_ context.Context, commands ...command.Command) (_ []co
 	}
 	encoded := make([]command.Encoded, len(commands))
 	for i := range commands {
-		if encoded[i], err = commands[i].Encode(); err != nil {
+		encoded[i], err = commands[i].Encode()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -98,7 +99,8 @@ func (l *leader) await(holds func(fsm.View) bool) {
 	timeout := time.After(time.Minute)
 	for {
 		changed, done := l.machine.Changed(), false
-		if l.machine.Read(func(view fsm.View) { done = holds(view) }); done {
+		l.machine.Read(func(view fsm.View) { done = holds(view) })
+		if done {
 			return
 		}
 		select {

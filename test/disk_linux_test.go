@@ -73,7 +73,8 @@ func (d *slowDisk) serve(ctx context.Context) {
 	}
 	for ctx.Err() == nil {
 		ready := []unix.PollFd{{Fd: int32(d.listener), Events: unix.POLLIN}}
-		if _, _ = unix.Poll(ready, 100); ready[0].Revents&unix.POLLHUP != 0 { // an interrupted poll is repeated
+		_, _ = unix.Poll(ready, 100)
+		if ready[0].Revents&unix.POLLHUP != 0 { // an interrupted poll is repeated
 			return
 		}
 		// These are struct seccomp_notif and struct seccomp_notif_resp.

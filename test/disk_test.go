@@ -87,7 +87,8 @@ func TestDamagedFileIsRefusedAndTheAdviceWorks(t *testing.T) {
 				victim.Kill()
 				for _, path := range filesNamed(victim, file) {
 					data, err := os.ReadFile(path)
-					if err = errors.Join(err, os.WriteFile(path, bytes.ReplaceAll(data, []byte("drill"), []byte("drull")), 0o600)); err != nil {
+					err = errors.Join(err, os.WriteFile(path, bytes.ReplaceAll(data, []byte("drill"), []byte("drull")), 0o600))
+					if err != nil {
 						return err
 					}
 				}

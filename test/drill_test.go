@@ -80,7 +80,8 @@ func TestDrillPassesEveryPlainScenario(t *testing.T) {
 			cmd.Env = append(cmd.Env, "REPRISE_SERVER=not a URL") // the variable must not make the drill live
 			printed, err := cmd.Output()
 			var report drill.Report
-			if err = errors.Join(err, json.Unmarshal(printed, &report)); err != nil {
+			err = errors.Join(err, json.Unmarshal(printed, &report))
+			if err != nil {
 				t.Fatalf("%v\n%s", err, printed)
 			}
 			if !report.Passed || len(report.Faults) != len(names) || report.Runs.Made == 0 || report.Runs.Missed == 0 || report.Writes == 0 {
@@ -107,7 +108,8 @@ func TestDrillFailsAClusterThatBreaksItsWord(t *testing.T) {
 			runs, err := api.ListRuns(ctx, &client.RunsOptions{Workflow: "drill/cron-missed-all"})
 			if err == nil && len(runs.Items) > 0 {
 				at := runs.Items[0].ScheduledAt.Format(time.RFC3339)
-				if _, err = api.Backfill(ctx, "drill/cron-missed-all", client.BackfillRequest{From: at, To: at, Force: true}); err == nil {
+				_, err = api.Backfill(ctx, "drill/cron-missed-all", client.BackfillRequest{From: at, To: at, Force: true})
+				if err == nil {
 					return nil
 				}
 			}
@@ -138,7 +140,8 @@ func TestInterruptedDrillLeavesNothing(t *testing.T) {
 	t.Parallel()
 	cmd, temporary := drillCommand(t, "--scenario", "handover,leader-freeze", "--duration", "1h")
 	progress, err := cmd.StderrPipe()
-	if err = errors.Join(err, cmd.Start()); err != nil {
+	err = errors.Join(err, cmd.Start())
+	if err != nil {
 		t.Fatal(err)
 	}
 	for lines := bufio.NewScanner(progress); lines.Scan() && !strings.Contains(lines.Text(), "handover"); {

@@ -50,15 +50,18 @@ func (l *accessLog) perform(ctx context.Context, api *client.Client, write bool)
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
 	a, call := access{write: write}, time.Since(l.began)
-	var pool *client.Pool
 	var err error
 	if write {
 		a.value = int(l.last.Add(1))
 		_, err = api.PutPool(ctx, workflow.Pool{Name: "register", Limit: a.value})
-	} else if pool, err = api.Pool(ctx, "register"); err == nil {
-		a.value = pool.Limit
-	} else if client.StatusOf(err) != http.StatusNotFound {
-		return
+	} else {
+		var pool *client.Pool
+		pool, err = api.Pool(ctx, "register")
+		if err == nil {
+			a.value = pool.Limit
+		} else if client.StatusOf(err) != http.StatusNotFound {
+			return
+		}
 	}
 	operation := porcupine.Operation{Input: a, Call: int64(call), Return: int64(time.Since(l.began))}
 	if write && err != nil {

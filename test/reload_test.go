@@ -265,7 +265,8 @@ func TestAStopCallsOffAReloadAndIgnoresTheNext(t *testing.T) {
 	close(letGo)
 	<-node.Exited()
 	c.startAll()
-	if c.settles(id, client.RunSucceeded); c.logged(node, "reloaded=true") > 0 {
+	c.settles(id, client.RunSucceeded)
+	if c.logged(node, "reloaded=true") > 0 {
 		t.Error("the server was replaced")
 	}
 }

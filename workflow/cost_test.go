@@ -45,7 +45,8 @@ func TestSmallFilesCannotMultiplyTheWorkOfChecking(t *testing.T) {
 		var err error
 		taken := allocatedBy(func() {
 			var bundle *Bundle
-			if bundle, err = Parse("w.yaml", []byte(c.file)); err != nil {
+			bundle, err = Parse("w.yaml", []byte(c.file))
+			if err != nil {
 				return
 			}
 			checker := NewChecker(func(string) *Workflow { return bundle.Workflows[0] })

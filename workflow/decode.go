@@ -24,7 +24,8 @@ type decoder struct {
 }
 
 func (d *decoder) decode(node *yaml.Node, out reflect.Value) {
-	if node = d.reach(node); node != nil {
+	node = d.reach(node)
+	if node != nil {
 		d.fill(node, out)
 	}
 }
@@ -60,7 +61,8 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 		}
 		return true
 	case *ExitCodes:
-		if target.Any = bare && strings.EqualFold(node.Value, "any"); !target.Any {
+		target.Any = bare && strings.EqualFold(node.Value, "any")
+		if !target.Any {
 			d.list(node, reflect.ValueOf(&target.Codes).Elem())
 		}
 		return true

@@ -80,7 +80,8 @@ func (p *parser) parse(data []byte) error {
 // documentsIn reads a document or a list of them. The kind is "" unless the list implies one.
 func (p *parser) documentsIn(node *yaml.Node, kind string) {
 	for _, item := range p.items(p.reach(node)) {
-		if item = p.reach(item); item == nil {
+		item = p.reach(item)
+		if item == nil {
 			continue
 		}
 		before := len(p.problems)
@@ -106,7 +107,8 @@ func isBundle(entries []entry) bool {
 
 // readDocument validates a document only if there are no more problems than before it was read.
 func (p *parser) readDocument(node *yaml.Node, entries []entry, kind string, before int) {
-	if p.documents++; p.documents > limits.DocumentsPerApply {
+	p.documents++
+	if p.documents > limits.DocumentsPerApply {
 		p.exhaust(node, tooManyDocuments)
 		return
 	}

@@ -115,7 +115,8 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	for err == nil {
 		var document yaml.Node
-		if err = loader.Load(&document); err == nil && len(document.Content) > 0 && !visit(document.Content[0]) {
+		err = loader.Load(&document)
+		if err == nil && len(document.Content) > 0 && !visit(document.Content[0]) {
 			return nil
 		}
 	}
@@ -153,7 +154,8 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 // linesUpTo returns a line, counted from 1, and the two before it.
 func linesUpTo(text []byte, last int) (lines [][]byte) {
 	for line := range bytes.Lines(text) {
-		if last--; last < 0 {
+		last--
+		if last < 0 {
 			break
 		} else if last < 3 {
 			lines = append(lines, line)

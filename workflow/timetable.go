@@ -23,13 +23,15 @@ func (s *Schedule) Timetable(applied time.Time) (calendar.Timetable, error) {
 	}
 	var start, end time.Time
 	if s.Start != "" {
-		if start, err = calendar.ParseMoment(string(s.Start), zone); err != nil {
+		start, err = calendar.ParseMoment(string(s.Start), zone)
+		if err != nil {
 			return nil, inKey("start", err)
 		}
 		applied = start
 	}
 	if s.End != "" {
-		if end, err = calendar.ParseEnd(string(s.End), zone); err != nil {
+		end, err = calendar.ParseEnd(string(s.End), zone)
+		if err != nil {
 			return nil, inKey("end", err)
 		}
 		if end.Before(start) {

@@ -73,7 +73,8 @@ func (v *validator) checkURL(at place, text string, names templateNames) {
 	var err error
 	for _, sample := range []string{"1", ""} {
 		filled, malformed := template.Expand(text, func(string) (string, bool) { return sample, true }, nil)
-		if err = checkAddress(filled); err == nil || malformed != nil {
+		err = checkAddress(filled)
+		if err == nil || malformed != nil {
 			return
 		}
 	}

@@ -103,7 +103,8 @@ func (f *family) checkTriggers() {
 			return
 		}
 		seen[path] = true
-		if w = f.lookup(path); w == nil && len(chain) == 2 {
+		w = f.lookup(path)
+		if w == nil && len(chain) == 2 {
 			f.failf(at, "%q does not exist; apply it first, or with this one", path)
 		}
 	}

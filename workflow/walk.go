@@ -94,7 +94,8 @@ func (w *walker) mergedEntries(mapping *yaml.Node, depth int) []entry {
 			w.failf(key, `a key must be a word; put text that begins with "{" in quotes`)
 		case key.Tag == tagMerge:
 			for _, item := range w.items(w.reach(value)) {
-				if item = w.reach(item); item != nil {
+				item = w.reach(item)
+				if item != nil {
 					merges = append(merges, item)
 				}
 			}
@@ -152,7 +153,8 @@ func (w *walker) locate(node *yaml.Node, at place) position {
 			break
 		}
 		where = positionOf(found.key)
-		if node = w.reach(found.value); node == nil {
+		node = w.reach(found.value)
+		if node == nil {
 			break
 		}
 	}

@@ -13,7 +13,8 @@ import (
 func (b *Bundle) Warnings() (warnings []string) {
 	for _, w := range b.Workflows {
 		for _, doubt := range w.doubts() {
-			if warnings = append(warnings, w.subject()+": "+doubt.message); len(warnings) == limits.ProblemsReported {
+			warnings = append(warnings, w.subject()+": "+doubt.message)
+			if len(warnings) == limits.ProblemsReported {
 				return warnings
 			}
 		}

@@ -40,7 +40,8 @@ func (l *load) run() (before, after int, err error) {
 		return 0, 0, err
 	}
 	defer db.Close()
-	if before, err = l.claim(db, source); err != nil {
+	before, err = l.claim(db, source)
+	if err != nil {
 		return 0, 0, err
 	}
 	for range before {

@@ -29,11 +29,13 @@ func run() error {
 	}
 	l.file, l.database, l.delimiter = pflag.Arg(0), pflag.Arg(1), []rune(*delimiter)[0]
 	var err error
-	if l.token, err = strconv.ParseInt(os.Getenv("REPRISE_FENCING_TOKEN"), 10, 64); err != nil {
+	l.token, err = strconv.ParseInt(os.Getenv("REPRISE_FENCING_TOKEN"), 10, 64)
+	if err != nil {
 		return errors.New("REPRISE_FENCING_TOKEN is not a number: run this as the runner of a mapping task")
 	}
 	if saved := os.Getenv("REPRISE_CHECKPOINT"); saved != "" {
-		if l.checkpoint, err = strconv.Atoi(saved); err != nil {
+		l.checkpoint, err = strconv.Atoi(saved)
+		if err != nil {
 			return fmt.Errorf("the checkpoint %q is not a count of rows", saved)
 		}
 	}

@@ -53,7 +53,8 @@ func (s *source) readHeader() error {
 		return s.fault("the header %q is one column; set --delimiter", header[0])
 	}
 	for i, name := range header {
-		if header[i] = strings.TrimSpace(name); header[i] == "" || strings.Contains(name, "\r") {
+		header[i] = strings.TrimSpace(name)
+		if header[i] == "" || strings.Contains(name, "\r") {
 			return s.fault("column %d needs a name of one line; the first row must be the header", i+1)
 		}
 	}

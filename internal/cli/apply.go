@@ -40,7 +40,8 @@ can be restarted but not recovered; apply names those runs before it changes any
 		foreseen := report.UnknownRuns
 		warnOfUnknownRuns(out.notes, foreseen)
 		if !*dryRun {
-			if report, err = api.Apply(ctx, files, nil); err != nil {
+			report, err = api.Apply(ctx, files, nil)
+			if err != nil {
 				return err
 			}
 			// A run may have been aborted between the two requests.
@@ -116,7 +117,8 @@ func newExportCommand() *cobra.Command {
 		}
 		bundle := &workflow.Bundle{}
 		if len(file) > 0 {
-			if bundle, err = workflow.Parse("export", file); err != nil {
+			bundle, err = workflow.Parse("export", file)
+			if err != nil {
 				return err
 			}
 		}

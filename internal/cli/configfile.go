@@ -75,13 +75,15 @@ func onlyDocument(text []byte) (settings *yaml.Node, err error) {
 	loader, err := yaml.NewLoader(bytes.NewReader(text))
 	for err == nil {
 		var document yaml.Node
-		if err = loader.Load(&document); err != nil || len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
+		err = loader.Load(&document)
+		if err != nil || len(document.Content) == 0 || document.Content[0].ShortTag() == "!!null" {
 			continue
 		}
 		if settings != nil {
 			return nil, errors.New("there is more than one YAML document")
 		}
-		if settings = document.Content[0]; settings.Kind != yaml.MappingNode {
+		settings = document.Content[0]
+		if settings.Kind != yaml.MappingNode {
 			return nil, errors.New("write the settings as lines of key: value, as in data-dir: /var/lib/reprise")
 		}
 	}
@@ -102,7 +104,8 @@ func setFromYAML(flag pflag.Value, value *yaml.Node) error {
 		return setScalar(flag, value)
 	case value.Kind == yaml.SequenceNode && (takesList || takesPairs):
 		for _, item := range value.Content {
-			if item = unaliased(item); item.Kind != yaml.ScalarNode {
+			item = unaliased(item)
+			if item.Kind != yaml.ScalarNode {
 				return errors.New("each item must be a single value")
 			}
 			if err := flag.Set(item.Value); err != nil {

@@ -55,7 +55,8 @@ func clientConfig(cmd *cobra.Command) (client.Config, error) {
 		if err != nil {
 			return config, fmt.Errorf("--token-file: %w", err)
 		}
-		if config.Token = strings.TrimSpace(string(text)); len(strings.Fields(config.Token)) != 1 {
+		config.Token = strings.TrimSpace(string(text))
+		if len(strings.Fields(config.Token)) != 1 {
 			return config, fmt.Errorf("--token-file: %s must hold one token and nothing else", path)
 		}
 	}
@@ -64,7 +65,8 @@ func clientConfig(cmd *cobra.Command) (client.Config, error) {
 		if err != nil {
 			return config, fmt.Errorf("--ca-file: %w", err)
 		}
-		if config.TLS = (&tls.Config{RootCAs: x509.NewCertPool()}); !config.TLS.RootCAs.AppendCertsFromPEM(authority) {
+		config.TLS = (&tls.Config{RootCAs: x509.NewCertPool()})
+		if !config.TLS.RootCAs.AppendCertsFromPEM(authority) {
 			return config, fmt.Errorf("--ca-file: %s holds no PEM certificate", path)
 		}
 	}

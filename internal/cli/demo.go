@@ -84,7 +84,8 @@ func (d *demo) run(ctx context.Context, config localcluster.Config) (err error) 
 	d.out.linef("Starting three nodes...")
 	starting, cancel := context.WithTimeout(ctx, demoStartWait)
 	defer cancel()
-	if d.cluster, err = localcluster.Start(starting, config); err != nil {
+	d.cluster, err = localcluster.Start(starting, config)
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.cluster.Close()) }()
@@ -125,7 +126,8 @@ func startExamples(ctx context.Context, api *client.Client) (map[string]client.R
 	files := make([]client.File, len(names))
 	for i, name := range names {
 		files[i].Name = name
-		if files[i].Data, err = examples.Files.ReadFile(name); err != nil {
+		files[i].Data, err = examples.Files.ReadFile(name)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -107,7 +107,8 @@ func (f *drillFlags) run(cmd *cobra.Command) error {
 	if report == nil {
 		return err
 	}
-	if err = errors.Join(err, out.result(report, func() { printDrill(out, report) }), f.writePage(report)); err == nil && !report.Passed {
+	err = errors.Join(err, out.result(report, func() { printDrill(out, report) }), f.writePage(report))
+	if err == nil && !report.Passed {
 		return exitWith(exitFailure)
 	}
 	return err
@@ -137,7 +138,8 @@ func (f *drillFlags) check(cmd *cobra.Command) error {
 		return usagef("--html: there is no folder %s", filepath.Dir(f.html))
 	}
 	if f.Binary != "" && !f.live {
-		if f.Binary, err = exec.LookPath(f.Binary); err != nil {
+		f.Binary, err = exec.LookPath(f.Binary)
+		if err != nil {
 			return usagef("--binary: %v", err)
 		}
 	}

@@ -57,7 +57,8 @@ func (f *fileFlag) read(args []string) ([]client.File, error) {
 			if err != nil {
 				return nil, err
 			}
-			if room -= int64(len(file.Data)); room < 0 {
+			room -= int64(len(file.Data))
+			if room < 0 {
 				return nil, fmt.Errorf("%s: the files of one apply may hold %d MiB together", file.Name, limits.FileBytes>>20)
 			}
 			files = append(files, file)

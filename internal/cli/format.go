@@ -42,7 +42,8 @@ func zoneNamed(name string) *time.Location {
 // roughly prints a duration with the precision that a reader wants.
 func roughly(d time.Duration) string {
 	unit := time.Millisecond
-	switch d = max(d, 0); {
+	d = max(d, 0)
+	switch {
 	case d >= 24*time.Hour:
 		unit = time.Hour
 	case d >= time.Hour:

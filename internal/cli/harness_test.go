@@ -118,7 +118,8 @@ func (term *terminal) background(stdin string, args ...string) *job {
 
 func (j *job) exits(code int) *job {
 	j.stdout.t.Helper()
-	if <-j.done; j.code != code {
+	<-j.done
+	if j.code != code {
 		j.stdout.t.Fatalf("exit %d, want %d\nstdout:\n%s\nstderr:\n%s", j.code, code, j.stdout, j.stderr)
 	}
 	return j

@@ -39,11 +39,13 @@ func importCommand(cmd *cobra.Command, read importFunc) *cobra.Command {
 	flags.BoolVar(&options.Active, "active", false, "do not pause the schedules")
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if *timezone != "" {
-			if options.Zone, err = calendar.Zone(*timezone); err != nil {
+			options.Zone, err = calendar.Zone(*timezone)
+			if err != nil {
 				return usagef("--timezone: %w", err)
 			}
 		} else {
-			if options.Zone, err = importer.HostZone(); err != nil {
+			options.Zone, err = importer.HostZone()
+			if err != nil {
 				return fmt.Errorf("%w; give --timezone", err)
 			}
 		}

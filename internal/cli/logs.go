@@ -124,7 +124,8 @@ func (l *logReader) copyAll(ctx context.Context) error {
 			stopWatching()
 		}
 	}
-	if visit(run); l.follow && watching.Err() == nil {
+	visit(run)
+	if l.follow && watching.Err() == nil {
 		_, err = l.api.WaitRun(watching, l.run, &client.WaitOptions{Progress: visit})
 		if failure == nil && !l.finished(run) {
 			failure = err

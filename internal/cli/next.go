@@ -70,7 +70,8 @@ func previewCron(out *printer, expression, timezone, after string, count int) er
 	var times []time.Time
 	for range count {
 		var found bool
-		if t, found = timetable.Next(t); !found {
+		t, found = timetable.Next(t)
+		if !found {
 			break
 		}
 		times = append(times, t)

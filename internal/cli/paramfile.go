@@ -22,7 +22,8 @@ func withParamFile(cmd *cobra.Command, api *client.Client, path, name string, gi
 		Definition: func(name string) (*workflow.Workflow, error) { return api.Definition(cmd.Context(), name) },
 	}
 	var err error
-	if target.Workflow, err = target.Definition(name); err != nil {
+	target.Workflow, err = target.Definition(name)
+	if err != nil {
 		return nil, err
 	}
 	result, err := paramfile.Read(path, target, func(path string) ([]byte, error) { return readParamFile(cmd, path) })

@@ -44,7 +44,8 @@ func newSecretGenerateCommand() *cobra.Command {
 				return err
 			}
 			_, err = fmt.Fprintln(file, peertls.NewSecret())
-			if err = errors.Join(err, file.Close()); err == nil {
+			err = errors.Join(err, file.Close())
+			if err == nil {
 				printerTo(cmd.ErrOrStderr()).linef("Wrote %s. Copy it to every node, and give it as --cluster-secret-file.", path)
 			}
 			return err

@@ -96,7 +96,8 @@ func (p *printer) table(t *table) {
 	for _, row := range t.rows {
 		var line []cell
 		for i, c := range row {
-			if line = append(line, c); i < len(row)-1 {
+			line = append(line, c)
+			if i < len(row)-1 {
 				line = append(line, plain(strings.Repeat(" ", widths[i]-columns(c.text)+2)))
 			}
 		}

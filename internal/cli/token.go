@@ -137,7 +137,8 @@ func newAuditCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if page.Items = append(page.Items, record); len(page.Items) == most {
+			page.Items = append(page.Items, record)
+			if len(page.Items) == most {
 				break
 			}
 		}

@@ -87,7 +87,8 @@ func expandRecipients(recipients []string, lookup func(string) (string, bool)) (
 		if err != nil && fault == nil {
 			fault = fmt.Errorf("%w: %w", ErrDestination, err)
 		}
-		if all = append(all, addresses...); len(all) > limits.MailRecipients {
+		all = append(all, addresses...)
+		if len(all) > limits.MailRecipients {
 			return nil, fmt.Errorf("%w: more than %d recipients", ErrDestination, limits.MailRecipients)
 		}
 	}

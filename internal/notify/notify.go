@@ -66,7 +66,8 @@ func New(smtp SMTP, secretsDir string) (*Sender, error) {
 	if smtp.Addr == "" {
 		return s, nil
 	}
-	if s.relay, err = newRelay(smtp); err != nil {
+	s.relay, err = newRelay(smtp)
+	if err != nil {
 		return nil, err
 	}
 	return s, nil

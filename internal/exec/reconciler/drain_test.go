@@ -27,7 +27,8 @@ func TestADrainLetsACommandFinishAndThenGivesUpTheLease(t *testing.T) {
 	}
 	letGo()
 	wait()
-	if r.wantState(id, model.TaskSucceeded); r.node().Leased {
+	r.wantState(id, model.TaskSucceeded)
+	if r.node().Leased {
 		t.Error("the lease was kept")
 	}
 }

@@ -107,10 +107,12 @@ func TestALeaseLastsItsLengthFromTheSending(t *testing.T) {
 	if !b.tasksRunUntil.Equal(end) {
 		t.Errorf("tasks may run until %s, want %s", b.tasksRunUntil, end)
 	}
-	if b.now = end.Add(-time.Millisecond); !h.Valid() {
+	b.now = end.Add(-time.Millisecond)
+	if !h.Valid() {
 		t.Error("the lease ends early")
 	}
-	if b.now = end; h.Valid() {
+	b.now = end
+	if h.Valid() {
 		t.Error("the lease outlasts its length")
 	}
 	if most := leaseLength / 3; h.Interval() > most {
@@ -143,7 +145,8 @@ func TestANodeThatWasGivenUpIsReachableAfterOneRenewal(t *testing.T) {
 	if !givenUp() {
 		t.Error("the node does not notice that it was given up")
 	}
-	if b.must(h.Renew(t.Context())); givenUp() {
+	b.must(h.Renew(t.Context()))
+	if givenUp() {
 		t.Error("the node is still given up")
 	}
 }
@@ -169,13 +172,15 @@ func TestOnlyABootOnTheSameFolderTakesOverALiveLease(t *testing.T) {
 			b.must(b.Sync(t.Context()))
 			h := b.boot(model.NewBoot(1, 2), c.unseen)
 			if c.waits {
-				if b.wantNoLease(h); len(b.entries) != 1 {
+				b.wantNoLease(h)
+				if len(b.entries) != 1 {
 					t.Error("it writes to the log while it waits")
 				}
 				b.expire()
 				b.must(b.Sync(t.Context()))
 			}
-			if b.must(h.Renew(t.Context())); !h.Valid() {
+			b.must(h.Renew(t.Context()))
+			if !h.Valid() {
 				t.Error("it has no lease")
 			}
 		})
@@ -201,7 +206,8 @@ func TestAStoppingNodeSaysSoInItsRenewal(t *testing.T) {
 	b := newLeaseBench(t)
 	l := &lease{holder: b.boot(model.NewBoot(1, 1), 0)}
 	l.announceStop()
-	if b.must(l.holder.Renew(t.Context())); !b.record().Profile.Stopping {
+	b.must(l.holder.Renew(t.Context()))
+	if !b.record().Profile.Stopping {
 		t.Error("the state does not show the node as stopping")
 	}
 }

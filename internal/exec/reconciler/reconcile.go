@@ -70,7 +70,8 @@ func (c *Reconciler) Reconcile(view View, leased bool) (orders Orders) {
 			}
 			orders.Begin = append(orders.Begin, assignment(view.ClusterID(), r, ref.Task, values[r.ID]))
 		}
-		if c.begun[token] = r.Tasks[ref.Task].Last().Abort; c.begun[token] {
+		c.begun[token] = r.Tasks[ref.Task].Last().Abort
+		if c.begun[token] {
 			orders.Abort = append(orders.Abort, token)
 		}
 	}

@@ -24,7 +24,8 @@ func TestAResultIsKeptAndResentUntilItIsAcknowledged(t *testing.T) {
 	}
 	r.disturb(nil, nil)
 	r.until("it is acknowledged", func() bool { return len(e.Unreported()) == 0 })
-	if r.wantState(id, model.TaskSucceeded); r.task(id).Tried != 1 {
+	r.wantState(id, model.TaskSucceeded)
+	if r.task(id).Tried != 1 {
 		t.Errorf("the task is %+v", r.task(id))
 	}
 }
@@ -60,7 +61,8 @@ func TestACheckpointIsDroppedOnceItsAttemptIsOver(t *testing.T) {
 		t.Error("it is sent beside the result, which carries it")
 	}
 	r.must(reports.sendOnce(t.Context()))
-	if reports.save(save); len(reports.unsaved()) > 0 || len(reports.checkpoints) > 0 {
+	reports.save(save)
+	if len(reports.unsaved()) > 0 || len(reports.checkpoints) > 0 {
 		t.Error("it is kept for an attempt that has ended")
 	}
 }

@@ -50,7 +50,8 @@ func TestCommandOutcomes(t *testing.T) {
 		{workflow.Task{Mapping: &workflow.Mapping{Runner: "spark"}}, OtherError, 0, `no runner named "spark"`},
 	} {
 		got := r.Run(t.Context(), attemptOf(c.task))
-		if expect(t, got, c.outcome, c.message); got.ExitCode != c.code {
+		expect(t, got, c.outcome, c.message)
+		if got.ExitCode != c.code {
 			t.Errorf("%q: exit code %d, want %d", c.message, got.ExitCode, c.code)
 		}
 	}
@@ -93,7 +94,8 @@ func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
 			ofTask, ofWorkflow := attemptOf(workflow.Task{Command: command, Dir: c.dir, Env: map[string]string{"PATH": c.path}}), attemptOf(workflow.Task{Command: command, Dir: c.dir})
 			ofWorkflow.Env = map[string]string{"PATH": c.path}
 			for _, a := range []Attempt{ofTask, ofWorkflow} {
-				if expect(t, r.Run(t.Context(), a), Succeeded, ""); printed(t, r, a) != "own\n" {
+				expect(t, r.Run(t.Context(), a), Succeeded, "")
+				if printed(t, r, a) != "own\n" {
 					t.Errorf("%+v with %+v printed %q", command, c, printed(t, r, a))
 				}
 			}
@@ -194,7 +196,8 @@ func TestCancelling(t *testing.T) {
 		awaitOutput(t, r, a, "ready")
 		cancel(c.cause)
 		got := <-result
-		if expect(t, got, c.outcome, c.cause.Error()); strings.Contains(got.Tail, "warned") != c.warned {
+		expect(t, got, c.outcome, c.cause.Error())
+		if strings.Contains(got.Tail, "warned") != c.warned {
 			t.Errorf("%v: tail %q", c.cause, got.Tail)
 		}
 		expect(t, r.Run(ctx, attemptOf(script("true"))), c.earlier, "")

@@ -148,7 +148,8 @@ func (e *execution) expand(field, text string, escape func(string) string) (stri
 	if err != nil {
 		return "", fmt.Errorf("%s: %w", field, err)
 	}
-	if e.expandedBytes += len(expanded); e.expandedBytes > limits.TemplateBytes {
+	e.expandedBytes += len(expanded)
+	if e.expandedBytes > limits.TemplateBytes {
 		return "", fmt.Errorf("%s: the task's templates expand to more than the limit of %d bytes", field, limits.TemplateBytes)
 	}
 	return expanded, nil

@@ -146,7 +146,8 @@ func TestARequestIsNeverSentTwice(t *testing.T) {
 			spec.URL = server.URL
 			expect(t, r.Run(t.Context(), call(spec)), Succeeded, "")
 			expect(t, r.Run(t.Context(), call(spec)), RecoverableError, "")
-			if server.Close(); arrivals.Load() != 2 {
+			server.Close()
+			if arrivals.Load() != 2 {
 				t.Errorf("%+v: two attempts arrived %d times", spec, arrivals.Load())
 			}
 		}

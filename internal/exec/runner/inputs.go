@@ -65,7 +65,8 @@ func (f *inputFolder) update(s *scratch, token uint64, outputs []scope.Outputs) 
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.path == "" {
-		if f.path, err = s.createFolder("inputs-"); err != nil {
+		f.path, err = s.createFolder("inputs-")
+		if err != nil {
 			return "", err
 		}
 	}

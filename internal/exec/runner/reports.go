@@ -66,7 +66,8 @@ func parseOutputs(text string) (map[string]string, error) {
 		if outputs == nil {
 			outputs = map[string]string{}
 		}
-		if outputs[key] = value; len(outputs) > limits.OutputValues {
+		outputs[key] = value
+		if len(outputs) > limits.OutputValues {
 			return nil, fmt.Errorf("more than %d keys were written", limits.OutputValues)
 		}
 		i += more
@@ -84,7 +85,8 @@ func parseOutput(lines []string) (key, value string, more int, err error) {
 		}
 		return strings.TrimSpace(key), strings.TrimSpace(value), 0, nil
 	}
-	if end = strings.TrimSpace(end); end == "" {
+	end = strings.TrimSpace(end)
+	if end == "" {
 		return "", "", 0, errors.New("needs a word after <<, as in key<<END")
 	}
 	length := slices.IndexFunc(lines[1:], func(line string) bool { return strings.TrimSpace(line) == end })

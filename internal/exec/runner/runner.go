@@ -110,11 +110,13 @@ func configure(config Config) (*Runner, error) {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
 	r := &Runner{config: config, transport: newTransport(), lookups: newLookups()}
 	var err error
-	if r.user, err = lookUpTaskUser(config.TaskUser); err != nil {
+	r.user, err = lookUpTaskUser(config.TaskUser)
+	if err != nil {
 		return nil, err
 	}
 	r.environment = inheritedEnvironment(r.user)
-	if r.notifier, err = notify.New(config.SMTP, config.SecretsDir); err != nil {
+	r.notifier, err = notify.New(config.SMTP, config.SecretsDir)
+	if err != nil {
 		return nil, err
 	}
 	return r, nil
@@ -139,7 +141,8 @@ func New(config Config) (*Runner, error) {
 		r.inherit(inherited, supervision)
 		return r, nil
 	}
-	if r.supervisor, err = supervisor.New(supervision, r.config.Logger); err != nil {
+	r.supervisor, err = supervisor.New(supervision, r.config.Logger)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.openFolders(newScratch, nil); err != nil {
@@ -150,7 +153,8 @@ func New(config Config) (*Runner, error) {
 }
 
 func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
-	if r.scratch, err = openScratch(filepath.Join(r.config.DataDir, "attempts"), r.user.credential()); err != nil {
+	r.scratch, err = openScratch(filepath.Join(r.config.DataDir, "attempts"), r.user.credential())
+	if err != nil {
 		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
 	}
 	c := &r.config
@@ -169,10 +173,12 @@ func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scr
 
 func (r *Runner) prepareFolders() (err error) {
 	c := &r.config
-	if c.DataDir, err = filepath.Abs(c.DataDir); err != nil {
+	c.DataDir, err = filepath.Abs(c.DataDir)
+	if err != nil {
 		return err
 	}
-	if c.WorkDir, err = filepath.Abs(c.WorkDir); err != nil {
+	c.WorkDir, err = filepath.Abs(c.WorkDir)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {

@@ -30,10 +30,12 @@ func newScratch(home string, user *syscall.Credential) (_ *scratch, err error) {
 	if user == nil {
 		return s, os.Mkdir(home, 0o700)
 	}
-	if s.dir, err = os.MkdirTemp("", sharedScratchPrefix); err != nil {
+	s.dir, err = os.MkdirTemp("", sharedScratchPrefix)
+	if err != nil {
 		return nil, err
 	}
-	if s.held, err = os.Open(s.dir); err != nil {
+	s.held, err = os.Open(s.dir)
+	if err != nil {
 		return nil, err
 	}
 	return s, errors.Join(
@@ -51,10 +53,12 @@ func inheritScratch(home string, user *syscall.Credential) (_ *scratch, err erro
 	if user == nil {
 		return s, nil
 	}
-	if s.dir, err = os.Readlink(home); err != nil {
+	s.dir, err = os.Readlink(home)
+	if err != nil {
 		return nil, err
 	}
-	if s.held, err = os.Open(s.dir); err != nil {
+	s.held, err = os.Open(s.dir)
+	if err != nil {
 		return nil, err
 	}
 	return s, s.lock()

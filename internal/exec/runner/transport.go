@@ -83,7 +83,8 @@ func (o *sendOnce) noteConn(info httptrace.GotConnInfo) {
 	for secured, ok := conn.(*tls.Conn); ok; secured, ok = conn.(*tls.Conn) {
 		conn = secured.NetConn()
 	}
-	if o.conn, _ = conn.(*meteredConn); o.conn != nil {
+	o.conn, _ = conn.(*meteredConn)
+	if o.conn != nil {
 		o.sentBefore = o.conn.sent.Load()
 	}
 }

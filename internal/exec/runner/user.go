@@ -66,7 +66,8 @@ func parseUser(spec string) (*taskUser, error) {
 	name, group, hasGroup := strings.Cut(spec, ":")
 	account, err := user.Lookup(name)
 	if _, notNumber := parseID(name); err != nil && notNumber == nil {
-		if account, err = user.LookupId(name); err != nil {
+		account, err = user.LookupId(name)
+		if err != nil {
 			// Containers often use numbers that have no account.
 			account, err = &user.User{Uid: name, Gid: name, Username: name, HomeDir: "/"}, nil
 		}

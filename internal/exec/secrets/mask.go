@@ -27,7 +27,8 @@ func NewMasker(values ...string) *Masker {
 		forms = append(forms, value, strings.TrimSpace(value),
 			template.PercentEncode(value), url.QueryEscape(value), template.EscapeJSON(value))
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestMaskedLine {
+			line = strings.TrimSpace(line)
+			if len(line) >= shortestMaskedLine {
 				forms = append(forms, line)
 			}
 		}

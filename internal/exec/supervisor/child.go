@@ -35,7 +35,8 @@ func launch(config Config) (*child, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start the task supervisor: %w", err)
 	}
-	if err = c.encoder.Encode(config); err == nil {
+	err = c.encoder.Encode(config)
+	if err == nil {
 		err = c.decoder.Decode(&c.hello)
 	}
 	if err == nil && c.hello.Error != "" {

@@ -122,7 +122,8 @@ func takeOver(dir string) (*claim, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if c.file, err = os.OpenFile(path, os.O_RDWR, 0); err != nil {
+	c.file, err = os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
 		return nil, err
 	}
 	var stat syscall.Stat_t

@@ -47,7 +47,8 @@ func (p *outputPipe) forward(send func([]byte)) {
 		chunk := chunks.Get().(*[chunkBytes]byte)
 		defer chunks.Put(chunk)
 		var err error
-		if n, err = syscall.Read(int(fd), chunk[:]); n > 0 {
+		n, err = syscall.Read(int(fd), chunk[:])
+		if n > 0 {
 			send(chunk[:n])
 		}
 		return !errors.Is(err, syscall.EAGAIN)
@@ -59,7 +60,8 @@ func (p *outputPipe) forward(send func([]byte)) {
 	}
 	_ = raw.Control(func(fd uintptr) { // it fails only on a closed file
 		for range drainChunks {
-			if readChunk(fd); n <= 0 {
+			readChunk(fd)
+			if n <= 0 {
 				return
 			}
 		}

@@ -355,7 +355,8 @@ func TestNiceness(t *testing.T) {
 	command := shell(`until [ $(ps -o nice= -p $$) = 19 ]; do sleep 0.01; done; echo $(ps -o nice= -p $PPID)`)
 	command.Nice = 19
 	p, pids := begin(t, open(t, Config{}, time.Hour), command)
-	if <-p.Exit(); pids[0] == 19 {
+	<-p.Exit()
+	if pids[0] == 19 {
 		t.Error("the supervisor lowered its own priority")
 	}
 }

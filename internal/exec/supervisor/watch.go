@@ -44,7 +44,8 @@ func (k *keeper) startWatching() {
 				pause = firstPoll
 			case <-again:
 			}
-			if again = nil; k.look() {
+			again = nil
+			if k.look() {
 				again = time.After(pause)
 			}
 		}

@@ -117,7 +117,8 @@ func splitCron(expr string) ([]string, error) {
 	case text == "@reboot":
 		return nil, errors.New("@reboot is not a cron expression: use `on_start: true`")
 	case strings.HasPrefix(text, "@"):
-		if text = cronShorthands[text]; text == "" {
+		text = cronShorthands[text]
+		if text == "" {
 			return nil, fmt.Errorf("unknown shorthand %q: use @hourly, @daily, @weekly, @monthly or @yearly", expr)
 		}
 	}

@@ -107,7 +107,8 @@ func readMoment(text string) (moment, error) {
 	var err error
 	if match := dateAndClock.FindStringSubmatch(dateText); match != nil {
 		dateText = match[1]
-		if m, err = readClock(match[2], match[3]); err != nil {
+		m, err = readClock(match[2], match[3])
+		if err != nil {
 			return moment{}, fmt.Errorf("cannot read %q: %w", text, err)
 		}
 	}

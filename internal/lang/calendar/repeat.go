@@ -80,7 +80,8 @@ func (r Repeat) days(origin int64) (daySet, error) {
 func (r Repeat) times(first int64) (timeSet, error) {
 	var err error
 	if r.At != "" {
-		if first, err = readTimeOfDay(r.At); err != nil {
+		first, err = readTimeOfDay(r.At)
+		if err != nil {
 			return nil, &KeyError{"repeat.at", err}
 		}
 	}
@@ -98,7 +99,8 @@ func (r Repeat) times(first int64) (timeSet, error) {
 	}
 	steps := clockSteps{first: first, step: r.Every.Milliseconds(), last: dayMillis - 1}
 	if r.Until != "" {
-		if steps.last, err = readTimeOfDay(r.Until); err != nil {
+		steps.last, err = readTimeOfDay(r.Until)
+		if err != nil {
 			return nil, &KeyError{"repeat.until", err}
 		}
 		if steps.last < first {

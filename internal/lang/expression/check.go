@@ -80,7 +80,8 @@ func (d *Declared) checkType(source string) (string, error) {
 	}
 	env := types.Map{}
 	for _, ref := range parsed.references {
-		if env[ref.String()], err = d.typeOf(ref); err != nil {
+		env[ref.String()], err = d.typeOf(ref)
+		if err != nil {
 			return "", err
 		}
 	}

@@ -67,7 +67,8 @@ func load(source string) (*compiled, error) {
 		return nil, oneLine(err)
 	}
 	var charges charger
-	if ast.Walk(&parsed.tree.Node, &charges); charges.err != nil {
+	ast.Walk(&parsed.tree.Node, &charges)
+	if charges.err != nil {
 		return nil, charges.err
 	}
 	program, err := compiler.Compile(parsed.tree, config)
@@ -91,7 +92,8 @@ func parse(source string) (*rewritten, error) {
 		return nil, oneLine(err)
 	}
 	room := 2 * limits.ExpressionNodes
-	if tree.Node = unshare(tree.Node, &room); room < 0 {
+	tree.Node = unshare(tree.Node, &room)
+	if room < 0 {
 		return nil, errors.New("the expression is too large, counting twice what stands before ?: or in the middle of a < b < c")
 	}
 	return rewrite(tree)
@@ -100,7 +102,8 @@ func parse(source string) (*rewritten, error) {
 // unshare copies a tree until it has used up its room for nodes. The parser puts one node
 // in two places for "a ?: b" and "a < b < c", so that each nesting doubles every walk.
 func unshare(node ast.Node, room *int) ast.Node {
-	if *room--; *room < 0 {
+	*room--
+	if *room < 0 {
 		return node
 	}
 	copied := reflect.New(reflect.TypeOf(node).Elem()).Elem()

@@ -137,7 +137,8 @@ func evaluate(source string, scope *Scope) (result any, output string, err error
 	env[nowVariable] = scope.Now.UTC()
 	env[meterVariable] = &meter{Budget: budget}
 	for _, ref := range compiled.references {
-		if env[ref.String()], err = ref.fetch(scope); err != nil {
+		env[ref.String()], err = ref.fetch(scope)
+		if err != nil {
 			return nil, "", err
 		}
 	}

@@ -20,7 +20,8 @@ type Budget struct{ Limit, Spent int }
 
 // Spend is called before the work is done.
 func (b *Budget) Spend(work int) error {
-	if b.Spent += work; b.Exhausted() {
+	b.Spent += work
+	if b.Exhausted() {
 		return ErrTooCostly
 	}
 	return nil
@@ -42,7 +43,8 @@ type pattern struct {
 }
 
 func (m *meter) turn(work int) error {
-	if m.turns++; m.turns > limits.ExpressionSteps {
+	m.turns++
+	if m.turns > limits.ExpressionSteps {
 		return fmt.Errorf("the expression loops more than %d times", limits.ExpressionSteps)
 	}
 	return m.Spend(work)

@@ -57,7 +57,8 @@ func (m *meter) compile(source string) (pattern, error) {
 	if err := m.Spend(2_000 * compiled.size); err != nil {
 		return pattern{}, err
 	}
-	if compiled.Regexp, err = regexp.Compile(source); err != nil {
+	compiled.Regexp, err = regexp.Compile(source)
+	if err != nil {
 		return pattern{}, err
 	}
 	if m.patterns == nil {

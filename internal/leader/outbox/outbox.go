@@ -103,7 +103,8 @@ func (d *Dispatcher) Run(ctx context.Context) {
 			return
 		case t := <-finished:
 			delete(underWay, t.id)
-			if busy[t.to]--; busy[t.to] == 0 {
+			busy[t.to]--
+			if busy[t.to] == 0 {
 				delete(busy, t.to)
 			}
 			pausedUntil[t.to] = max(pausedUntil[t.to], model.TimeOf(d.Clock().Add(t.pause)))

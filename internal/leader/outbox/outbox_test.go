@@ -103,7 +103,8 @@ func (r *rig) lead() (depose func()) {
 func (r *rig) await(what string, condition func() bool) {
 	r.t.Helper()
 	for deadline := time.Now().Add(10 * time.Second); !condition(); time.Sleep(time.Millisecond) {
-		if r.commit(command.Command{Wake: &command.Wake{}}); time.Now().After(deadline) {
+		r.commit(command.Command{Wake: &command.Wake{}})
+		if time.Now().After(deadline) {
 			r.t.Fatalf("waited in vain for %s; the outbox has %s", what, r.outbox())
 		}
 	}

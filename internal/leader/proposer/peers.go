@@ -106,7 +106,8 @@ func (p *Proposer) call(ctx context.Context, node, path string, request, reply a
 		return err
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(io.LimitReader(response.Body, limits.EntryBytes)); err != nil {
+	body, err = io.ReadAll(io.LimitReader(response.Body, limits.EntryBytes))
+	if err != nil {
 		return err
 	}
 	if response.StatusCode != http.StatusOK {

@@ -89,7 +89,8 @@ func encode(commands []command.Command) ([]command.Encoded, error) {
 	encoded := make([]command.Encoded, len(commands))
 	for i := range commands {
 		var err error
-		if encoded[i], err = commands[i].Encode(); err != nil {
+		encoded[i], err = commands[i].Encode()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -141,7 +142,8 @@ func (p *Proposer) serve(ctx context.Context) {
 			conclude(batch, committed{}, requests.ErrNotLeader)
 			return
 		}
-		if batch = p.dropMistimed(batch); len(batch) == 0 {
+		batch = p.dropMistimed(batch)
+		if len(batch) == 0 {
 			continue
 		}
 		var commands []command.Encoded
@@ -173,7 +175,8 @@ func (p *Proposer) dropMistimed(batch []*proposal) (sound []*proposal) {
 // conclude gives each proposal its share of an entry's committed, or the error.
 func conclude(batch []*proposal, r committed, err error) {
 	for _, prop := range batch {
-		if prop.err = err; err == nil {
+		prop.err = err
+		if err == nil {
 			prop.committed = committed{Index: r.Index, Outcomes: r.Outcomes[:len(prop.commands)]}
 			r.Outcomes = r.Outcomes[len(prop.commands):]
 		}

@@ -101,7 +101,8 @@ func (p *Proposer) greetMembers(ctx context.Context) []greeting {
 			if g == nil {
 				continue
 			}
-			if heard = append(heard, *g); g.voter {
+			heard = append(heard, *g)
+			if g.voter {
 				votersHeard++
 			}
 		}

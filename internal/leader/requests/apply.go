@@ -202,10 +202,12 @@ func (a *application) planWorkflow(definition *workflow.Workflow) error {
 		return err
 	}
 	var err error
-	if put.Timing, err = a.timing(old, definition); err != nil {
+	put.Timing, err = a.timing(old, definition)
+	if err != nil {
 		return refuse(command.Invalid, "%s: schedule: %v", path, err)
 	}
-	if put.TasksChanged = old != nil && !same(before.Tasks, definition.Tasks); put.TasksChanged {
+	put.TasksChanged = old != nil && !same(before.Tasks, definition.Tasks)
+	if put.TasksChanged {
 		a.unknown = append(a.unknown, a.stored.recoverable(path)...)
 	}
 	a.apply.Workflows = append(a.apply.Workflows, put)

@@ -101,7 +101,8 @@ func (c *converter) read(line, comment string) error {
 func (c *converter) set(name, value string) (err error) {
 	switch name {
 	case "CRON_TZ":
-		if c.zone = c.options.Zone; value != "" {
+		c.zone = c.options.Zone
+		if value != "" {
 			c.zone, err = calendar.Zone(value)
 		}
 		return err
@@ -123,7 +124,8 @@ func (c *converter) set(name, value string) (err error) {
 			c.note(importer.Dropped, "a setting whose name is reserved, or which a shell cannot read")
 			return nil
 		}
-		if c.env[name] = value; name == "TZ" {
+		c.env[name] = value
+		if name == "TZ" {
 			c.note(importer.ToDo, "TZ reaches the commands and, as in most crons, does not move their times; if it did in yours, give --timezone")
 		}
 	}

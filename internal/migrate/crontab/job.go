@@ -69,7 +69,8 @@ func (c *converter) schedule(e entry) *workflow.Schedule {
 }
 
 func (c *converter) unique(name string) string {
-	if c.names[name]++; c.names[name] > 1 {
+	c.names[name]++
+	if c.names[name] > 1 {
 		return fmt.Sprintf("%s-%d", name, c.names[name])
 	}
 	return name

@@ -49,7 +49,8 @@ func parseEntry(line string, system bool) (e entry, err error) {
 	for len(fields) < 5 {
 		var field string
 		field, rest = cutField(rest)
-		if fields = append(fields, field); len(fields) == 1 && shorthand.MatchString(field) {
+		fields = append(fields, field)
+		if len(fields) == 1 && shorthand.MatchString(field) {
 			break
 		}
 		if !timeField.MatchString(field) {
@@ -58,12 +59,14 @@ func parseEntry(line string, system bool) (e entry, err error) {
 	}
 	e.times = strings.Join(fields, " ")
 	if system {
-		if e.user, rest = cutField(rest); !userName.MatchString(e.user) {
+		e.user, rest = cutField(rest)
+		if !userName.MatchString(e.user) {
 			return e, errors.New("expected a user name after the times; leave out --system for a user's crontab")
 		}
 	}
 	e.command, e.input, e.cutAtPercent = splitAtPercent(strings.TrimPrefix(rest, "-n "))
-	switch e.command = strings.TrimSpace(e.command); {
+	e.command = strings.TrimSpace(e.command)
+	switch {
 	case e.command == "":
 		return e, errors.New("there is no command")
 	case strings.HasPrefix(e.command, "*"):

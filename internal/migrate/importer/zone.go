@@ -13,9 +13,11 @@ import (
 // HostZone returns this host's zone under its IANA name, which time.Local does not tell.
 func HostZone() (*time.Location, error) {
 	name, set := os.LookupEnv("TZ")
-	if name = strings.TrimPrefix(name, ":"); !set || name == "/etc/localtime" {
+	name = strings.TrimPrefix(name, ":")
+	if !set || name == "/etc/localtime" {
 		var err error
-		if name, err = os.Readlink("/etc/localtime"); errors.Is(err, fs.ErrNotExist) {
+		name, err = os.Readlink("/etc/localtime")
+		if errors.Is(err, fs.ErrNotExist) {
 			return time.UTC, nil
 		} else if err != nil {
 			return nil, errors.New("/etc/localtime does not name this host's time zone")

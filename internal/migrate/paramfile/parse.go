@@ -115,7 +115,8 @@ func parseHeading(line string) (h heading, err error) {
 		return h, errHeading
 	case len(labels) == 0:
 		dot := strings.LastIndex(text, ".")
-		if h.folder, h.session = text[:max(dot, 0)], text[dot+1:]; h.session == "" {
+		h.folder, h.session = text[:max(dot, 0)], text[dot+1:]
+		if h.session == "" {
 			return h, errHeading
 		}
 		return h, nil

@@ -81,7 +81,8 @@ func (f *File) Resolve(target Target) (*Result, error) {
 	}
 	count := 0
 	for i := range sections {
-		if count += len(sections[i].entries); count > limits.ParamFileValues {
+		count += len(sections[i].entries)
+		if count > limits.ParamFileValues {
 			return nil, fmt.Errorf("%s has more than %d values for one workflow", f.name, limits.ParamFileValues)
 		}
 		r.collect(&sections[i])
@@ -170,7 +171,8 @@ func (r *resolver) reach(h heading, name string) (params []string, widened bool)
 func (r *resolver) settle() (err error) {
 	zone := time.UTC
 	if r.Workflow.Schedule != nil {
-		if zone, err = calendar.Zone(r.Workflow.Schedule.Timezone); err != nil {
+		zone, err = calendar.Zone(r.Workflow.Schedule.Timezone)
+		if err != nil {
 			return err
 		}
 	}
@@ -184,7 +186,8 @@ func (r *resolver) settle() (err error) {
 		if err != nil {
 			return err
 		}
-		if r.result.Params[param], err = convert(r.Workflow.Params[param].Type, winner.value, zone); err != nil {
+		r.result.Params[param], err = convert(r.Workflow.Params[param].Type, winner.value, zone)
+		if err != nil {
 			return fmt.Errorf("%s: %.128s: %w", r.file.at(winner.line), winner.name, err)
 		}
 		if value := r.result.Params[param]; value != strings.TrimSpace(value) {

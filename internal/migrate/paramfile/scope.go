@@ -105,7 +105,8 @@ func (r *resolver) gatherTasks() error {
 	seen := map[string]bool{r.Workflow.Path(): true}
 	for queue := []*workflow.Workflow{r.Workflow}; len(queue) > 0; queue = queue[1:] {
 		for _, task := range queue[0].Tasks {
-			if r.tasks[task.Name] = true; task.Workflow == nil {
+			r.tasks[task.Name] = true
+			if task.Workflow == nil {
 				continue
 			}
 			child, err := r.worklet(queue[0], task.Workflow)

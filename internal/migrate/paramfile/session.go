@@ -67,7 +67,8 @@ func (r *resolver) sessionParams(h heading, name string) []string {
 		if below < max(len(session), 1) || !slices.Equal(p.path[:len(worklets)], worklets) || !slices.Equal(p.path[len(p.path)-len(session):], session) {
 			continue
 		}
-		if within = append(within, p.name); h.workflow != "" && below == len(session) {
+		within = append(within, p.name)
+		if h.workflow != "" && below == len(session) {
 			exact = append(exact, p.name)
 		}
 	}
@@ -91,7 +92,8 @@ func (r *resolver) worklet(parent *workflow.Workflow, call *workflow.Child) (chi
 	if folder, _, _ := strings.Cut(parent.Path(), "/"); !strings.Contains(path, "/") {
 		path = folder + "/" + path
 	}
-	if child = r.worklets[path]; child == nil {
+	child = r.worklets[path]
+	if child == nil {
 		child, err = r.Definition(path)
 		r.worklets[path] = child
 	}

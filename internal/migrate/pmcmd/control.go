@@ -31,11 +31,13 @@ func (s *session) start(ctx context.Context) error {
 	}
 	var options client.StartOptions
 	if s.has(flagStartFrom) {
-		if options.From, err = firstStep(definition, s.flags[flagStartFrom]); err != nil {
+		options.From, err = firstStep(definition, s.flags[flagStartFrom])
+		if err != nil {
 			return err
 		}
 	}
-	if options.Params, err = s.readParamFile(ctx, definition, params); err != nil {
+	options.Params, err = s.readParamFile(ctx, definition, params)
+	if err != nil {
 		return err
 	}
 	s.Printf("Starting workflow [%s]", s.workflow.Name)
@@ -100,7 +102,8 @@ func (s *session) recover(ctx context.Context) error {
 		return failf(exitRecoveryFailed, "Workflow [%s] has no run to recover.", s.workflow.Name)
 	}
 	s.Printf("Recovering workflow [%s]", s.workflow.Name)
-	if run, err = s.api.Recover(ctx, run.ID); err != nil {
+	run, err = s.api.Recover(ctx, run.ID)
+	if err != nil {
 		return err
 	}
 	return s.started(ctx, run)
@@ -172,7 +175,8 @@ func (s *session) halt(ctx context.Context, doing string, request func(context.C
 		return failf(exitStopFailed, "Workflow [%s] is not running.", s.workflow.Name)
 	}
 	s.Printf("%s workflow [%s] with run id [%s]", doing, s.workflow.Name, run.ID)
-	if run, err = request(ctx, run.ID); err == nil && s.has(flagWait) {
+	run, err = request(ctx, run.ID)
+	if err == nil && s.has(flagWait) {
 		run, err = s.awaitEnd(ctx, run.ID)
 	}
 	if err != nil {

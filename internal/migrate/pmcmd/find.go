@@ -70,7 +70,8 @@ func (s *session) newestRuns(ctx context.Context, most int, states ...client.Run
 	filter := client.RunsOptions{Workflow: s.workflow.Path, States: states, WithoutTasks: true, PageOptions: client.PageOptions{Limit: most}}
 	instance, key := s.flags[flagInstance], s.instanceKey()
 	if instance != "" {
-		if filter.Limit = limits.PageItems; key == "" {
+		filter.Limit = limits.PageItems
+		if key == "" {
 			return nil, failf(exitUsage, "%s is not supported for %s, which has no parameter %s; give %s", flagInstance, s.workflow.Path, instanceParam, flagRunID)
 		}
 	}
@@ -79,7 +80,8 @@ func (s *session) newestRuns(ctx context.Context, most int, states ...client.Run
 			return nil, err
 		}
 		if instance == "" || strings.EqualFold(run.Params[key], instance) {
-			if runs = append(runs, &run); len(runs) == most {
+			runs = append(runs, &run)
+			if len(runs) == most {
 				break
 			}
 		}

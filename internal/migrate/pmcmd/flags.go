@@ -85,7 +85,8 @@ func parseOptions(c command, args []string) (options, error) {
 			continue
 		}
 		f := flag(strings.ToLower(args[i]))
-		switch f = cmp.Or(shortFlags[f], f); {
+		f = cmp.Or(shortFlags[f], f)
+		switch {
 		case unsupportedFlags[f] != "":
 			return o, failf(exitUsage, "%s is not supported: %s", f, unsupportedFlags[f])
 		case !slices.Contains(c.flags, f) && !slices.Contains(connectionFlags, f):
@@ -165,7 +166,8 @@ func (o options) credential(direct, variable flag, missing, empty Exit) (string,
 	if !set {
 		return "", failf(missing, "the environment variable that %s names is not set", variable)
 	}
-	if value = strings.TrimSpace(value); value == "" {
+	value = strings.TrimSpace(value)
+	if value == "" {
 		return "", failf(empty, "the environment variable that %s names is empty", variable)
 	}
 	return value, nil

@@ -112,17 +112,20 @@ func findCommand(args []string) (command, error) {
 }
 
 func (s *session) execute(ctx context.Context, c command, args []string) (err error) {
-	if s.options, err = parseOptions(c, args); err != nil {
+	s.options, err = parseOptions(c, args)
+	if err != nil {
 		return err
 	}
 	config, err := s.Config()
 	if err != nil {
 		return failure{err, exitUsage}
 	}
-	if config, err = s.configure(config); err != nil {
+	config, err = s.configure(config)
+	if err != nil {
 		return err
 	}
-	if s.api, err = client.New(config); err != nil {
+	s.api, err = client.New(config)
+	if err != nil {
 		return failure{err, exitUsage}
 	}
 	defer s.api.Close()
@@ -137,7 +140,8 @@ func (s *session) execute(ctx context.Context, c command, args []string) (err er
 		defer s.Printf("Disconnecting from Integration Service")
 	}
 	if c.operand != "" {
-		if s.workflow, err = s.findWorkflow(ctx, cmp.Or(s.flags[flagWorkflow], s.operand)); err != nil {
+		s.workflow, err = s.findWorkflow(ctx, cmp.Or(s.flags[flagWorkflow], s.operand))
+		if err != nil {
 			return err
 		}
 	}

@@ -141,7 +141,8 @@ func (t *translator) decode(subject operand, cases []operand) operand {
 func (t *translator) among(subject operand, choices []operand) operand {
 	if last := len(choices) - 1; subject.kind == asText && last > 0 && choices[last].kind == asInt {
 		ignoreCase := choices[last].is(intOf(0))
-		if choices = choices[:last]; ignoreCase {
+		choices = choices[:last]
+		if ignoreCase {
 			subject = t.call("LOWER", []operand{subject})
 			for i := range choices {
 				choices[i] = t.call("LOWER", choices[i:i+1])

@@ -17,7 +17,8 @@ type input struct {
 func (u *unit) readLinks(n *node) {
 	for i, in := range n.inputs {
 		var err error
-		if n.inputs[i].condition, err = u.condition(in.text, n, in.from); err == nil {
+		n.inputs[i].condition, err = u.condition(in.text, n, in.from)
+		if err == nil {
 			for _, also := range in.from.goesOn {
 				n.inputs[i].condition = and(n.inputs[i].condition, also)
 			}
@@ -86,7 +87,8 @@ func (u *unit) join(n *node, begin *step) {
 	case len(n.inputs) == 0:
 		first.When = never.code
 	case n.joinsAny() && len(needs) > 0:
-		if first.needs, first.Join = needs, workflow.JoinAny; !plain {
+		first.needs, first.Join = needs, workflow.JoinAny
+		if !plain {
 			first.When = or(conditions...).code
 		}
 	default:

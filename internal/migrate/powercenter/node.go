@@ -128,13 +128,15 @@ func (u *unit) fallible(n *node, s *step) {
 	switch strategy := keyword(n.settings.get(attrStrategy)); {
 	case u.out.Recovery == workflow.RecoveryOff || s != n.main:
 	case strategy == "failtaskandcontinueworkflow":
-		if s.Strategy = workflow.StrategySkip; n.FailsParent.yes() {
+		s.Strategy = workflow.StrategySkip
+		if n.FailsParent.yes() {
 			u.notef(importer.Changed, nil, "an interrupted task that a recovery passes over counts as failed in links, but does not fail the run")
 		}
 	case strategy != "" && strategy != "restarttask":
 		u.notef(importer.Changed, n, "a recovery starts it again; to resume, the runner must keep a checkpoint")
 	}
-	if s.mayFail = !u.out.SuspendOnError || s.Strategy == workflow.StrategySkip; s.mayFail {
+	s.mayFail = !u.out.SuspendOnError || s.Strategy == workflow.StrategySkip
+	if s.mayFail {
 		n.failed = or(n.failed, s.fact("failed"))
 	}
 	n.ran = n.steps[0].ended()

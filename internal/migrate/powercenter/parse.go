@@ -53,7 +53,8 @@ func parseExpression(source string) (*tree, error) {
 		return nil, fmt.Errorf("it has %d bytes; the limit is %d", len(source), limits.ExpressionBytes)
 	}
 	p := &parser{source: source}
-	if p.advance(); p.token.kind == syntaxEnd {
+	p.advance()
+	if p.token.kind == syntaxEnd {
 		return nil, p.err
 	}
 	root := p.binary(0)
@@ -81,7 +82,8 @@ func (p *parser) fail(wanted string) {
 
 func (p *parser) advance() {
 	p.start = p.next + len(blank.FindString(p.source[p.next:]))
-	if p.token, p.next = (tree{}), p.start; p.start == len(p.source) {
+	p.token, p.next = (tree{}), p.start
+	if p.start == len(p.source) {
 		return
 	}
 	for _, lexeme := range lexemes {
@@ -144,7 +146,8 @@ func (p *parser) operand() *tree {
 		p.fail("a value")
 		return nil
 	}
-	if p.advance(); node.kind != syntaxWord {
+	p.advance()
+	if node.kind != syntaxWord {
 		return &node
 	}
 	if _, call := p.accept("("); !call {

@@ -70,7 +70,8 @@ func (info *scheduleInfo) convert() (s workflow.Schedule, err error) {
 	case "continuous":
 		return workflow.Schedule{Continuous: true}, nil
 	case "onserverinit":
-		if s.OnStart = true; info.Options.Type == "" {
+		s.OnStart = true
+		if info.Options.Type == "" {
 			return s, nil
 		}
 	case "":
@@ -87,7 +88,8 @@ func (info *scheduleInfo) convert() (s workflow.Schedule, err error) {
 		return s, nil
 	case "recurring":
 		var every time.Duration
-		if every, err = info.Options.Recurring.duration(); every%day == 0 {
+		every, err = info.Options.Recurring.duration()
+		if every%day == 0 {
 			s.Repeat = &workflow.Repeat{Days: int(every / day)} // keeps its time of day when the clocks change
 		} else {
 			s.Every = workflow.Duration(every)
@@ -97,14 +99,16 @@ func (info *scheduleInfo) convert() (s workflow.Schedule, err error) {
 	default:
 		err = fmt.Errorf("the type %.40q is not known", info.Options.Type)
 	}
-	if s.Start = start; err != nil {
+	s.Start = start
+	if err != nil {
 		return s, err
 	}
 	switch fold(info.End.Type) {
 	case "endon":
 		s.End, err = startTime{Date: info.End.On}.moment()
 	case "endafter":
-		if s.Times, err = count(info.End.After); err == nil && s.Times == 0 {
+		s.Times, err = count(info.End.After)
+		if err == nil && s.Times == 0 {
 			err = fmt.Errorf("it ends after %d runs", s.Times)
 		}
 	case "runforever", "":

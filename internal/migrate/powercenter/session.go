@@ -46,7 +46,8 @@ func (c component) assignments() valuePairs {
 func (u *unit) hookTask(n *node, wanted hook, kind objectKind) (valuePairs, attributes) {
 	c := n.component(wanted)
 	if c.Task == nil && c.Refers != "" {
-		if c.Task, _ = u.scope.find(kind, c.Refers, true); c.Task == nil && len(c.Pairs) == 0 {
+		c.Task, _ = u.scope.find(kind, c.Refers, true)
+		if c.Task == nil && len(c.Pairs) == 0 {
 			u.notef(importer.Dropped, n, "its %s, since the export lacks the task %s", fold(c.Type), c.Refers)
 		}
 	}
@@ -106,7 +107,8 @@ func (u *unit) failureHooks(n *node, last *step) {
 		} else {
 			s.await(always, n.failureTail)
 		}
-		if n.failureTail = s; u.out.SuspendOnError {
+		n.failureTail = s
+		if u.out.SuspendOnError {
 			u.notef(importer.Changed, n, "a failure suspends the run before the session's failure command, email or assignment; add a notification")
 		}
 		return s

@@ -149,7 +149,8 @@ func (u *unit) timer(n *node) {
 		err = fmt.Errorf("the type %.60q is not known", settings.Type)
 	}
 	s := u.then(n, "")
-	if s.Wait = &wait; err != nil {
+	s.Wait = &wait
+	if err != nil {
 		u.refuse(n, s, "the timer", err)
 	}
 }
@@ -189,7 +190,8 @@ func (u *unit) email(n *node, s *step, settings attributes) {
 		return false
 	})
 	for i, address := range addresses {
-		if addresses[i] = u.template(address, n); addresses[i] != address {
+		addresses[i] = u.template(address, n)
+		if addresses[i] != address {
 			u.notef(importer.ToDo, n, "%.80s must give one or more email addresses, or the run fails", address)
 		}
 	}

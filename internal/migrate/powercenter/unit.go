@@ -162,7 +162,8 @@ func (u *unit) build(readBack []string) error {
 	steps := 0
 	for _, n := range u.nodes {
 		u.layOut(n)
-		if steps += len(n.steps); steps > limits.TasksPerWorkflow || u.size > limits.WorkflowBytes {
+		steps += len(n.steps)
+		if steps > limits.TasksPerWorkflow || u.size > limits.WorkflowBytes {
 			return errTooLarge
 		}
 	}
@@ -170,7 +171,8 @@ func (u *unit) build(readBack []string) error {
 		for _, fill := range n.fills {
 			fill()
 		}
-		if u.readLinks(n); u.size > limits.WorkflowBytes {
+		u.readLinks(n)
+		if u.size > limits.WorkflowBytes {
 			return errTooLarge
 		}
 	}
@@ -235,7 +237,8 @@ func (u *unit) readGraph() error {
 		if n.definition != nil {
 			n.settings = slices.Concat(n.definition.Attributes, n.Attributes)
 		}
-		if n.taskName = u.taskName(n.Name); n.taskName != n.Name {
+		n.taskName = u.taskName(n.Name)
+		if n.taskName != n.Name {
 			u.notef(importer.Changed, n, "it is named %s", n.taskName)
 		}
 		u.byName[fold(n.Name)], all = n, append(all, n)

@@ -96,7 +96,8 @@ func (u *unit) declare(readBack []string) {
 			source: source.Name, name: u.valueName(importer.ValueName(source.Name)), kind: cmp.Or(dataTypes[fold(source.Type)], asText),
 			declared: true, variable: assigned[fold(source.Name)] || source.Persistent.yes(),
 		})
-		if u.longestName = max(u.longestName, len(source.Name)); "$$"+v.name != source.Name {
+		u.longestName = max(u.longestName, len(source.Name))
+		if "$$"+v.name != source.Name {
 			u.notef(importer.Changed, nil, "%s is named %s", source.Name, v.name)
 		}
 		if source.Null.yes() {
@@ -113,7 +114,8 @@ func (u *unit) declare(readBack []string) {
 
 func (u *unit) declareValue(v *value, source variable, initial string) {
 	param := workflow.Param{Type: written(v.kind), Default: initial, Description: source.Description}
-	if v.param = v.name; v.variable {
+	v.param = v.name
+	if v.variable {
 		v.param = u.valueName(importer.StartName(v.name))
 		declaration, start := workflow.Variable{Type: param.Type}, whole(v.kind, "params.%s", v.param)
 		if source.Persistent.yes() {
@@ -242,7 +244,8 @@ func (u *unit) undeclared(name string) *value {
 		initial = ""
 	case given:
 	case isDir:
-		if initial, given = u.defaults["pmrootdir"]; !given {
+		initial, given = u.defaults["pmrootdir"]
+		if !given {
 			initial = "."
 			u.result.Report.Addf(importer.ToDo, "", "$PMRootDir is taken to be the server's work folder; import with --param PMRootDir=FOLDER")
 		}

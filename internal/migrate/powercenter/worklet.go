@@ -27,7 +27,8 @@ type workletKey struct {
 // passed returns the assignments to a worklet's variables, and those from them afterwards.
 func (n *node) passed() (in, back valuePairs) {
 	for _, pair := range n.Pairs.ordered() {
-		if pair.Value = strings.TrimSpace(pair.Value); pair.Reverse.yes() {
+		pair.Value = strings.TrimSpace(pair.Value)
+		if pair.Reverse.yes() {
 			back = append(back, pair)
 		} else {
 			in = append(in, pair)
@@ -178,7 +179,8 @@ func (u *unit) control(n *node) {
 // act has a step fail, stop or abort this unit. A failure lets the other tasks finish.
 func (u *unit) act(n *node, s *step, what action) {
 	if what == actionFail {
-		if s.Command, s.mayFail = failure("failed by a Control task"), true; u.out.SuspendOnError {
+		s.Command, s.mayFail = failure("failed by a Control task"), true
+		if u.out.SuspendOnError {
 			u.notef(importer.Changed, n, "it suspends the run, as every failure does here")
 		}
 		return

@@ -181,7 +181,8 @@ func TestTokenSurvivesALostAnswerAndItsTextIsNotStored(t *testing.T) {
 	if err := machine.Restore(bytes.NewReader(snapshot.Bytes())); err != nil {
 		t.Fatal(err)
 	}
-	if must(machine.Snapshot().WriteTo(&restored)); !bytes.Equal(snapshot.Bytes(), restored.Bytes()) {
+	must(machine.Snapshot().WriteTo(&restored))
+	if !bytes.Equal(snapshot.Bytes(), restored.Bytes()) {
 		t.Error("tokens or audit records changed in a restore")
 	}
 }

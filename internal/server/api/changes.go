@@ -35,7 +35,7 @@ func (s *Server) addChanges() {
 	add(s, operation{
 		id: "watch-events", route: "GET /v1/events", role: roleViewer, produces: "text/event-stream",
 		summary: "Follow changes as server-sent events",
-	}, s.events)
+	}, s.watchChanges)
 }
 
 // changeStream is one watcher's filter and position.
@@ -49,7 +49,7 @@ type changeStream struct {
 	out  bytes.Buffer
 }
 
-func (s *Server) events(ctx context.Context, in *changesInput) (*huma.StreamResponse, error) {
+func (s *Server) watchChanges(ctx context.Context, in *changesInput) (*huma.StreamResponse, error) {
 	stream := &changeStream{folders: scopeOf(ctx)}
 	if err := stream.folders.checkWorkflow(in.Workflow); err != nil {
 		return nil, err
@@ -59,14 +59,16 @@ func (s *Server) events(ctx context.Context, in *changesInput) (*huma.StreamResp
 	}
 	var err error
 	if in.Run != "" {
-		if stream.run, err = parseRunID(in.Run); err != nil {
+		stream.run, err = parseRunID(in.Run)
+		if err != nil {
 			return nil, err
 		}
 	}
-	newest := s.lastEvent()
+	newest := s.lastChange()
 	stream.position = newest
 	if after := cmp.Or(in.LastEventID, in.After); after != "" {
-		if stream.position, err = strconv.ParseUint(after, 10, 64); err != nil {
+		stream.position, err = strconv.ParseUint(after, 10, 64)
+		if err != nil {
 			return nil, refuse(http.StatusUnprocessableEntity, "%.40q is not the id of an event", after)
 		}
 	}
@@ -84,7 +86,7 @@ func (s *Server) events(ctx context.Context, in *changesInput) (*huma.StreamResp
 	}}, nil
 }
 
-func (s *Server) lastEvent() (seq uint64) {
+func (s *Server) lastChange() (seq uint64) {
 	s.machine.Read(func(v fsm.View) { seq = v.LastEvent() })
 	return seq
 }
@@ -96,16 +98,16 @@ func (s *Server) follow(ctx context.Context, w http.ResponseWriter, stream *chan
 	defer ticker.Stop()
 	for wasReady := true; ctx.Err() == nil; {
 		changed := s.machine.Changed()
-		events, complete := s.machine.Events(stream.position, changeBatch)
+		changes, complete := s.machine.Events(stream.position, changeBatch)
 		if complete {
-			stream.add(events)
+			stream.add(changes)
 		} else {
-			stream.reset(s.lastEvent())
+			stream.reset(s.lastChange())
 		}
 		if stream.flush(w) != nil {
 			return
 		}
-		if len(events) == changeBatch {
+		if len(changes) == changeBatch {
 			changed = alreadyClosed
 		}
 		select {
@@ -130,52 +132,54 @@ var alreadyClosed = func() <-chan struct{} {
 	return c
 }()
 
-func (e *changeStream) add(events []model.Change) {
-	for _, event := range events {
-		e.position = event.Seq
+func (c *changeStream) add(changes []model.Change) {
+	for _, change := range changes {
+		c.position = change.Seq
 		wire := client.Event{
-			Kind: client.EventKind(event.Kind.String()), Time: event.Time.Std(), Run: idOf(event.Run), Task: event.Task, State: event.State,
+			Kind: client.EventKind(change.Kind.String()), Time: change.Time.Std(), Run: idOf(change.Run), Task: change.Task, State: change.State,
 		}
-		if event.Kind == model.ChangeNode || event.Kind == model.ChangeLeader {
-			wire.Node = event.Subject
-		} else if wire.Workflow = event.Subject; !e.folders.hasWorkflow(wire.Workflow) {
+		if change.Kind == model.ChangeNode || change.Kind == model.ChangeLeader {
+			wire.Node = change.Subject
+		} else if c.folders.hasWorkflow(change.Subject) {
+			wire.Workflow = change.Subject
+		} else {
 			continue
 		}
-		if (e.workflow == "" || e.workflow == wire.Workflow) && (e.run == 0 || e.run == event.Run) {
-			e.send(wire)
+		if (c.workflow == "" || c.workflow == wire.Workflow) && (c.run == 0 || c.run == change.Run) {
+			c.send(wire)
 		}
 	}
 }
 
-func (e *changeStream) reset(newest uint64) {
-	e.position = newest
-	e.send(client.Event{Kind: client.EventReset})
+func (c *changeStream) reset(newest uint64) {
+	c.position = newest
+	c.send(client.Event{Kind: client.EventReset})
 }
 
-func (e *changeStream) send(event client.Event) {
-	event.ID, e.told = strconv.FormatUint(e.position, 10), e.position
+func (c *changeStream) send(event client.Event) {
+	event.ID, c.told = strconv.FormatUint(c.position, 10), c.position
 	data, _ := json.Marshal(event) // it holds only strings and a time from the log
-	fmt.Fprintf(&e.out, "id: %s\nevent: %s\ndata: %s\n\n", event.ID, event.Kind, data)
+	fmt.Fprintf(&c.out, "id: %s\nevent: %s\ndata: %s\n\n", event.ID, event.Kind, data)
 }
 
 // tell sends the position alone. It raises no event in the watcher, but lets one that has
 // seen nothing, or whose filter passes little, resume without a gap.
-func (e *changeStream) tell() {
-	e.told = e.position
-	fmt.Fprintf(&e.out, "id: %d\n\n", e.position)
+func (c *changeStream) tell() {
+	c.told = c.position
+	fmt.Fprintf(&c.out, "id: %d\n\n", c.position)
 }
 
-func (e *changeStream) keepAlive() {
-	if e.told != e.position {
-		e.tell()
+func (c *changeStream) keepAlive() {
+	if c.told != c.position {
+		c.tell()
 	}
-	e.out.WriteString(": keep-alive\n\n")
+	c.out.WriteString(": keep-alive\n\n")
 }
 
-func (e *changeStream) flush(w http.ResponseWriter) error {
-	if e.out.Len() == 0 {
+func (c *changeStream) flush(w http.ResponseWriter) error {
+	if c.out.Len() == 0 {
 		return nil
 	}
-	_, err := e.out.WriteTo(&flushingWriter{w: w})
+	_, err := c.out.WriteTo(&flushingWriter{w: w})
 	return err
 }

@@ -184,7 +184,8 @@ func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamRespo
 			if len(part.Workflows) == 0 {
 				return
 			}
-			if part = s.exportStep(folders, in.Folder, part.Workflows[len(part.Workflows)-1].Path()); len(part.Workflows) == 0 {
+			part = s.exportStep(folders, in.Folder, part.Workflows[len(part.Workflows)-1].Path())
+			if len(part.Workflows) == 0 {
 				return
 			}
 		}
@@ -195,7 +196,8 @@ func (s *Server) exportStep(folders scope, folder, after string) *workflow.Bundl
 	part := &workflow.Bundle{}
 	s.machine.Read(func(v fsm.View) {
 		for w := range folders.workflows(folder, func(in string) iter.Seq[*model.Workflow] { return v.Workflows(in, after) }) {
-			if part.Workflows = append(part.Workflows, w.Definition()); len(part.Workflows) == limits.DefaultPageItems {
+			part.Workflows = append(part.Workflows, w.Definition())
+			if len(part.Workflows) == limits.DefaultPageItems {
 				break
 			}
 		}

@@ -66,7 +66,8 @@ func (s *Server) createToken(ctx context.Context, in *body[createTokenRequest]) 
 			"the first token closes the cluster to requests without one, so it must have the role admin and no folders")
 	}
 	var text string
-	if token.Hash = in.Body.Hash; token.Hash == "" {
+	token.Hash = in.Body.Hash
+	if token.Hash == "" {
 		text = "rpt_" + rand.Text()
 		token.Hash = hashOf(text)
 	}
@@ -75,7 +76,8 @@ func (s *Server) createToken(ctx context.Context, in *body[createTokenRequest]) 
 		return nil, err
 	}
 	var stored *model.APIToken
-	if s.machine.Read(func(v fsm.View) { stored = v.APIToken(token.Hash) }); stored == nil {
+	s.machine.Read(func(v fsm.View) { stored = v.APIToken(token.Hash) })
+	if stored == nil {
 		return nil, refuse(http.StatusConflict,
 			"an earlier try of this request created token %s, whose text is not kept; revoke it and create another", token.Name)
 	}

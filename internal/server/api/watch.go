@@ -51,7 +51,8 @@ func (f *flushingWriter) Write(p []byte) (int, error) {
 	_ = control.SetWriteDeadline(time.Now().Add(limits.StreamWriteWait))
 	defer func() { _ = control.SetWriteDeadline(time.Time{}) }()
 	n, err := f.w.Write(p)
-	if f.written += int64(n); err != nil {
+	f.written += int64(n)
+	if err != nil {
 		return n, err
 	}
 	return n, control.Flush()

@@ -111,7 +111,8 @@ func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err err
 		return keys, err
 	}
 	if c.ClusterSecretFile != "" {
-		if keys.secret, err = peertls.ReadSecret(c.ClusterSecretFile); err != nil {
+		keys.secret, err = peertls.ReadSecret(c.ClusterSecretFile)
+		if err != nil {
 			return keys, fmt.Errorf("--cluster-secret-file: %w", err)
 		}
 		if info, err := os.Stat(c.ClusterSecretFile); err == nil && c.TaskUser != "" && info.Mode()&0o004 != 0 {
@@ -192,11 +193,13 @@ func (c *Config) publicURL(listening net.Addr, secure bool) string {
 			host = cmp.Or(hostOf(c.AdvertiseRaft), hostOf(c.Peers[c.ID]), name, "localhost")
 		}
 		_, port, _ := net.SplitHostPort(listening.String())
-		if address = "http://" + net.JoinHostPort(host, port); secure {
+		address = "http://" + net.JoinHostPort(host, port)
+		if secure {
 			address = "https://" + net.JoinHostPort(host, port)
 		}
 	}
-	if address = strings.ToLower(address); strings.HasPrefix(address, "https:") {
+	address = strings.ToLower(address)
+	if strings.HasPrefix(address, "https:") {
 		return strings.TrimSuffix(address, ":443")
 	}
 	return strings.TrimSuffix(address, ":80")

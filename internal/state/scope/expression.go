@@ -42,7 +42,8 @@ func (e *evaluation) namedTasks() (names []string, err error) {
 func (e *evaluation) copyRun(revision *model.Revision, names []string) (awaits bool) {
 	e.read(func(state State) {
 		r := state.Run(e.ref.Run)
-		if awaits = r != nil && r.Revision == revision && r.Tasks[e.ref.Task].Phase == model.PhaseEvaluating; !awaits {
+		awaits = r != nil && r.Revision == revision && r.Tasks[e.ref.Task].Phase == model.PhaseEvaluating
+		if !awaits {
 			return
 		}
 		e.run, e.task, e.named = withoutTasks(r), r.Tasks[e.ref.Task], make(map[string]namedTask, len(names))

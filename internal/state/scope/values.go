@@ -120,7 +120,8 @@ func (v *Values) ForEnvironment(needs []string) iter.Seq2[string, Outputs] {
 		for i := 0; i < len(needs) && len(outputs) > 0; i++ {
 			prefix := prefixOf(needs[i])
 			if position, ok := v.positions()[prefix]; ok {
-				if needed[position] = true; !yield(prefix, outputs[position]) {
+				needed[position] = true
+				if !yield(prefix, outputs[position]) {
 					return
 				}
 			}

@@ -104,7 +104,8 @@ func (r *reader) read() (text []byte, skipped, length int64, err error) {
 		defer r.live.mu.Unlock()
 	}
 	l := layout(r.store.bounds.attemptBytes)
-	if length, err = l.length(r.file); err != nil || r.position >= length {
+	length, err = l.length(r.file)
+	if err != nil || r.position >= length {
 		return nil, 0, length, err
 	}
 	start := l.nextKept(r.position, length)

@@ -60,7 +60,8 @@ func checkFitness(cluster *client.Cluster) error {
 	followers := 0
 	for _, node := range cluster.Nodes {
 		if node.Role == "follower" {
-			if followers++; !node.Reachable {
+			followers++
+			if !node.Reachable {
 				return fmt.Errorf("node %s is unreachable; a live drill needs a healthy cluster", node.ID)
 			}
 		}
@@ -126,7 +127,8 @@ func (t *trial) transferOnce(ctx context.Context) (*Report, error) {
 	fault.Repaired = time.Now()
 	fault.Successor, fault.NewLeader = after.Leader, latency(fault.Began, fault.Repaired)
 	fired, err := t.awaitFiring(ctx, fault.Began)
-	if err = errors.Join(err, sleep.For(ctx, time.Second)); err != nil {
+	err = errors.Join(err, sleep.For(ctx, time.Second))
+	if err != nil {
 		return nil, err
 	}
 	fault.NextFiring = latency(fault.Began, fired)

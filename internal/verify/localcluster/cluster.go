@@ -63,7 +63,8 @@ func Start(ctx context.Context, config Config) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = c.StartAll(); err == nil {
+	err = c.StartAll()
+	if err == nil {
 		err = c.WaitReady(ctx)
 	}
 	if err != nil {
@@ -119,7 +120,8 @@ func (c *Cluster) introduce(from *Node) error {
 		address := to.RaftAddr
 		if c.config.Route != nil && to != from {
 			var err error
-			if address, err = c.config.Route(from, to); err != nil {
+			address, err = c.config.Route(from, to)
+			if err != nil {
 				return err
 			}
 		}

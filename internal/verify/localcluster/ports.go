@@ -27,7 +27,8 @@ func ReservePort(preferred int) (*Port, error) {
 	for range portTries {
 		if number != 0 {
 			var port *Port
-			if port, err = reserve(number); err == nil {
+			port, err = reserve(number)
+			if err == nil {
 				return port, nil
 			}
 		}

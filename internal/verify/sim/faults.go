@@ -46,7 +46,8 @@ func (s *simulation) injectFault() {
 		}
 	case 3:
 		n.cut = true
-		if s.keepQuorum(); s.electIfPossible() && s.random.IntN(2) == 0 {
+		s.keepQuorum()
+		if s.electIfPossible() && s.random.IntN(2) == 0 {
 			s.advance(simulatedLease + time.Second)
 		}
 	case 4, 5, 6:
@@ -141,7 +142,8 @@ func (s *simulation) takeSnapshot(n *node) {
 	n.applyThrough(n.applied + s.random.IntN(len(s.log)-n.applied+1))
 	s.unwritten = n.machine.Snapshot()
 	s.captured = s.bytesOf(s.unwritten)
-	if n.stored, n.storedAt = s.captured, n.applied; s.random.IntN(3) > 0 {
+	n.stored, n.storedAt = s.captured, n.applied
+	if s.random.IntN(3) > 0 {
 		s.unwritten = nil
 		n.restore(n.stored, n.storedAt)
 	}
@@ -156,7 +158,8 @@ func (s *simulation) checkUnwritten() {
 
 func (s *simulation) heal() {
 	for _, n := range s.nodes {
-		if n.cut, n.lagging = false, false; !n.up {
+		n.cut, n.lagging = false, false
+		if !n.up {
 			n.start()
 		}
 	}

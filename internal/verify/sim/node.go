@@ -64,7 +64,8 @@ func (n *node) start() {
 // up, runs on and never reaches the cluster again.
 func (n *node) replace() {
 	c, old := n.cluster, *n
-	if old.cut = true; old.up {
+	old.cut = true
+	if old.up {
 		c.replaced = append(c.replaced, &old)
 	}
 	n.crash()
@@ -82,7 +83,8 @@ func (n *node) crash() {
 func (n *node) applyThrough(index int) (outcomes []command.Outcome) {
 	for ; n.applied < index; n.applied++ {
 		var err error
-		if outcomes, err = n.machine.Apply(uint64(n.applied)+1, n.cluster.log[n.applied]); err != nil {
+		outcomes, err = n.machine.Apply(uint64(n.applied)+1, n.cluster.log[n.applied])
+		if err != nil {
 			n.cluster.fail("%s cannot apply entry %d: %v", n.id, n.applied+1, err)
 		}
 	}
@@ -188,7 +190,8 @@ func (n *node) endAll(which func(*process) bool, result command.Result, message 
 func (n *node) runProcesses() {
 	n.running = slices.DeleteFunc(n.running, func(p *process) bool {
 		ended := p.endsAt <= n.cluster.uptime
-		if n.cluster.wakeAt(p.endsAt); ended {
+		n.cluster.wakeAt(p.endsAt)
+		if ended {
 			n.reports = append(n.reports, command.Command{Finish: &p.finish})
 		}
 		return ended

@@ -30,7 +30,8 @@ func TestInvariantsHoldUnderFaults(t *testing.T) {
 			for n := taken.Add(1); n <= *seeds && failures.Load() < mostFailures; n = taken.Add(1) {
 				seed := *firstSeed + n - 1
 				log, err := Simulate(seed)
-				if entries.Add(uint64(len(log))); err != nil {
+				entries.Add(uint64(len(log)))
+				if err != nil {
 					failures.Add(1)
 					t.Errorf("%v\nrepeat it with: go test ./internal/verify/sim -run Invariants -seeds 1 -seed %d", err, seed)
 				}

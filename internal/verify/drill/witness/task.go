@@ -39,7 +39,8 @@ func Work(ctx context.Context, url string, duration time.Duration) error {
 		if err != nil {
 			return err
 		}
-		if done = answer == released; duration > 0 {
+		done = answer == released
+		if duration > 0 {
 			done = time.Since(began) >= duration
 		}
 	}

@@ -109,13 +109,16 @@ func (w *Witness) beat(finished bool) http.HandlerFunc {
 func identify(header http.Header) (e judge.Execution, err error) {
 	e.Workflow, e.Run, e.Task = header.Get("Reprise-Workflow"), header.Get("Reprise-Run-Id"), header.Get("Reprise-Task")
 	e.Node, e.Key = header.Get("Reprise-Node"), header.Get("Idempotency-Key")
-	if e.Attempt, err = strconv.Atoi(header.Get("Reprise-Attempt")); err != nil {
+	e.Attempt, err = strconv.Atoi(header.Get("Reprise-Attempt"))
+	if err != nil {
 		return e, fmt.Errorf("the attempt: %w", err)
 	}
-	if e.Token, err = strconv.ParseUint(header.Get("Reprise-Fencing-Token"), 10, 64); err != nil {
+	e.Token, err = strconv.ParseUint(header.Get("Reprise-Fencing-Token"), 10, 64)
+	if err != nil {
 		return e, fmt.Errorf("the fencing token: %w", err)
 	}
-	if e.ScheduledAt, err = time.Parse(time.RFC3339, header.Get("Reprise-Scheduled-At")); err != nil {
+	e.ScheduledAt, err = time.Parse(time.RFC3339, header.Get("Reprise-Scheduled-At"))
+	if err != nil {
 		return e, fmt.Errorf("the scheduled time: %w", err)
 	}
 	return e, nil

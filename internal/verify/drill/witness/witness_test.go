@@ -42,7 +42,8 @@ func TestNextHoldDoesNotKeepAnEarlierTask(t *testing.T) {
 	go func() { ended <- Work(t.Context(), w.URL, 0) }()
 	for beating := false; !beating; time.Sleep(time.Millisecond) {
 		seen := w.Executions(time.Time{})
-		if beating = len(seen) > 0 && seen[0].AliveAt.After(seen[0].Started); beating && seen[0].Finished {
+		beating = len(seen) > 0 && seen[0].AliveAt.After(seen[0].Started)
+		if beating && seen[0].Finished {
 			t.Fatal("a held task finished")
 		}
 	}
