@@ -24,10 +24,10 @@ const (
 
 var errSupervisorDied = errors.New("the node's task supervisor died")
 
-// harmlessSignals never end a process.
-var harmlessSignals = []syscall.Signal{
-	syscall.SIGCHLD, syscall.SIGCONT, syscall.SIGSTOP, syscall.SIGTSTP, syscall.SIGTTIN, syscall.SIGTTOU, syscall.SIGURG, syscall.SIGWINCH,
-}
+// reportedSignals are those for which an exit status is taken at its word: what memory, an operator or a crash
+// ends a program with. The statuses of the rest are more often chosen, as git chooses 129 for bad usage,
+// and a recovery must not repeat a program that gave up on purpose.
+var reportedSignals = []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM, syscall.SIGSEGV, syscall.SIGBUS, syscall.SIGABRT}
 
 // endedByItself also holds for a command whose timeout only shortened the linger.
 func endedByItself(exit supervisor.Exit, cause error) bool {
@@ -78,8 +78,10 @@ func (e *execution) judgeStatus(status syscall.WaitStatus) Result {
 	switch {
 	case status.Signaled():
 		return failed(RecoverableError, "killed by signal %s", cmp.Or(signalName(status.Signal()), fmt.Sprint(int(status.Signal()))))
-	case signalName(reported) != "" && !slices.Contains(harmlessSignals, reported):
+	case slices.Contains(reportedSignals, reported):
 		return failed(RecoverableError, "killed by signal %s (exit status %d)", signalName(reported), code)
+	case signalName(reported) != "":
+		return failed(e.errorOutcome(code, false), "exit status %d, which a shell also gives for signal %s", code, signalName(reported))
 	case code != 0:
 		return failed(e.errorOutcome(code, code == exitTemporaryFailure), "exit status %d", code)
 	}
