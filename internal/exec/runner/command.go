@@ -22,7 +22,10 @@ const (
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 )
 
-var usesArguments = regexp.MustCompile(`\$\{?[@*1-9]`)
+var (
+	usesArguments = regexp.MustCompile(`\$\{?[@*1-9]`)
+	ownPath       = regexp.MustCompile(`\$PATH\b|\$\{PATH\}`)
+)
 
 // program is what is known of an attempt's command beside the Attempt. It is part of the handover's format.
 type program struct {
@@ -155,7 +158,9 @@ func (e *execution) findProgram(dir, name string) (string, error) {
 	if !set {
 		folders = defaultPath
 	}
-	for folder := range strings.SplitSeq(folders, ":") {
+	// env is not expanded, but a list with such a PATH has always found the server's programs, as its author meant.
+	searched := ownPath.ReplaceAllLiteralString(folders, cmp.Or(e.worker.environment["PATH"], defaultPath))
+	for folder := range strings.SplitSeq(searched, ":") {
 		if path, err := exec.LookPath(filepath.Join(resolve(dir, folder), name)); err == nil {
 			return path, nil
 		}

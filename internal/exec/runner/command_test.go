@@ -106,6 +106,13 @@ func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
 	}
 }
 
+func TestAListFindsTheServersProgramsWhereItsPathNamesThem(t *testing.T) {
+	r := newRunner(t, Config{})
+	for _, path := range []string{"/absent:$PATH", "${PATH}:/absent"} {
+		expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Command: program("true"), Env: map[string]string{"PATH": path}})), Succeeded, "")
+	}
+}
+
 func TestWhatACommandLeavesMayFinish(t *testing.T) {
 	r := newRunner(t, Config{Linger: time.Hour})
 	a := attemptOf(script(`(while kill -0 $$ 2>/dev/null; do sleep 0.01; done; sleep 0.1; echo late; echo a=1 >> "$REPRISE_OUTPUT") &`))
