@@ -26,10 +26,11 @@ var (
 	shellVariable = regexp.MustCompile(`\$(\{?)([A-Za-z_]\w*)`)
 	// scriptFlag comes before text that a shell will read, as in [bash, -ec, ...].
 	scriptFlag     = regexp.MustCompile(`^-[a-z]*c$`)
+	shellOperators = []string{"|", "||", "&&", "&", ">", ">>", "<", "2>", "2>&1"}
 	usualVariables = []string{"PATH", "HOME", "USER", "PWD", "TMPDIR"}
 )
 
-// doubts finds variables that are written where no shell will expand them.
+// doubts finds variables and operators that are written where no shell will read them.
 func (w *Workflow) doubts() []fault {
 	v := &validator{report: report{tasks: w.Tasks}, w: w, prefixes: make(map[string]string, len(w.Tasks))}
 	for i := range w.Tasks {
@@ -50,6 +51,8 @@ func (w *Workflow) doubts() []fault {
 		for j, arg := range t.Command.Args {
 			if name := findVariable(arg, func(_ bool, name string) bool { return v.supplies(t, name) }); name != "" {
 				v.failf(at.key("command").item(j), "$%s stays as it is written, as no shell reads a list; write the command as text", name)
+			} else if slices.Contains(shellOperators, arg) || strings.HasPrefix(arg, "~/") {
+				v.failf(at.key("command").item(j), "%.200s stays as it is written, as no shell reads a list; write the command as text", arg)
 			}
 		}
 	}

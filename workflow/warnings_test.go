@@ -16,6 +16,8 @@ func TestVariablesThatNothingExpandsAreWarnedOf(t *testing.T) {
 		`tasks: [{name: a, command: x, dir: /srv/$day}]`:                              "write ${day}",
 		`tasks: [{name: a, command: x, dir: ~/x}]`:                                    "the whole path",
 		`tasks: [{name: a, command: x}, {name: b, command: [load, "--n=$a_rows"]}]`:   "write the command as text",
+		`tasks: [{name: a, command: [dump, ">", out.sql]}]`:                           "> stays as it is written, as no shell reads a list",
+		`tasks: [{name: a, command: [mkdir, -p, ~/out]}]`:                             "~/out stays",
 		`tasks: [{name: a, command: [bash, -ec, "echo $day"], dir: "/srv/${day}"}]`:   "",
 		`tasks: [{name: a, command: [awk, "{print $NF}"], env: {A: "$2a$10$Nx $5"}}]`: "",
 	} {
