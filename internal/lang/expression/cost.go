@@ -48,7 +48,7 @@ var costs = map[string]cost{
 	"indexOf": searchingText, "lastIndexOf": searchingText,
 	"split": rebuildingText, "splitAfter": rebuildingText, "replace": rebuildingText,
 	"repeat": nil, "join": byWeight(perBuiltByte),
-	"string": byWeight(32), "toJSON": byWeight(100), "fromJSON": readingJSON,
+	"string": byWeight(32), "toJSON": byWeight(100),
 
 	"get": func(operands []any) int { return lookingUp(operands[1:]) },
 	"max": byWeight(3), "min": byWeight(3), "mean": byWeight(2), "median": byWeight(16),
@@ -56,7 +56,7 @@ var costs = map[string]cost{
 	"keys": sortingKeys, "values": sortingKeys, "toPairs": sortingKeys, "fromPairs": byWeight(16), "merge": sortingKeys,
 
 	helperBool: perByte(32), helperNumber: perByte(16), helperMatch: matchingOutputs, helperEntries: sortingKeys,
-	helperPlain: byWeight(8),
+	helperPlain: byWeight(8), helperJSON: readingJSON,
 }
 
 // keyCosts is for what the body of a loop gives, at each turn.

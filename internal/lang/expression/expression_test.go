@@ -85,6 +85,8 @@ func TestText(t *testing.T) {
 		`run.scheduled_at.Format("2006-01-02")`:                       "2027-03-01",
 		`string(40400438 / 2)`:                                        "20200219",
 		`"id-" + string(fromJSON("[12345678]")[0])`:                   "id-12345678",
+		`fromJSON('{"ids": [9007199254740993]}').ids[0]`:              "9007199254740993",
+		`type(fromJSON("7"))`:                                         "float",
 		`string([1e7, {a: 0.00001}, groupBy([1e7], #)])`:              "[10000000 map[a:0.00001] map[10000000:[10000000]]]",
 		`toJSON(40400438 / 2)`:                                        "20200219",
 		`string(timezone("Asia/Tokyo"))`:                              "Asia/Tokyo",

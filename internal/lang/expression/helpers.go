@@ -17,6 +17,7 @@ const (
 	helperNumber  = "<number>"
 	helperMatch   = "<match>"
 	helperEntries = "<entries>"
+	helperJSON    = "<json>"
 )
 
 var helpers = map[string]func(args ...any) (any, error){
@@ -27,6 +28,7 @@ var helpers = map[string]func(args ...any) (any, error){
 	helperBool:    func(args ...any) (any, error) { return outputAsBool(args[0].(string), args[1]) },
 	helperNumber:  func(args ...any) (any, error) { return outputAsNumber(args[0].(string), args[1]) },
 	helperEntries: func(args ...any) (any, error) { return sortedEntries(args[0].(string), args[1]) },
+	helperJSON:    func(args ...any) (any, error) { return fromJSON(args[0]) },
 	helperMatch: func(args ...any) (any, error) {
 		return match(args[0].(string), operand{args[1].(string), args[2]}, operand{args[3].(string), args[4]})
 	},

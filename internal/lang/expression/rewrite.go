@@ -132,6 +132,10 @@ func (r *rewriter) builtin(slot *ast.Node, node *ast.BuiltinNode) {
 		if len(node.Arguments) == 1 {
 			node.Arguments[0] = call(helperPlain, node.Arguments[0])
 		}
+	case "fromJSON":
+		if len(node.Arguments) == 1 {
+			*slot = call(helperJSON, node.Arguments[0])
+		}
 	case "keys", "values", "toPairs":
 		// expr lists a map in Go's random order, and every node must get the same result.
 		if len(node.Arguments) == 1 {
