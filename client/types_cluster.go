@@ -34,6 +34,8 @@ type Node struct {
 	Reachable bool   `json:"reachable"`
 	Drained   bool   `json:"drained,omitempty"`
 	Stopping  bool   `json:"stopping,omitempty"`
+	// LowDisk says that it takes no new task, since it has less free space than --min-free.
+	LowDisk bool `json:"low_disk,omitempty"`
 	// Leased says that it may run tasks. A renewal lasts for Lease.
 	Leased    bool              `json:"leased"`
 	Lease     workflow.Duration `json:"lease,omitempty"`

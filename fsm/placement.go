@@ -173,7 +173,10 @@ func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID)
 	return best, noObstacle
 }
 
-func lives(node *model.Node) bool { return node != nil && node.Leased && !node.Profile.Stopping }
+// lives reports whether a node can be given tasks, now or when it is next reached.
+func lives(node *model.Node) bool {
+	return node != nil && node.Leased && !node.Profile.Stopping && !node.Profile.LowDisk
+}
 
 func takesNewRuns(node *model.Node) bool { return lives(node) && node.Reachable && !node.Drained }
 

@@ -14,7 +14,6 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
 	"github.com/hashicorp/raft"
-	"golang.org/x/sys/unix"
 
 	"github.com/reprise/reprise/internal/limits"
 )
@@ -95,7 +94,7 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 	if err != nil {
 		return err
 	}
-	if err := f.checkFreeSpace(cfg.disk.reserveBytes); err != nil {
+	if err := f.keepRoom(cfg.disk.reserveBytes); err != nil {
 		return err
 	}
 	f.snapshots, err = openSnapshots(f.dir, log)
@@ -122,6 +121,9 @@ func (f *folder) load(cfg Config, log *throttledLog) error {
 	f.logs, err = openLog(path, cfg.disk)
 	if err != nil {
 		return fmt.Errorf("open %s: %w", path, err)
+	}
+	if err := f.keepRoom(cfg.disk.reserveBytes); err != nil { // a new log has no reserve yet
+		return err
 	}
 	f.cachedLogs, err = raft.NewLogCache(limits.ProposalsInFlight, f.logs)
 	if err != nil {
@@ -250,18 +252,6 @@ func (f *folder) saveLocked(next identity) error {
 		return err
 	}
 	f.current.Store(&next)
-	return nil
-}
-
-func (f *folder) checkFreeSpace(reserve uint64) error {
-	var stat unix.Statfs_t
-	if err := unix.Statfs(f.dir, &stat); err != nil {
-		return fmt.Errorf("data folder %s: %w", f.dir, err)
-	}
-	// Some network and virtual file systems report no size at all.
-	if free := stat.Bavail * uint64(stat.Bsize); stat.Blocks > 0 && free < reserve {
-		return fmt.Errorf("the disk of data folder %s is full: %d MiB are free and the node needs %d MiB", f.dir, free>>20, reserve>>20)
-	}
 	return nil
 }
 

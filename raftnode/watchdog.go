@@ -49,7 +49,7 @@ func (n *Node) resign() {
 // watchFreeSpace has a goroutine of its own because asking a hung disk can hang.
 func (n *Node) watchFreeSpace() {
 	for pause(n.ctx, n.untilTickAfter(time.Now().Add(n.cfg.Timing.quickRPC())), nil) {
-		if err := n.folder.checkFreeSpace(n.cfg.disk.reserveBytes); err != nil {
+		if err := n.folder.keepRoom(n.cfg.disk.reserveBytes); err != nil {
 			n.fail(err)
 		}
 	}

@@ -26,6 +26,11 @@ groups:
         expr: reprise_replica_differs == 1
         labels: {severity: critical}
         annotations: {summary: "The state of {{ $labels.member }} differs from the other nodes'. See: reprise cluster status"}
+      - alert: RepriseLowDisk
+        expr: max by (job, member) (reprise_low_disk) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.member }} is below --min-free and takes no new task."}
       - alert: RepriseScheduleOverdue
         expr: min by (job) (reprise_schedule_overdue_seconds) > 60 unless on (job) reprise_safe_mode == 1
         for: 1m

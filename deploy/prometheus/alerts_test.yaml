@@ -37,3 +37,15 @@ tests:
         exp_alerts:
           - exp_labels: {job: reprise, member: n3, severity: critical}
             exp_annotations: {summary: "The state of n3 differs from the other nodes'. See: reprise cluster status"}
+  - name: a low disk alerts once, whichever nodes report it
+    interval: 1m
+    input_series:
+      - {series: 'reprise_low_disk{job="reprise", instance="a", member="n2"}', values: 0x1 1x3}
+      - {series: 'reprise_low_disk{job="reprise", instance="b", member="n2"}', values: 0x1 1x3}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: RepriseLowDisk, exp_alerts: []}
+      - eval_time: 4m
+        alertname: RepriseLowDisk
+        exp_alerts:
+          - exp_labels: {job: reprise, member: n2, severity: critical}
+            exp_annotations: {summary: "n2 is below --min-free and takes no new task."}

@@ -119,6 +119,8 @@ func nodeState(cluster *client.Cluster, node client.Node) cell {
 		return cell{"differs", red}
 	case node.Stopping:
 		return cell{"stopping", yellow}
+	case node.LowDisk:
+		return cell{"low on disk", red}
 	case node.Drained:
 		return cell{"drained", yellow}
 	case !node.Leased:

@@ -178,7 +178,8 @@ const (
 	SnapshotLogBytes   = 32 << 20
 	TrailingEntries    = 10_240 // kept behind a snapshot for slow followers
 	TrailingBytes      = 32 << 20
-	DiskReserveBytes   = 32 << 20 // a node stops when less is free
+	DiskReserveBytes   = 32 << 20 // a node stops when its log has less room
+	LogReserveBytes    = 96 << 20 // allocated beyond the end of the log
 )
 
 // Nodes.

@@ -40,6 +40,13 @@ func (l *lease) announceStop() {
 	signal(l.wanted)
 }
 
+// ReportLowDisk tells the cluster whether this node is too short of space for new tasks.
+func (e *Executor) ReportLowDisk(low bool) {
+	if e.lease.holder.lowDisk.Swap(low) != low {
+		signal(e.lease.wanted)
+	}
+}
+
 // abandon ends the renewals, and reports whether it could before ctx ended. Without a
 // quorum, one renewal waits for half a lease.
 func (l *lease) abandon(ctx context.Context) bool {

@@ -20,9 +20,9 @@ type Leaseholder struct {
 	config *Config
 	clock  func() time.Time
 	// extend tells whatever kills the tasks until when they may run.
-	extend   func(until time.Time)
-	until    atomic.Pointer[time.Time]
-	stopping atomic.Bool
+	extend            func(until time.Time)
+	until             atomic.Pointer[time.Time]
+	stopping, lowDisk atomic.Bool
 }
 
 // NewLeaseholder returns a Leaseholder that has no lease yet.
@@ -91,6 +91,7 @@ func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	renew = &command.Renew{Node: c.Node, Boot: c.Boot, Profile: c.Profile, Unseen: c.Unseen}
 	renew.Profile.Stopping = h.stopping.Load()
 	c.Replica.Read(func(view View) {
+		renew.Profile.LowDisk = h.lowDisk.Load() && view.Format() > command.FirstFormat
 		node := view.Node(c.Node)
 		if node == nil {
 			return

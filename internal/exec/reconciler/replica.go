@@ -13,6 +13,8 @@ type Replica interface {
 
 // View is what this package reads of the state. Nothing reached through it may be changed.
 type View interface {
+	// Format returns the format that the log may hold.
+	Format() uint32
 	ClusterID() string
 	// Node returns a node that has held a lease, or nil.
 	Node(id string) *model.Node

@@ -102,7 +102,7 @@ func (s *Server) ownView() client.Cluster {
 func nodeOf(n *model.Node) client.Node {
 	return client.Node{
 		ID: n.ID, Role: "removed", URL: n.Profile.URL, Version: n.Profile.Version,
-		Reachable: n.Reachable, Drained: n.Drained, Stopping: n.Profile.Stopping,
+		Reachable: n.Reachable, Drained: n.Drained, Stopping: n.Profile.Stopping, LowDisk: n.Profile.LowDisk,
 		Leased: n.Leased, Lease: workflow.Duration(n.Profile.Lease), RenewedAt: timeOf(n.RenewedAt),
 		Labels: n.Profile.Labels, Runners: n.Profile.Runners, Slots: n.Profile.Slots, Running: len(n.Attempts),
 		SlotsUsed: n.SlotsUsed, Format: n.Profile.Format,

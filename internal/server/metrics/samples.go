@@ -80,7 +80,9 @@ func (s *samples) runs(view fsm.View) {
 
 func (s *samples) nodes(view fsm.View) {
 	var valid, expired, slots, used float64
+	lowDisk := s.gauge("low_disk", "1 while a node takes no new task, since it has less free space than --min-free.", "member")
 	for _, node := range view.Nodes() {
+		lowDisk(oneIf(node.Leased && node.Profile.LowDisk), node.ID)
 		if node.Leased {
 			valid, slots, used = valid+1, slots+float64(node.Profile.Slots), used+float64(node.SlotsUsed)
 		} else {

@@ -19,6 +19,7 @@ const (
 	DefaultDataDir         = "reprise-data"
 	DefaultHTTPAddr        = "127.0.0.1:7420"
 	DefaultLease           = 30 * time.Second
+	DefaultMinFree         = 256 << 20
 	DefaultSlots           = 256
 	DefaultLinger          = 5 * time.Second
 	DefaultShutdownTimeout = 30 * time.Second
@@ -35,6 +36,7 @@ type Config struct {
 	SnapshotEntries             uint64
 
 	Lease           time.Duration
+	MinFree         int64
 	Slots           int
 	Labels, Runners map[string]string
 	WorkDir         string
@@ -61,7 +63,7 @@ type Config struct {
 func Defaults() Config {
 	return Config{
 		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
-		Lease: DefaultLease, Slots: DefaultSlots, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
+		Lease: DefaultLease, Slots: DefaultSlots, MinFree: DefaultMinFree, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
 	}
 }
 

@@ -94,6 +94,7 @@ func Start(config Config) (*Node, error) {
 		return nil, errors.Join(err, n.raft.Close())
 	}
 	close(n.wired)
+	n.loops.Go(func() { n.watchSpace(n.working) })
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() { n.runner.Outputs().Run(n.working) })
 	n.loops.Go(func() { n.tidyRunFolders(n.working) })

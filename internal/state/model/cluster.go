@@ -26,8 +26,10 @@ type Profile struct {
 	Format  uint32 `cbor:"5,keyasint"`
 	Version string `cbor:"6,keyasint,omitempty"`
 	// URL is the address of its API.
-	URL      string `cbor:"7,keyasint,omitempty"`
-	Stopping bool   `cbor:"8,keyasint,omitempty"`
+	URL string `cbor:"7,keyasint,omitempty"`
+	// LowDisk says that it has less free space than --min-free.
+	LowDisk  bool `cbor:"20,keyasint,omitempty" format:"2"`
+	Stopping bool `cbor:"8,keyasint,omitempty"`
 }
 
 // Node is a server as a place to run tasks.

@@ -86,6 +86,7 @@ declare namespace API {
     reachable: boolean;
     drained?: boolean;
     stopping?: boolean;
+    low_disk?: boolean;
     leased: boolean;
     lease?: string;
     renewed_at?: string;

@@ -1,0 +1,7 @@
+//go:build !linux
+
+package raftnode
+
+import "errors"
+
+func allocate(string, int64) error { return errors.ErrUnsupported }
