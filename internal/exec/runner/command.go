@@ -159,7 +159,7 @@ func (e *execution) findProgram(dir, name string) (string, error) {
 		folders = defaultPath
 	}
 	// env is not expanded, but a list with such a PATH has always found the server's programs, as its author meant.
-	searched := ownPath.ReplaceAllLiteralString(folders, cmp.Or(e.worker.environment["PATH"], defaultPath))
+	searched := ownPath.ReplaceAllLiteralString(folders, cmp.Or(e.runner.environment["PATH"], defaultPath))
 	for folder := range strings.SplitSeq(searched, ":") {
 		if path, err := exec.LookPath(filepath.Join(resolve(dir, folder), name)); err == nil {
 			return path, nil
