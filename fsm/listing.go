@@ -72,8 +72,8 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 	} else {
 		s.folders.Delete(folder)
 	}
-	if trigger := w.Definition().Trigger; trigger != nil {
-		s.followers.put(w.Definition().Resolve(trigger.Workflow), w.ID, present)
+	for _, path := range w.Definition().Follows() {
+		s.followers.put(path, w.ID, present)
 	}
 	for i := range w.Definition().Tasks {
 		task := &w.Definition().Tasks[i]

@@ -2,6 +2,7 @@ package fsm
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/state/command"
@@ -99,11 +100,7 @@ func (r references) leadsToCycle(w *workflow.Workflow, links func(*workflow.Work
 }
 
 func triggerOf(w *workflow.Workflow) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		if w.Trigger != nil {
-			yield(w.Resolve(w.Trigger.Workflow))
-		}
-	}
+	return slices.Values(w.Follows())
 }
 
 func childrenOf(w *workflow.Workflow) iter.Seq[string] {

@@ -15,8 +15,8 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// A decoder fills the types of this package from nodes. It follows the types, none of
-// which is recursive, so it never goes deeper than they do. An empty list or map is nil.
+// A decoder fills the types of this package from nodes. It follows the types, and takes no
+// list of triggers within another, so it never goes deeper than they do. An empty list or map is nil.
 type decoder struct {
 	walker
 	// lenient passes over unknown keys and words, which a newer server may send.
@@ -75,6 +75,11 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 			*target = append(*target, assignment)
 		}
 		return true
+	case *Trigger:
+		if node.Kind == yaml.SequenceNode {
+			target.List = d.triggers(node.Content)
+		}
+		return target.List != nil
 	case *Terminate:
 		if node.Tag == tagBool && strings.EqualFold(node.Value, "false") {
 			d.failf(node, "false is not allowed; to turn the task off, write disabled: true")
@@ -92,6 +97,20 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 		return bare
 	}
 	return false
+}
+
+// triggers reads a list of them, in which it takes no list.
+func (d *decoder) triggers(items []*yaml.Node) *[]Trigger {
+	var list []Trigger
+	for i := 0; i < len(items) && !d.stopped(); i++ {
+		list = append(list, Trigger{})
+		d.push(step{index: i})
+		if item := d.reach(items[i]); item != nil {
+			d.structure(item, reflect.ValueOf(&list[i]).Elem())
+		}
+		d.pop()
+	}
+	return &list
 }
 
 func (d *decoder) mapping(node *yaml.Node, example string) []entry {

@@ -91,6 +91,10 @@ func specialForm(value reflect.Value) *yaml.Node {
 			node.Content = append(node.Content, textNode(assignment.Variable), textNode(assignment.Expression))
 		}
 		return node
+	case Trigger:
+		if v.List != nil {
+			return listForm(reflect.ValueOf(*v.List))
+		}
 	case Terminate:
 		if v.Message == "" {
 			return scalarNode(tagBool, "true")

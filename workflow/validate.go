@@ -36,7 +36,7 @@ func (w *Workflow) faults() []fault {
 		v.check(placeOf("folder"), CheckName(w.Folder))
 	}
 	v.checkSchedule()
-	v.checkTrigger()
+	v.checkTriggers()
 	v.checkRecovery()
 	v.checkNotifications()
 	if w.History != nil {
@@ -82,6 +82,9 @@ func (r *report) checkValue(at place, value reflect.Value) (size int) {
 	case reflect.Pointer:
 		size = r.checkValue(at, value.Elem())
 	case reflect.Struct:
+		if value.Type() == reflect.TypeFor[Trigger]() {
+			size = r.checkValue(at, value.FieldByName("List")) // it has no key
+		}
 		for _, f := range fieldsOf(value.Type()) {
 			if item := value.FieldByIndex(f.index); !item.IsZero() {
 				size += len(f.key) + r.checkValue(append(at, step{key: f.key}), item)
@@ -134,12 +137,6 @@ func exactlyOne[T any](r *report, at place, value *T, keys ...string) bool {
 		r.failf(at, "give only one of %s", strings.Join(given, " and "))
 	}
 	return len(given) == 1
-}
-
-func (v *validator) checkTrigger() {
-	if v.w.Trigger != nil {
-		v.checkOtherWorkflow(placeOf("trigger", "workflow"), v.w.Trigger.Workflow, "trigger")
-	}
 }
 
 func (v *validator) checkOtherWorkflow(at place, name, verb string) {

@@ -23,6 +23,8 @@ type Checker struct {
 	summaries map[string]summary
 	choices   map[paramOf]map[string]bool
 	required  map[*Workflow][]string
+	// chains holds the length of the longest chain of triggers that ends in each workflow.
+	chains map[string]int
 }
 
 type paramOf struct {
@@ -32,7 +34,10 @@ type paramOf struct {
 
 // NewChecker takes a function that always gives the same answers, and finds the workflows that are to be checked.
 func NewChecker(find func(path string) *Workflow) *Checker {
-	return &Checker{find: find, summaries: map[string]summary{}, choices: map[paramOf]map[string]bool{}, required: map[*Workflow][]string{}}
+	return &Checker{
+		find: find, summaries: map[string]summary{}, choices: map[paramOf]map[string]bool{},
+		required: map[*Workflow][]string{}, chains: map[string]int{},
+	}
 }
 
 // Check is w.CheckAmong.
@@ -48,7 +53,7 @@ func (c *Checker) Check(w *Workflow) error {
 	// A summary names the tasks of the root without their workflow.
 	delete(c.summaries, w.Path())
 	defer delete(c.summaries, w.Path())
-	f.checkTriggers()
+	f.checkFollowed()
 	f.checkChildren()
 	if w.Recovery == RecoveryAuto && len(f.faults) == 0 {
 		if unsafe := f.summarize(w, nil).conflict; unsafe.work != "" {
@@ -87,27 +92,6 @@ func (f *family) lookup(path string) *Workflow {
 		return f.root
 	}
 	return f.find(path)
-}
-
-func (f *family) checkTriggers() {
-	at, chain := placeOf("trigger", "workflow"), []string{f.root.Path()}
-	seen := map[string]bool{chain[0]: true}
-	for w := f.root; w != nil && w.Trigger != nil; {
-		path := w.Resolve(w.Trigger.Workflow)
-		chain = append(chain, path)
-		if seen[path] {
-			f.failf(at, "the triggers form a cycle: %s", describeChain(chain, " follows "))
-			return
-		}
-		if !f.atMost(at, len(chain)-1, limits.TriggerChain, "or more triggers in a chain") {
-			return
-		}
-		seen[path] = true
-		w = f.lookup(path)
-		if w == nil && len(chain) == 2 {
-			f.failf(at, "%q does not exist; apply it first, or with this one", path)
-		}
-	}
 }
 
 func (f *family) checkChildren() {

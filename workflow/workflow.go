@@ -14,7 +14,7 @@ type Workflow struct {
 	Folder      string    `json:"folder,omitempty"`
 	Description string    `json:"description,omitempty"`
 	Schedule    *Schedule `json:"schedule,omitempty"`
-	// Trigger starts a run whenever a run of another workflow ends.
+	// Trigger says what else starts a run. Triggers reads it in both its forms.
 	Trigger *Trigger `json:"trigger,omitempty"`
 
 	Recovery Recovery `json:"recovery,omitempty"`
@@ -59,23 +59,6 @@ const (
 	RecoveryOff    Recovery = "off"
 	RecoveryManual Recovery = "manual"
 	RecoveryAuto   Recovery = "auto"
-)
-
-// Trigger names the workflow whose end starts this one.
-type Trigger struct {
-	// Workflow is "folder/name", or "name" for one in the same folder.
-	Workflow string `json:"workflow"`
-	On       Ending `json:"on,omitempty"`
-}
-
-// Ending selects the ends of a run that a Trigger reacts to.
-type Ending string
-
-// The endings. The default is EndingSuccess; a failure is any other end.
-const (
-	EndingSuccess Ending = "success"
-	EndingFailure Ending = "failure"
-	EndingAny     Ending = "any"
 )
 
 // History bounds the ended runs that are kept for a workflow.

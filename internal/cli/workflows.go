@@ -99,9 +99,7 @@ With -o json it prints the definition.`,
 		fields.field("About", summary.Description)
 		fields.field("Revision", fmt.Sprintf("%d, applied %s", summary.Revision, localTime(summary.AppliedAt)))
 		addScheduleFields(fields, schedule)
-		if trigger := definition.Trigger; trigger != nil {
-			fields.field("Follows", definition.Resolve(trigger.Workflow))
-		}
+		fields.field("Follows", strings.Join(definition.Follows(), ", "))
 		fields.field("Saved", strings.Join(pairs(summary.Saved), "\n"))
 		out.table(fields)
 		printParams(out, summary.Params)

@@ -137,8 +137,10 @@ const (
 	TemplateBytes    = 16 << 20      // all the templates of one attempt, filled in
 	ExpressionCache  = 16_384        // compiled programs
 	ProblemsReported = 50
-	TriggerChain     = 1_000       // workflows that each start the next
-	ArgumentBytes    = 128<<10 - 1 // the most that Linux passes in one argument
+	TriggerChain     = 1_000 // workflows that each start the next
+	// Triggers is the length of one workflow's list of them.
+	Triggers      = 100
+	ArgumentBytes = 128<<10 - 1 // the most that Linux passes in one argument
 )
 
 // What a node reads and keeps for its attempts.

@@ -78,8 +78,15 @@ func copyInto(folder string, original *workflow.Workflow) *workflow.Workflow {
 	relative := func(name string) string { return strings.TrimPrefix(name, from+"/") }
 	copied := *original
 	copied.Folder, copied.Tasks = folder, slices.Clone(original.Tasks)
-	if trigger := copied.Trigger; trigger != nil {
-		copied.Trigger = &workflow.Trigger{Workflow: relative(trigger.Workflow), On: trigger.On}
+	triggers := slices.Clone(original.Triggers())
+	for i := range triggers {
+		triggers[i].Workflow = relative(triggers[i].Workflow)
+	}
+	if original.Trigger != nil {
+		copied.Trigger = &triggers[0]
+		if original.Trigger.List != nil {
+			copied.Trigger = &workflow.Trigger{List: &triggers}
+		}
 	}
 	for i := range copied.Tasks {
 		if child := copied.Tasks[i].Workflow; child != nil {

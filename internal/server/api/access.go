@@ -70,8 +70,10 @@ func (s scope) checkBundle(bundle *workflow.Bundle) error {
 }
 
 func (s scope) checkDefinition(w *workflow.Workflow) error {
-	if w.Trigger != nil && !s.hasWorkflow(w.Resolve(w.Trigger.Workflow)) {
-		return s.denial(w.Resolve(w.Trigger.Workflow) + ", which triggers " + w.Path() + ",")
+	for _, path := range w.Follows() {
+		if !s.hasWorkflow(path) {
+			return s.denial(path + ", which triggers " + w.Path() + ",")
+		}
 	}
 	for i := range w.Tasks {
 		if child := w.Tasks[i].Workflow; child != nil && !s.hasWorkflow(w.Resolve(child.Name)) {

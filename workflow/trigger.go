@@ -1,0 +1,56 @@
+package workflow
+
+import "slices"
+
+// Trigger is something other than a time that starts a workflow. A file may give a
+// bare workflow, or a list of triggers.
+//
+// Programs compare triggers with ==, so its lists and maps stand behind pointers.
+type Trigger struct {
+	// Workflow is the one whose end starts a run: "folder/name", or "name" for one in the same folder.
+	Workflow string `json:"workflow,omitempty"`
+	On       Ending `json:"on,omitempty"`
+
+	// List holds triggers that each start runs. It stands alone, and has no key in a file.
+	List *[]Trigger `json:",omitempty" format:"2"`
+}
+
+// Ending selects the ends of a run that a Trigger reacts to.
+type Ending string
+
+// The endings. The default is EndingSuccess; a failure is any other end.
+const (
+	EndingSuccess Ending = "success"
+	EndingFailure Ending = "failure"
+	EndingAny     Ending = "any"
+)
+
+// Triggers returns the one trigger of w, or those of its list. The caller must not change them.
+func (w *Workflow) Triggers() []Trigger {
+	switch {
+	case w.Trigger == nil:
+		return nil
+	case w.Trigger.List != nil:
+		return *w.Trigger.List
+	}
+	return []Trigger{*w.Trigger}
+}
+
+// Follows returns, each once, the paths of the workflows whose ends can start w.
+func (w *Workflow) Follows() []string {
+	var paths []string
+	for _, t := range w.Triggers() {
+		if t.Workflow != "" {
+			paths = append(paths, w.Resolve(t.Workflow))
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// ReactsTo reports whether such an end of the workflow at path starts w.
+func (w *Workflow) ReactsTo(path string, succeeded bool) bool {
+	return slices.ContainsFunc(w.Triggers(), func(t Trigger) bool {
+		return t.Workflow != "" && w.Resolve(t.Workflow) == path && (t.On == EndingAny || (t.On == EndingFailure) != succeeded)
+	})
+}
