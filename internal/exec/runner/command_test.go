@@ -109,7 +109,7 @@ func TestBothFormsFindTheProgramByTheTasksPathAndDir(t *testing.T) {
 func TestAListFindsTheServersProgramsWhereItsPathNamesThem(t *testing.T) {
 	r := newRunner(t, Config{})
 	for _, path := range []string{"/absent:$PATH", "${PATH}:/absent"} {
-		expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Command: program("true"), Env: map[string]string{"PATH": path}})), Succeeded, "")
+		expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Command: &workflow.Command{Args: []string{"true"}}, Env: map[string]string{"PATH": path}})), Succeeded, "")
 	}
 }
 

@@ -24,7 +24,7 @@ func TestALeaderWhoseSchedulerStallsIsNotReady(t *testing.T) {
 
 	// An entry that waits for a reader keeps every later reader out, the scheduler too.
 	n.machine.Read(func(fsm.View) {
-		go func() { _, _ = n.office.Propose(t.Context(), command.Command{Wake: &command.Wake{}}) }()
+		go func() { _, _ = n.proposer.Propose(t.Context(), command.Command{Wake: &command.Wake{}}) }()
 		probe := http.Client{Timeout: time.Second}
 		until(t, "/readyz tells of the stall", func() bool {
 			response, err := probe.Get(n.URL() + "/readyz")
