@@ -145,6 +145,7 @@ in the workflow's zone. Both ends are included, and a date after --to means that
 				out.linef("The schedule stays held until: reprise resume %s", shortName(result.Workflow))
 			}
 			out.linef("See them with: reprise runs %s", shortName(result.Workflow))
+			noteSafeMode(ctx, api, out)
 		})
 	})
 }

@@ -48,7 +48,7 @@ var costs = map[string]cost{
 	"indexOf": searchingText, "lastIndexOf": searchingText,
 	"split": rebuildingText, "splitAfter": rebuildingText, "replace": rebuildingText,
 	"repeat": nil, "join": byWeight(perBuiltByte),
-	"string": byWeight(32), "toJSON": byWeight(100),
+	"string": byWeight(32), "toJSON": byWeight(100), "fromJSON": readingJSON,
 
 	"get": func(operands []any) int { return lookingUp(operands[1:]) },
 	"max": byWeight(3), "min": byWeight(3), "mean": byWeight(2), "median": byWeight(16),
