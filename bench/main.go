@@ -26,7 +26,7 @@ type bench struct {
 	dkronURLs           []string
 	hold, probe, soak   time.Duration
 	faults              int
-	sizes               []int
+	sizes, nights       []int
 	floodMB, keepMiB    int
 	peak                int
 	plot, profiles      string
@@ -53,6 +53,7 @@ var workloads = []workload{
 	{name: "apply", run: (*bench).bulkApply},
 	{name: "failover", run: (*bench).failover},
 	{name: "scale", run: (*bench).scale, long: true},
+	{name: "history", run: (*bench).history, long: true},
 	{name: "outage", run: (*bench).outage, long: true},
 	{name: "saturation", run: (*bench).saturation, long: true},
 	{name: "overload", run: (*bench).overload, long: true},
@@ -87,6 +88,7 @@ func run(ctx context.Context) error {
 	pflag.DurationVar(&b.soak, "endurance", 20*time.Minute, "the length of the endurance run")
 	pflag.IntVar(&b.faults, "faults", 20, "faults of each kind")
 	pflag.IntSliceVar(&b.sizes, "sizes", []int{10_000, 100_000, 1_000_000}, "numbers of schedules for scale")
+	pflag.IntSliceVar(&b.nights, "nights", []int{0, 7, 365}, "lengths of history, in nights of 1,000 runs")
 	pflag.IntVar(&b.peak, "peak", 0, "the peak HTTP rate, for a run that does not measure it")
 	pflag.IntVar(&b.floodMB, "flood-mb", 100, "MB a second that the task of flood prints")
 	pflag.IntVar(&b.keepMiB, "keep-mib", 2048, "MiB in the file of keep")

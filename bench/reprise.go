@@ -32,7 +32,12 @@ func (b *bench) withReprise(ctx context.Context, measure func(*repriseSystem) er
 	return b.withConfig(ctx, localcluster.Config{}, measure)
 }
 
-func (b *bench) withConfig(ctx context.Context, config localcluster.Config, measure func(*repriseSystem) error) (err error) {
+func (b *bench) withConfig(ctx context.Context, config localcluster.Config, measure func(*repriseSystem) error) error {
+	return b.withSeed(ctx, config, func(*localcluster.Cluster) error { return nil }, measure)
+}
+
+// withSeed lets seed fill the nodes' folders before they start.
+func (b *bench) withSeed(ctx context.Context, config localcluster.Config, seed func(*localcluster.Cluster) error, measure func(*repriseSystem) error) (err error) {
 	if config.Binary, err = filepath.Abs(b.binary); err != nil {
 		return err
 	}
@@ -44,11 +49,17 @@ func (b *bench) withConfig(ctx context.Context, config localcluster.Config, meas
 			s.debug[node.ID], node.Flags = port, append(node.Flags, "--pprof-addr", port.Address())
 		}
 	}
-	if s.Cluster, err = localcluster.Start(ctx, config); err != nil {
+	if s.Cluster, err = localcluster.New(config); err != nil {
 		return err
 	}
-	if b.witness.take(); reserving != nil {
-		return errors.Join(reserving, s.close())
+	if err = errors.Join(reserving, seed(s.Cluster)); err == nil {
+		err = s.StartAll()
+	}
+	if err == nil {
+		err = s.WaitReady(ctx)
+	}
+	if b.witness.take(); err != nil {
+		return errors.Join(err, s.close())
 	}
 	return errors.Join(measure(s), s.close())
 }

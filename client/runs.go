@@ -27,6 +27,16 @@ type RunsOptions struct {
 	Recoverable bool
 	// WithoutTasks leaves out tasks and attempts, which are most of a run's size.
 	WithoutTasks bool
+
+	Folder string
+	// Date keeps the runs that are for this day, as in 2027-03-01.
+	Date string
+	// Since and Until bound when a run was made. Both are included, and either may be zero.
+	Since, Until time.Time
+	// Triggers keeps the runs that have any of these; Tags and Params, those that have all.
+	Triggers []string
+	Tags     []string
+	Params   map[string]string
 }
 
 func (o RunsOptions) query() url.Values {
@@ -35,6 +45,22 @@ func (o RunsOptions) query() url.Values {
 	query.Set("recoverable", flag(o.Recoverable))
 	for _, state := range o.States {
 		query.Add("state", string(state))
+	}
+	query.Set("folder", o.Folder)
+	query.Set("date", o.Date)
+	for name, bound := range map[string]time.Time{"since": o.Since, "until": o.Until} {
+		if !bound.IsZero() {
+			query.Set(name, bound.UTC().Format(time.RFC3339Nano))
+		}
+	}
+	for _, trigger := range o.Triggers {
+		query.Add("trigger", trigger)
+	}
+	for _, tag := range o.Tags {
+		query.Add("tag", tag)
+	}
+	for name, value := range o.Params {
+		query.Add("param", name+"="+value)
 	}
 	if o.WithoutTasks {
 		query.Set("tasks", "false")

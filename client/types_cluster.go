@@ -53,6 +53,8 @@ type Node struct {
 	Format uint32 `json:"format,omitempty"`
 	// Differs says that its state was not that of the other nodes after the same log entry.
 	Differs bool `json:"differs,omitempty"`
+	// HistoryNotice says that its archive of runs is full, incomplete or cannot be written.
+	HistoryNotice string `json:"history_notice,omitempty"`
 	// Lag is how many log entries it is behind the leader, or nil if that is not known.
 	Lag *uint64 `json:"lag"`
 }

@@ -82,6 +82,10 @@ type Run struct {
 	// continue, began. Only a restart takes the change. A run that succeeded leaves it out.
 	Outdated string `json:"outdated,omitempty"`
 
+	// Date is the day that the run is for, as in 2027-03-01, and Tags are those of its revision.
+	Date string   `json:"date"`
+	Tags []string `json:"tags,omitempty"`
+
 	ScheduledAt time.Time `json:"scheduled_at"`
 	CreatedAt   time.Time `json:"created_at"`
 	StartedAt   time.Time `json:"started_at,omitzero"`

@@ -47,6 +47,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		s.supersede(earlier, child)
 	}
 	child.Home = r.Home
+	s.shareDate(child, r.DateZone())
 	s.listChild(r.Tasks[i].Child, false)
 	r.Tasks[i].Child = child.ID
 	s.listChild(child.ID, true)

@@ -201,9 +201,9 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	return done
 }
 
-// dropIfEmpty removes a deleted workflow once it has no runs left.
+// dropIfEmpty removes a deleted workflow once it has no runs left, here or in the archive.
 func (s *state) dropIfEmpty(w *workflowRecord) {
-	if w.Deleted && w.EndedRuns+len(w.Active)+len(w.Queued) == 0 {
+	if w.Deleted && w.ArchivedUntil == 0 && w.EndedRuns+len(w.Active)+len(w.Queued) == 0 {
 		delete(s.deleted, w.Path)
 		s.workflows.Delete(w.ID)
 	}

@@ -18,7 +18,7 @@ const (
 // size still meet at the longer period.
 func (v View) DigestDue() bool {
 	s := v.s
-	records := s.workflows.Len() + s.runs.Len() + s.idempotency.Len() + s.trail.Len() + (s.historyBytes+s.largeBytes+s.liveBytes)>>10
+	records := s.workflows.Len() + s.runs.Len() + s.idempotency.Len() + s.trail.Len() + (s.historyBytes+s.liveBytes)>>10
 	period := model.Time(shortestDigestPeriod.Milliseconds()) << bits.Len(uint(records/recordsPerPeriod))
 	return s.Now/period != s.previousNow/period
 }

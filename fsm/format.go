@@ -14,8 +14,10 @@ type rules struct {
 	waitsOutLease bool
 	// ignoresWording counts a stored message for a fixed size, and cuts a long one.
 	ignoresWording bool
-	// sharesHistory makes room in the history by bytes rather than by runs, and keeps large runs apart.
-	sharesHistory bool
+	// archives moves ended runs to the archive, rather than dropping them when they fill their memory.
+	archives bool
+	// sharesDates gives a child, a triggered run and a restart the date of the run that they come from.
+	sharesDates bool
 	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
 	keepsChildren bool
 	// boundsLiveBytes limits the live runs by their size, for each workflow and in all, rather than by the tasks that wait for a slot.
@@ -53,7 +55,8 @@ var rulesOfFormat = [...]rules{
 		checksReferences:  true,
 		waitsOutLease:     true,
 		ignoresWording:    true,
-		sharesHistory:     true,
+		archives:          true,
+		sharesDates:       true,
 		keepsChildren:     true,
 		boundsLiveBytes:   true,
 		sharesNodes:       true,

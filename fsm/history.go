@@ -2,12 +2,10 @@ package fsm
 
 import (
 	"slices"
-	"time"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
-	"github.com/reprise/reprise/workflow"
 )
 
 // expiriesPerEntry keeps the first entry after a long outage short.
@@ -23,6 +21,16 @@ func (s *state) makeRoom() {
 		s.dropRun(id)
 	}
 	for range expiriesPerEntry {
+		at, id, found := s.departures.first()
+		if !found || at > s.Now {
+			break
+		}
+		w := s.editWorkflow(id)
+		w.ArchivedUntil = 0
+		s.relist(w)
+		s.dropIfEmpty(w)
+	}
+	for range expiriesPerEntry {
 		at, _, found := s.idempotencyAges.first()
 		if !found || at.Add(limits.IdempotencyAge) > s.Now {
 			break
@@ -31,7 +39,7 @@ func (s *state) makeRoom() {
 	}
 }
 
-// history indexes the ended runs.
+// history indexes the ended runs that are in the state.
 type history struct {
 	// droppable pairs each workflow with the runs that go by its count and age, and kept
 	// with those that stay because a recovery or restart of their parent would continue them.
@@ -42,9 +50,8 @@ type history struct {
 
 	historySizes *pairs[int, model.WorkflowID]
 	historyBytes int
-	// Large runs have an allowance of their own, so that one of them cannot push out thousands.
-	largeRuns  sortedSet[model.RunID]
-	largeBytes int
+	// departures holds the deleted workflows by when the last of their archived runs expires.
+	departures *pairs[model.Time, model.WorkflowID]
 }
 
 func newHistory() history {
@@ -54,15 +61,13 @@ func newHistory() history {
 		expiries:     newPairs[model.Time, model.RunID](),
 		timesNamed:   map[model.RunID]int32{},
 		historySizes: newPairs[int, model.WorkflowID](),
-		largeRuns:    newSet[model.RunID](),
+		departures:   newPairs[model.Time, model.WorkflowID](),
 	}
 }
 
 // ownHistory is one workflow's part of the history.
 type ownHistory struct {
-	droppable int
-	// runs and bytes leave out the large runs.
-	runs, bytes int
+	droppable, bytes int
 }
 
 func (s *state) listEnded(w *workflowRecord, r *runRecord, present bool) {
@@ -75,32 +80,26 @@ func (s *state) listEnded(w *workflowRecord, r *runRecord, present bool) {
 	} else {
 		w.history.droppable += sign(present)
 		s.droppable.put(w.ID, r.ID, present)
-		s.expiries.put(r.EndedAt.Add(historyAge(r.Definition())), r.ID, present)
+		s.expiries.put(r.ExpiresAt(), r.ID, present)
 	}
 
 	bytes := r.bytes
 	if !s.rules().ignoresWording {
 		bytes = bytesWithWording(&r.Run)
 	}
-	if s.rules().sharesHistory && bytes > limits.LargeRunBytes {
-		put(s.largeRuns, r.ID, present)
-		s.largeBytes += sign(present) * bytes
-		return
-	}
-	w.history.runs += sign(present)
 	w.history.bytes += sign(present) * bytes
 	s.historyBytes += sign(present) * bytes
 }
 
-// historySize ranks the workflows when the history is full. A workflow's only run has no rank.
+// historySize ranks the workflows when the ended runs fill their memory.
 func (s *state) historySize(w *workflowRecord) int {
 	switch {
-	case w.history.runs < 2:
-		return 0
-	case s.rules().sharesHistory:
+	case s.rules().archives:
 		return w.history.bytes
+	case w.EndedRuns < 2:
+		return 0
 	}
-	return w.history.runs
+	return w.EndedRuns
 }
 
 // relistHistory makes a change to the rules by which the ended runs are listed.
@@ -139,11 +138,11 @@ func (s *state) listChild(id model.RunID, present bool) {
 	}
 }
 
-// trimHistories holds each workflow to its count, and the cluster to its bytes.
+// trimHistories holds each workflow to its count, and a cluster with no archive to its bytes.
 func (s *state) trimHistories() {
 	for {
 		for i := 0; i < len(s.grown); i++ { // a dropped run adds the workflows of its children
-			for w := s.editWorkflow(s.grown[i]); w != nil && w.history.droppable > historyRuns(&w.Workflow); {
+			for w := s.editWorkflow(s.grown[i]); w != nil && w.history.droppable > w.HistoryRuns(); {
 				oldest, _ := s.droppable.firstWith(w.ID)
 				s.dropRun(oldest)
 			}
@@ -160,42 +159,26 @@ func (s *state) trimHistories() {
 // runOverBytes returns the run that must go for the history to fit its bytes, or zero. The largest
 // history gives way first, so that a busy workflow cannot push out a nightly one.
 func (s *state) runOverBytes() model.RunID {
-	if s.largeBytes > limits.LargeHistoryBytes && s.largeRuns.Len() > 1 {
-		large := s.largeRuns.Keys()
-		droppable := slices.IndexFunc(large[:len(large)-1], func(id model.RunID) bool { return !s.isKept(View{s}.Run(id)) })
-		return large[max(droppable, 0)]
-	}
-	if s.historyBytes <= limits.HistoryBytes {
+	if s.rules().archives || s.historyBytes <= limits.HistoryBytes {
 		return 0
 	}
 	if _, largest, found := s.historySizes.last(); found {
-		for _, runs := range []*pairs[model.WorkflowID, model.RunID]{s.droppable, s.kept} {
-			for id := range runs.with(largest) {
-				if !s.largeRuns.Contains(id) {
-					return id
-				}
-			}
-		}
+		oldest, _ := s.droppable.firstWith(largest)
+		return oldest
 	}
 	_, id, _ := s.expiries.first()
 	return id
 }
 
-func historyRuns(w *model.Workflow) int {
-	if h := w.Definition().History; h != nil && h.Runs > 0 {
-		return h.Runs
-	}
-	return limits.DefaultHistoryRuns
-}
-
-func historyAge(definition *workflow.Workflow) time.Duration {
-	if h := definition.History; h != nil && h.Age > 0 {
-		return time.Duration(h.Age)
-	}
-	return limits.DefaultHistoryAge
-}
-
+// dropRun ends a run's time in the history.
 func (s *state) dropRun(id model.RunID) {
+	if r, _ := s.runs.Get(id); s.rules().archives && r.RestartedAs != 0 {
+		s.addToBatch(r) // the archive may hold it as it was before the restart, ready for a second one
+	}
+	s.removeRun(id)
+}
+
+func (s *state) removeRun(id model.RunID) {
 	r, _ := s.runs.Delete(id)
 	w := s.editWorkflow(r.Workflow)
 	s.listWholeRun(w, r, false)

@@ -27,34 +27,6 @@ func raise(bytes int) command.Command {
 	return command.Command{Raise: &command.Raise{Event: "e", Folder: "default", Data: map[string]string{"rows": strings.Repeat("x", bytes)}}}
 }
 
-func TestALargeRunCostsNoOtherItsHistory(t *testing.T) {
-	s := sim.Unchecked(t)
-	s.Apply(`[{name: small, tasks: [{name: a, command: ok}]}, {name: w, tasks: [` + tasks(1700, "wait: {event: e}") + `]}]`)
-	runWith := func(bytes int) model.RunID {
-		id := s.Start("w")
-		s.Do(raise(bytes))
-		s.Is(s.Get(id).State, "succeeded")
-		return id
-	}
-	small, earlier, large := s.Start("small"), runWith(1), runWith(60_000)
-	s.Is([]bool{exists(s, small), exists(s, earlier), exists(s, large)}, "[true true true]")
-	runWith(60_000)
-	s.Is([]bool{exists(s, small), exists(s, earlier), exists(s, large)}, "[true true false]")
-}
-
-func TestTheHistoryWithTheMostBytesGivesWay(t *testing.T) {
-	s := sim.Unchecked(t)
-	s.Apply(`[{name: small, tasks: [{name: a, command: ok}]}, {name: w, tasks: [` + tasks(60, "wait: {event: e}") + `]}]`)
-	for range 50 {
-		s.Start("small")
-	}
-	for range 30 {
-		s.Start("w")
-		s.Do(raise(60_000))
-	}
-	s.Is([]any{s.Workflow("small").EndedRuns, s.Workflow("w").EndedRuns, countsOf(s).HistoryBytes <= limits.HistoryBytes}, "[50 27 true]")
-}
-
 func TestTheLengthOfAMessageDecidesNothing(t *testing.T) {
 	bytesWith := func(message string) int {
 		s := sim.New(t)

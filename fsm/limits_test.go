@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -46,8 +47,6 @@ var pinnedLimits = map[string]bool{
 	"KeptFilesPerRun":    limits.KeptFilesPerRun == 10_000,
 
 	// From format 2 on.
-	"LargeRunBytes":       limits.LargeRunBytes == 4<<20,
-	"LargeHistoryBytes":   limits.LargeHistoryBytes == 96<<20,
 	"MessageBytes":        limits.MessageBytes == 2<<10,
 	"LiveBytes":           limits.LiveBytes == 256<<20,
 	"LiveMostBytes":       limits.LiveMostBytes == 384<<20,
@@ -65,7 +64,7 @@ var pinnedLimits = map[string]bool{
 }
 
 func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
-	const noPartOfTheState = "RecentChanges"
+	notReadByApply := []string{"RecentChanges", "ArchiveBatchRuns", "ArchiveBatchBytes"}
 	files, err := filepath.Glob("*.go")
 	if err != nil {
 		t.Fatal(err)
@@ -76,7 +75,7 @@ func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, use := range regexp.MustCompile(`\blimits\.([A-Z]\w*)`).FindAllSubmatch(source, -1) {
-			if name := string(use[1]); !pinnedLimits[name] && name != noPartOfTheState && !strings.HasSuffix(file, "_test.go") {
+			if name := string(use[1]); !pinnedLimits[name] && !slices.Contains(notReadByApply, name) && !strings.HasSuffix(file, "_test.go") {
 				t.Errorf("%s reads the limit %s, which has changed or is not among pinnedLimits", file, name)
 			}
 		}

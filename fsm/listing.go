@@ -14,6 +14,7 @@ import (
 // workflowListing is where a workflow stands in the indexes.
 type workflowListing struct {
 	due, missedAt model.Time
+	archivedUntil model.Time // only for a deleted workflow
 	historySize   int
 	status        model.ScheduleStatus
 	present       bool
@@ -30,6 +31,7 @@ func (s *state) relist(w *workflowRecord) {
 	w.listed = now
 	s.due.move(was.due, now.due, w.ID)
 	s.missed.move(was.missedAt, now.missedAt, w.ID)
+	s.departures.move(was.archivedUntil, now.archivedUntil, w.ID)
 	s.historySizes.move(was.historySize, now.historySize, w.ID)
 	if was.catchingUp != now.catchingUp {
 		put(s.catchingUp, w.ID, now.catchingUp)
@@ -46,6 +48,7 @@ func (s *state) relist(w *workflowRecord) {
 func (s *state) listingOf(w *workflowRecord) workflowListing {
 	l := workflowListing{historySize: s.historySize(w)}
 	if w.Deleted {
+		l.archivedUntil = w.ArchivedUntil
 		return l
 	}
 	l.present, l.status, l.missedAt = true, w.Status(), w.Schedule.MissedAt
@@ -97,7 +100,7 @@ func (s *state) listWholeRun(w *workflowRecord, r *runRecord, present bool) {
 		measure(r)
 	}
 	s.runsOf.put(w.ID, r.ID, present)
-	if isForOccurrence(&r.Run) {
+	if r.IsForOccurrence() {
 		add(s.occurrences, occurrence{w.ID, r.ScheduledAt}, int32(sign(present)))
 	}
 	if !r.State.Ended() {
@@ -132,7 +135,7 @@ func (s *state) changeRun(r *runRecord, change func()) {
 
 func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 	put(s.runsIn[r.State], r.ID, present)
-	if isForOccurrence(&r.Run) && endedBadly(&r.Run) {
+	if r.IsForOccurrence() && endedBadly(&r.Run) {
 		add(s.failures, occurrence{w.ID, r.ScheduledAt}, int32(sign(present)))
 	}
 	if r.State.Ended() {

@@ -77,6 +77,7 @@ var errEmptyCommand = errors.New("log entry holds a command of no known kind")
 func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, error) {
 	s.startInFormat(entry.Format)
 	s.index, s.previousNow, s.Now = index, s.Now, entry.Now
+	s.leaving = nil
 	s.renewSteps()
 	s.makeRoom()
 	outcomes := make([]command.Outcome, len(entry.Commands))
@@ -107,6 +108,9 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 }
 
 func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool) {
+	if c.Archived != nil && !s.recall(c.Archived) {
+		return stale, true
+	}
 	switch {
 	case c.Fire != nil:
 		return s.fire(c.Fire), true
@@ -170,6 +174,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.forget(c.Forget), true
 	case c.SafeMode != nil:
 		return s.setSafeMode(c.SafeMode), true
+	case c.Archive != nil:
+		return s.archive(c.Archive), true
 	case c.RaiseFormat != nil:
 		return s.raiseFormat(c.RaiseFormat), true
 	}

@@ -75,10 +75,6 @@ func (s *state) passesOver(w *workflowRecord, span *model.Span, at model.Time) b
 
 func endedBadly(r *model.Run) bool { return r.State.Ended() && r.State != model.RunSucceeded }
 
-func isForOccurrence(r *model.Run) bool {
-	return r.Trigger <= model.TriggerBackfill || r.Trigger == model.TriggerRestart
-}
-
 func (s *state) backfill(c *command.Backfill) command.Outcome {
 	w := s.editPath(c.Workflow)
 	if w == nil {

@@ -53,7 +53,6 @@ func (m *Machine) Reseed(now time.Time) (interrupted int, err error) {
 	}
 	s.reviewTouched()
 	s.followers = followers
-	s.trimHistories()
 
 	// With no nodes on record the first term is no cold start, so on_start does not fire.
 	for _, node := range slices.Clone(s.nodes.Values()) {

@@ -23,6 +23,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	}
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
 	r.Params, r.By, r.Source = old.Params, by, old.ID
+	s.shareDate(r, old.DateZone())
 	if !c.Cold {
 		r.Home = s.homeToResume(&old.Run)
 		carryOver(old, r, from)
@@ -37,6 +38,9 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 
 func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 	root, w := View{s}.root(r), View{s}.WorkflowByID(r.Workflow)
+	if w == nil { // an archived run may outlast its workflow
+		return noSuchWorkflow(r.Path)
+	}
 	_, hasFrom := w.Revision.Find(c.From)
 	switch {
 	case c.Cold && c.From != "":

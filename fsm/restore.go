@@ -168,9 +168,9 @@ func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
 	return nil
 }
 
-func (l *loader) soundRun(r *model.Run) bool {
+func (s *state) soundRun(r *model.Run) bool {
 	if r.Revision == nil || len(r.Tasks) != len(r.Definition().Tasks) || r.State >= model.RunStates ||
-		r.ID > l.LastRun || r.Parent >= r.ID || r.Interruption >= model.Interruptions ||
+		r.ID > s.LastRun || r.Parent >= r.ID || r.Interruption >= model.Interruptions ||
 		slices.ContainsFunc(r.Producers, func(i int) bool { return i < 0 || i >= len(r.Tasks) }) {
 		return false
 	}

@@ -93,7 +93,7 @@ func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 	schedule.Cursor = max(schedule.Cursor, timing.Cursor)
 	switch {
 	case timing.At == 0:
-	case s.hasRunFor(w, timing.At):
+	case timing.Ran || s.hasRunFor(w, timing.At):
 		schedule.Cursor = max(schedule.Cursor, timing.At)
 	default:
 		schedule.Cursor = min(schedule.Cursor, timing.At-1)

@@ -38,6 +38,7 @@ type state struct {
 	previousNow model.Time
 	touched     []model.RunID
 	grown       []model.WorkflowID
+	leaving     []*model.Run
 	laps        laps
 	effort
 }
@@ -60,7 +61,8 @@ type header struct {
 	LastAudit uint64 `cbor:"21,keyasint,omitempty"`
 	// Cold lasts from a cold start to the first renewal, so that an election in between
 	// is not taken for a second one.
-	Cold bool `cbor:"12,keyasint,omitempty"`
+	Cold      bool   `cbor:"12,keyasint,omitempty"`
+	LastBatch uint64 `cbor:"70,keyasint,omitempty"`
 	// Format is zero for the first. A snapshot has it in its opening.
 	Format uint32 `cbor:"-"`
 }

@@ -15,6 +15,7 @@ type ending struct {
 	Chain       uint64      `cbor:"6,keyasint,omitempty"`
 	// Next is the least id among the followers that are left.
 	Next model.WorkflowID `cbor:"7,keyasint,omitempty"`
+	Zone string           `cbor:"70,keyasint,omitempty"`
 }
 
 // trigger starts the workflows that follow the end of r, after those of earlier ends.
@@ -25,6 +26,7 @@ func (s *state) trigger(r *runRecord) {
 	last, _, _ := s.endings.Max()
 	s.endings.Set(last+1, ending{
 		Order: last + 1, Path: r.Path, Run: r.ID, ScheduledAt: r.ScheduledAt, Succeeded: r.State == model.RunSucceeded, Chain: r.Chain,
+		Zone: r.DateZone(),
 	})
 	s.startFollowers()
 }
@@ -62,6 +64,7 @@ func (s *state) startFollower(w *workflowRecord, e ending) {
 	default:
 		follower := s.newRun(w, model.TriggerWorkflow, e.ScheduledAt)
 		follower.Source, w.Schedule.SkipOpen = e.Run, false
+		s.shareDate(follower, e.Zone)
 		if s.pacesWork() {
 			follower.Chain = e.Chain + 1
 		}

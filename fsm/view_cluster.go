@@ -46,7 +46,7 @@ func (v View) Counts() model.Counts {
 	s := v.s
 	counts := model.Counts{
 		Workflows: s.paths.Len(), Recoverable: s.recoverable.Len(), Asking: s.asking.Len(),
-		AwaitingSlot: s.readyTasks, Outbox: s.outbox.Len(), HistoryBytes: s.historyBytes + s.largeBytes,
+		AwaitingSlot: s.readyTasks, Outbox: s.outbox.Len(), HistoryBytes: s.historyBytes,
 		LiveBytes: s.liveBytes,
 	}
 	for status := range counts.Schedules {
@@ -77,3 +77,6 @@ func (v View) Receipt(key string) (command.IdempotencyRecord, bool) { return v.s
 
 // LastToken returns the fencing token of the newest attempt.
 func (v View) LastToken() model.FencingToken { return v.s.LastToken }
+
+// LastRun returns the id of the newest run that was ever made.
+func (v View) LastRun() model.RunID { return v.s.LastRun }

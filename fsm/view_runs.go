@@ -76,11 +76,11 @@ func (v View) Recoverable(w *model.Workflow) (ids []model.RunID) {
 	return ids
 }
 
-// OccurrencesRun yields the occurrences of w for which the history shows a run.
+// OccurrencesRun yields the occurrences of w for which the state holds a run.
 func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 	return func(yield func(model.Time) bool) {
 		for r := range v.RunsOf(w, 0) {
-			if isForOccurrence(r) && !yield(r.ScheduledAt) {
+			if r.IsForOccurrence() && !yield(r.ScheduledAt) {
 				return
 			}
 		}
@@ -91,7 +91,7 @@ func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 // whether the cluster's format lets a backfill record them.
 func (v View) Covered(w *model.Workflow) (times []model.Time, recorded bool) {
 	for r := range v.RunsOf(w, 0) {
-		if isForOccurrence(r) && !endedBadly(r) {
+		if r.IsForOccurrence() && !endedBadly(r) {
 			times = append(times, r.ScheduledAt)
 		}
 	}

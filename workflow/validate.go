@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -35,6 +36,7 @@ func (w *Workflow) faults() []fault {
 	if w.Folder != "" {
 		v.check(placeOf("folder"), CheckName(w.Folder))
 	}
+	v.checkTags()
 	v.checkSchedule()
 	v.checkTriggers()
 	v.checkRecovery()
@@ -50,6 +52,16 @@ func (w *Workflow) faults() []fault {
 		v.checkTask(taskPlace(i), &w.Tasks[i])
 	}
 	return v.faults
+}
+
+func (v *validator) checkTags() {
+	if len(v.w.Tags) > limits.Tags {
+		v.check(placeOf("tags"), fmt.Errorf("there are %d tags; the limit is %d", len(v.w.Tags), limits.Tags))
+		return
+	}
+	for i, tag := range v.w.Tags {
+		v.check(placeOf("tags").item(i), CheckName(tag))
+	}
 }
 
 func taskPlace(index int) place { return place{{key: "tasks"}, {index: index}} }

@@ -10,10 +10,12 @@ const DefaultFolder = "default"
 
 // Workflow is a graph of tasks and the rules for starting and recovering it.
 type Workflow struct {
-	Name        string    `json:"name"`
-	Folder      string    `json:"folder,omitempty"`
-	Description string    `json:"description,omitempty"`
-	Schedule    *Schedule `json:"schedule,omitempty"`
+	Name        string `json:"name"`
+	Folder      string `json:"folder,omitempty"`
+	Description string `json:"description,omitempty"`
+	// Tags are names by which its runs can be found.
+	Tags     []string  `json:"tags,omitempty" format:"2"`
+	Schedule *Schedule `json:"schedule,omitempty"`
 	// Trigger says what else starts a run. Triggers reads it in both its forms.
 	Trigger *Trigger `json:"trigger,omitempty"`
 

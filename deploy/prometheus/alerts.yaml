@@ -31,6 +31,15 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.member }} is below --min-free and takes no new task."}
+      - alert: RepriseHistoryCutShort
+        expr: increase(reprise_archive_dropped_total[1h]) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Runs leave the history of {{ $labels.instance }} early. Raise --history-size."}
+      - alert: RepriseArchiveIncomplete
+        expr: reprise_archive_incomplete == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The archive of runs on {{ $labels.instance }} is not whole. See: reprise cluster status"}
       - alert: RepriseScheduleOverdue
         expr: min by (job) (reprise_schedule_overdue_seconds) > 60 unless on (job) reprise_safe_mode == 1
         for: 1m

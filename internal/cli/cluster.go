@@ -74,6 +74,12 @@ func printCluster(out *printer, cluster *client.Cluster) {
 		out.line()
 		out.line(cell{"A node that differs holds another state than the others after the same log. Take a backup, then replace its data folder.", red})
 	}
+	for _, node := range cluster.Nodes {
+		if node.HistoryNotice != "" {
+			out.line()
+			out.line(cell{node.ID + ": " + node.HistoryNotice + ".", yellow})
+		}
+	}
 	if cluster.Format < command.Format {
 		out.line()
 		out.linef("The cluster has format %d. It moves to format %d once every node runs a build that reads it, without --hold-format%s.",

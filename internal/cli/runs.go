@@ -5,11 +5,14 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 )
 
 var (
@@ -27,25 +30,28 @@ func newRunsCommand() *cobra.Command {
 		Example: `  reprise runs
   reprise runs sales/nightly-load -n 100
   reprise runs --state failed,suspended
-  reprise runs --recoverable`,
+  reprise runs --recoverable
+  reprise runs --folder sales --date 2027-03-01
+  reprise runs --since 7d --param region=eu -o csv > runs.csv`,
 		Args:              positional("[NAME]"),
 		ValidArgsFunction: completeArgs(workflowNames),
 	}
-	states := cmd.Flags().StringSlice("state", nil, "only runs in these `states`")
-	recoverable := cmd.Flags().Bool("recoverable", false, "only runs that recover would continue")
-	limit := cmd.Flags().IntP("limit", "n", limits.DefaultPageItems, "the most runs to list, or 0 for all")
-	var stateNames []string
-	for _, state := range slices.Concat(liveStates, endedStates) {
-		stateNames = append(stateNames, string(state))
-	}
-	completeFlag(cmd, "state", cobra.FixedCompletions(stateNames, cobra.ShellCompDirectiveNoFileComp))
+	filter := addRunFilter(cmd)
+	asCSV := addCSVFormat(cmd)
+	limit := cmd.Flags().IntP("limit", "n", limits.DefaultPageItems, "the most runs to list, or 0 for all, which is the default of -o csv")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		if *limit < 0 {
 			return usagef("--limit cannot be negative")
 		}
-		options := client.RunsOptions{Workflow: optional(args, 0), Recoverable: *recoverable, WithoutTasks: !out.json}
-		for _, state := range *states {
-			options.States = append(options.States, client.RunState(state))
+		options, err := filter.options(optional(args, 0))
+		if err != nil {
+			return err
+		}
+		if options.WithoutTasks = !out.json; *asCSV {
+			if !cmd.Flags().Changed("limit") {
+				*limit = 0
+			}
+			return exportRuns(ctx, api, out, options, *limit)
 		}
 		page, err := newestRuns(ctx, api, options, *limit)
 		if err != nil {
@@ -59,6 +65,55 @@ func newRunsCommand() *cobra.Command {
 		}
 		return out.result(page, func() { printRuns(out, page) })
 	})
+}
+
+// runFilter is the flags that pick runs.
+type runFilter struct {
+	client.RunsOptions
+	states       []string
+	since, until string
+}
+
+func addRunFilter(cmd *cobra.Command) *runFilter {
+	filter, f := &runFilter{}, cmd.Flags()
+	f.StringSliceVar(&filter.states, "state", nil, "only runs in these `states`")
+	f.BoolVar(&filter.Recoverable, "recoverable", false, "only runs that recover would continue")
+	f.StringVar(&filter.since, "since", "", "only runs made at or after this local `time`, or within a duration such as 7d")
+	f.StringVar(&filter.until, "until", "", "only runs made at or before this `time`; a date counts whole")
+	f.StringVar(&filter.Date, "date", "", "only runs that are for this `day`")
+	f.StringVar(&filter.Folder, "folder", "", "only runs in this `folder`")
+	f.StringSliceVar(&filter.Tags, "tag", nil, "only runs that have all these `tags`")
+	f.Var(&pairsFlag{pairs: &filter.Params}, "param", "only runs with this value, as `name=value`; repeatable")
+	f.StringSliceVar(&filter.Triggers, "trigger", nil, "only runs with one of these `triggers`, such as schedule or manual")
+	var states, triggers []string
+	for _, state := range slices.Concat(liveStates, endedStates) {
+		states = append(states, string(state))
+	}
+	for trigger := range model.Triggers {
+		triggers = append(triggers, trigger.String())
+	}
+	completeFlag(cmd, "state", cobra.FixedCompletions(states, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "trigger", cobra.FixedCompletions(triggers, cobra.ShellCompDirectiveNoFileComp))
+	return filter
+}
+
+func (f *runFilter) options(workflow string) (client.RunsOptions, error) {
+	options := f.RunsOptions
+	var times history.Filter
+	if err := times.SetTimes(f.since, f.until, f.Date, time.Now()); err != nil {
+		return options, usagef("--%v", err)
+	}
+	options.Workflow, options.Date = workflow, times.Date
+	if times.Since != 0 {
+		options.Since = times.Since.Std()
+	}
+	if times.Until != 0 {
+		options.Until = times.Until.Std()
+	}
+	for _, state := range f.states {
+		options.States = append(options.States, client.RunState(state))
+	}
+	return options, nil
 }
 
 // newestRuns joins pages until it has limit runs, or all of them if limit is zero.

@@ -112,6 +112,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.File, "config", "", "YAML `file` whose keys are these flags; flags and the environment win over it")
 	f.StringVar(&c.ID, "node-id", c.ID, "this node's name, for life")
 	f.StringVar(&c.DataDir, "data-dir", c.DataDir, "`folder` for the log, snapshots, and tasks' output and files")
+	f.Var((*sizeFlag)(&c.HistorySize), "history-size", "most that the archive of ended runs may take, as in 20GiB (default: a tenth of the disk)")
 	f.StringVar(&c.HTTPAddr, "http-addr", c.HTTPAddr, "`host:port` of the API")
 	f.StringVar(&c.RaftAddr, "raft-addr", "", "`host:port` to listen on for other nodes (default: its entry in --peers)")
 	f.Var(&pairsFlag{pairs: &c.Peers, separator: ","}, "peers", "every voter, as `id=host:port,...`")

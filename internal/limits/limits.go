@@ -58,11 +58,9 @@ const (
 	DefaultHistoryRuns  = 1_000
 	DefaultHistoryAge   = 30 * 24 * time.Hour
 	HistoryRuns         = 100_000  // for one workflow
-	HistoryBytes        = 96 << 20 // of memory, estimated, for the ended runs of the cluster
-	LargeRunBytes       = 4 << 20  // an ended run above this counts towards LargeHistoryBytes instead
-	LargeHistoryBytes   = 96 << 20
-	MessageBytes        = 2 << 10 // of a cause, or of what an attempt ended with
-	AttemptsKept        = 1_000   // for one task
+	HistoryBytes        = 96 << 20 // of memory, estimated, for the ended runs that are not in the archive
+	MessageBytes        = 2 << 10  // of a cause, or of what an attempt ended with
+	AttemptsKept        = 1_000    // for one task
 	EventsPerRun        = 1_000
 	Outbox              = 10_000
 	OutboxBytes         = 64 << 20
@@ -241,4 +239,14 @@ const (
 	MailRecipients     = 1000      // of one email, after lists in values are expanded
 	MailSubjectLetters = 2000      // a longer subject is cut, since servers refuse a large header
 	RetryAfter         = time.Hour // the longest pause that a webhook can ask for
+)
+
+// The archive of ended runs.
+const (
+	ArchiveBatchRuns  = 1_000
+	ArchiveBatchBytes = 16 << 20 // of memory, estimated
+	CarriedBytes      = 32 << 20 // of archived runs, in the command that restarts one
+	LeastHistorySize  = 1 << 20
+	Tags              = 32  // of one workflow
+	FilterValues      = 100 // of one filter of runs
 )

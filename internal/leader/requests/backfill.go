@@ -39,7 +39,7 @@ func (s *Service) Backfill(ctx context.Context, caller Caller, path string, requ
 			return nil, refuse(command.Invalid, "the range holds %d occurrences; the limit for one backfill is %d", count, limits.BackfillOccurrences)
 		}
 		if !request.Force {
-			if spans, err = s.markCovered(w, spans); err != nil {
+			if spans, err = s.markCovered(ctx, w, spans); err != nil {
 				return nil, err
 			}
 		}
@@ -50,13 +50,18 @@ func (s *Service) Backfill(ctx context.Context, caller Caller, path string, requ
 
 // markCovered notes in each span the occurrences that have succeeded, are running or are about to run,
 // and leaves out a span that has no others.
-func (s *Service) markCovered(w *model.Workflow, spans []model.Span) ([]model.Span, error) {
+func (s *Service) markCovered(ctx context.Context, w *model.Workflow, spans []model.Span) ([]model.Span, error) {
 	var ran []model.Time
 	var recorded bool
 	s.machine.Read(func(view fsm.View) { ran, recorded = view.Covered(w) })
 	if !recorded {
 		return spans, nil
 	}
+	archived, err := s.occurrences(ctx, w.Path, model.RunSucceeded)
+	if err != nil {
+		return nil, err
+	}
+	ran = append(ran, archived...)
 	slices.Sort(ran)
 	for i := range spans {
 		span := &spans[i]

@@ -28,6 +28,14 @@ func (s *Service) StartFrom(ctx context.Context, caller Caller, path, task strin
 	return outcome.Run, err
 }
 
+// Order commits a command that needs no planning, but for its run, which may be in the archive.
+func (s *Service) Order(ctx context.Context, caller Caller, c command.Command) (command.Outcome, error) {
+	if runOf(&c) == 0 {
+		return s.Do(ctx, caller, c)
+	}
+	return s.planned(ctx, caller, func(model.Time) (*command.Command, error) { return new(c), nil })
+}
+
 // Answer approves or rejects a human task. A rejection needs none of the task's inputs.
 func (s *Service) Answer(ctx context.Context, caller Caller, answer command.Answer) error {
 	if _, err := workflow.TypeString.Normalize(answer.Comment); err != nil {
@@ -41,8 +49,11 @@ func (s *Service) Answer(ctx context.Context, caller Caller, answer command.Answ
 			}
 			return nil
 		})
-		if revision == nil {
+		if revision == nil && answer.Run > read(s.stored, fsm.View.LastRun) {
 			return nil, refuse(command.NotFound, "there is no run %s", answer.Run)
+		}
+		if revision == nil { // it has left the state, and the state machine says why it takes no answer
+			return &command.Command{Answer: &checked}, nil
 		}
 		tasks := revision.Definition.Tasks
 		if i, found := revision.Find(answer.Task); found && tasks[i].Human != nil && (answer.Approve || len(answer.Inputs) > 0) {
@@ -74,7 +85,7 @@ func (s *Service) Raise(ctx context.Context, caller Caller, raise command.Raise)
 	if len(raise.Data) > limits.OutputValues || bytes > limits.OutputValuesBytes {
 		return 0, refuse(command.Invalid, "an event carries at most %d values, of %d bytes in all", limits.OutputValues, limits.OutputValuesBytes)
 	}
-	outcome, err := s.Do(ctx, caller, command.Command{Raise: &raise})
+	outcome, err := s.Order(ctx, caller, command.Command{Raise: &raise})
 	return outcome.Count, err
 }
 

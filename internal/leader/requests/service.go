@@ -43,6 +43,8 @@ type Caller struct {
 type Service struct {
 	// PartBytes is the size beyond which an apply takes several entries.
 	PartBytes int
+	// Archive is needed once runs have left the state.
+	Archive Archive
 
 	stored
 	log   Log
@@ -83,12 +85,16 @@ func (s *Service) planned(ctx context.Context, caller Caller, plan planner) (out
 		var earlier command.IdempotencyRecord
 		var repeated bool
 		s.machine.Read(func(view fsm.View) { earlier, repeated = view.Receipt(caller.Key) })
+		batch := read(s.stored, lastBatch)
 		if repeated {
 			outcome = earlier.Replay(caller.Request)
 			err = outcome.Err()
 		} else {
 			outcome = command.Outcome{}
 			c, err = plan(model.TimeOf(s.clock()))
+			if c != nil && err == nil {
+				err = s.addArchived(ctx, c, batch)
+			}
 		}
 		switch {
 		case c != nil && err == nil:

@@ -125,7 +125,7 @@ func (s *Server) authorize(op operation, r *http.Request) *refusal {
 			return who.folders.denial("folder " + folder)
 		}
 	case strings.Contains(op.route, " /v1/runs/{id}"):
-		return s.checkRun(who.folders, r.PathValue("id"), false)
+		return s.checkRun(r.Context(), who.folders, r.PathValue("id"), false)
 	case !slices.Contains(mindsFolders, op.id):
 		return who.folders.denial("this concerns the whole cluster, which")
 	}
@@ -134,15 +134,11 @@ func (s *Server) authorize(op operation, r *http.Request) *refusal {
 
 // checkRun refuses a run outside the scope; with ancestors, also one that such a run called.
 // A run that does not exist is refused as well, since it could come to be before the handler looks.
-func (s *Server) checkRun(folders scope, id string, ancestors bool) (refused *refusal) {
+func (s *Server) checkRun(ctx context.Context, folders scope, id string, ancestors bool) (refused *refusal) {
 	if len(folders) == 0 {
 		return nil
 	}
-	s.machine.Read(func(v fsm.View) {
-		run, err := findRun(v, id)
-		if err != nil {
-			refused = refuse(http.StatusNotFound, "%v", err)
-		}
+	err := s.withRun(ctx, id, func(v fsm.View, run *model.Run) {
 		for ; run != nil && refused == nil; run = v.Run(run.Parent) {
 			if !folders.hasRun(run) {
 				refused = folders.denial("run " + run.ID.String())
@@ -152,6 +148,9 @@ func (s *Server) checkRun(folders scope, id string, ancestors bool) (refused *re
 			}
 		}
 	})
+	if err != nil {
+		return s.refusalFor(operation{id: "get-run"}, err)
+	}
 	return refused
 }
 

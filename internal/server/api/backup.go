@@ -16,11 +16,11 @@ const backupType = "application/octet-stream"
 
 func (s *Server) addBackup() {
 	add(s, operation{id: "get-backup", route: "GET /v1/backup", role: roleAdmin, produces: backupType, summary: "Get a backup of the whole state"},
-		func(context.Context, *struct{}) (*huma.StreamResponse, error) {
+		func(request context.Context, _ *struct{}) (*huma.StreamResponse, error) {
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
 				_, w := humago.Unwrap(ctx)
 				w.Header().Set("Content-Type", backupType)
-				if backup.Write(impatientWriter{w}, s.machine.Snapshot()) != nil {
+				if backup.Write(request, impatientWriter{w}, s.history.Capture()) != nil {
 					panic(http.ErrAbortHandler) // a clean end would pass for the end of the backup
 				}
 			}}, nil

@@ -87,6 +87,7 @@ func (s *Server) ownView() client.Cluster {
 		}
 		node := &cluster.Nodes[i]
 		node.Address, node.Role, node.Differs = member.Address, roleOf(member, leader), member.Differs
+		node.HistoryNotice = s.history.Notice(member.ID)
 		if member.ID == cluster.Node {
 			node.Reachable = true
 		} else if leader == cluster.Node {

@@ -45,7 +45,7 @@ func (s *Server) start(ctx context.Context, in *startInput) (*body[client.Run], 
 	if err != nil {
 		return nil, err
 	}
-	return answer(s.readRun(id.String()))
+	return answer(s.readRun(ctx, id.String()))
 }
 
 func (s *Server) addRunOrder(verb, summary string, order func(model.RunID) command.Command) {
@@ -55,10 +55,10 @@ func (s *Server) addRunOrder(verb, summary string, order func(model.RunID) comma
 			if err != nil {
 				return nil, err
 			}
-			if _, err := s.requests.Do(ctx, asker(ctx), order(id)); err != nil {
+			if _, err := s.requests.Order(ctx, asker(ctx), order(id)); err != nil {
 				return nil, err
 			}
-			return answer(s.readRun(in.ID))
+			return answer(s.readRun(ctx, in.ID))
 		})
 }
 
@@ -76,11 +76,11 @@ func (s *Server) restart(ctx context.Context, in *restartInput) (*body[client.Ru
 	if options.Cold && options.From != "" {
 		return nil, refuse(http.StatusUnprocessableEntity, "give from or cold, not both: cold runs every task")
 	}
-	outcome, err := s.requests.Do(ctx, asker(ctx), command.Command{Restart: &command.Restart{Run: id, From: options.From, Cold: options.Cold}})
+	outcome, err := s.requests.Order(ctx, asker(ctx), command.Command{Restart: &command.Restart{Run: id, From: options.From, Cold: options.Cold}})
 	if err != nil {
 		return nil, err
 	}
-	return answer(s.readRun(outcome.Run.String()))
+	return answer(s.readRun(ctx, outcome.Run.String()))
 }
 
 type answerInput struct {
@@ -100,7 +100,7 @@ func (s *Server) addAnswer(verb, summary string, approve bool) {
 			if err := s.requests.Answer(ctx, asker(ctx), decision); err != nil {
 				return nil, err
 			}
-			return answer(s.readRun(in.ID))
+			return answer(s.readRun(ctx, in.ID))
 		})
 }
 
@@ -121,7 +121,7 @@ func (s *Server) raise(ctx context.Context, in *body[client.RaiseRequest]) (*bod
 			return nil, err
 		}
 		// The event reaches every run of the family.
-		if refused := s.checkRun(scopeOf(ctx), string(in.Body.Run), true); refused != nil {
+		if refused := s.checkRun(ctx, scopeOf(ctx), string(in.Body.Run), true); refused != nil {
 			return nil, refused
 		}
 	}

@@ -32,19 +32,13 @@ func (s *Server) addFiles() {
 	add(s, operation{id: "get-file", route: "GET /v1/runs/{id}/files/{name}", role: roleViewer, produces: fileType, summary: "Fetch a kept file"}, s.getFile)
 }
 
-func (s *Server) filesOf(id string) (files []model.File, err error) {
-	s.machine.Read(func(v fsm.View) {
-		var run *model.Run
-		run, err = findRun(v, id)
-		if err == nil {
-			files = run.Files
-		}
-	})
+func (s *Server) filesOf(ctx context.Context, id string) (files []model.File, err error) {
+	err = s.withRun(ctx, id, func(_ fsm.View, run *model.Run) { files = run.Files })
 	return model.Latest(files), err
 }
 
-func (s *Server) listFiles(_ context.Context, in *RunPath) (*body[client.Page[client.KeptFile]], error) {
-	files, err := s.filesOf(in.ID)
+func (s *Server) listFiles(ctx context.Context, in *RunPath) (*body[client.Page[client.KeptFile]], error) {
+	files, err := s.filesOf(ctx, in.ID)
 	page := client.Page[client.KeptFile]{Items: make([]client.KeptFile, len(files))}
 	for i, file := range files {
 		page.Items[i] = client.KeptFile{Name: file.Name, Task: file.Task, Size: file.Size}
@@ -52,8 +46,8 @@ func (s *Server) listFiles(_ context.Context, in *RunPath) (*body[client.Page[cl
 	return answer(page, err)
 }
 
-func (s *Server) getFile(_ context.Context, in *fileInput) (*huma.StreamResponse, error) {
-	files, err := s.filesOf(in.ID)
+func (s *Server) getFile(ctx context.Context, in *fileInput) (*huma.StreamResponse, error) {
+	files, err := s.filesOf(ctx, in.ID)
 	if err != nil {
 		return nil, err
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/reprise/reprise/internal/server/api"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/store/output"
 )
 
@@ -54,6 +55,7 @@ func startGroup(t *testing.T) (g *group, follower *member) {
 	for _, id := range []string{"n1", "n2", "n3"} {
 		m := &member{group: g, id: id, machine: fsm.New()}
 		m.server = api.New(api.Config{
+			History: history.New(history.Config{Machine: m.machine}),
 			Machine: m.machine, Requests: requests.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
 			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "monitor") }),
 		})

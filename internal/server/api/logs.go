@@ -65,8 +65,10 @@ func (s *Server) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse,
 		wait = logWait
 	}
 	s.watch(ctx, wait, func() bool {
-		s.machine.Read(func(v fsm.View) { attempt, pending, err = findAttempt(v, in) })
-		return !pending
+		if missing := s.withRun(ctx, in.ID, func(_ fsm.View, run *model.Run) { attempt, pending, err = findAttempt(run, in) }); missing != nil {
+			err = missing
+		}
+		return err != nil || !pending
 	})
 	if err != nil {
 		return nil, err
@@ -89,11 +91,7 @@ func (s *Server) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse,
 }
 
 // findAttempt returns the attempt that was asked for, or else whether it may still come.
-func findAttempt(v fsm.View, in *logsInput) (attempt model.Attempt, pending bool, err error) {
-	run, err := findRun(v, in.ID)
-	if err != nil {
-		return attempt, false, err
-	}
+func findAttempt(run *model.Run, in *logsInput) (attempt model.Attempt, pending bool, err error) {
 	i, ok := run.Revision.Find(in.Task)
 	if !ok {
 		return attempt, false, refuse(http.StatusNotFound, "run %s has no task %.200q", run.ID, in.Task)

@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 )
 
 // missedLately is how long a missed run needs attention.
@@ -22,8 +23,25 @@ func (s *Server) addOverview() {
 	}, func(ctx context.Context, _ *struct{}) (*body[client.Overview], error) {
 		var overview client.Overview
 		s.machine.Read(func(v fsm.View) { overview = overviewOf(v, scopeOf(ctx), time.Now().UTC()) })
+		s.addEnded(ctx, &overview, scopeOf(ctx))
 		return answer(overview, nil)
 	})
+}
+
+// addEnded completes an overview from the archive. The rest is of use without it, so an archive that cannot be read is no error.
+func (s *Server) addEnded(ctx context.Context, o *client.Overview, folders scope) {
+	failed := history.Filter{States: []model.RunState{model.RunFailed, model.RunUnknown}, Folders: folders, NotRestarted: true}
+	page, err := s.findRuns(ctx, runSearch{Filter: failed}, Paging{Limit: limits.OverviewItems})
+	if o.Failed = append([]client.Run{}, page.Items...); err != nil {
+		return
+	}
+	archived, _ := s.history.Counts(ctx, folders)
+	for state, n := range archived {
+		o.Runs[client.RunState(model.RunState(state).String())] += n
+	}
+	for _, summaries := range [][]client.WorkflowSummary{o.Held, o.Missed, o.Next} {
+		s.addRecent(ctx, summaries)
+	}
 }
 
 func overviewOf(v fsm.View, folders scope, now time.Time) client.Overview {
@@ -43,15 +61,9 @@ func overviewOf(v fsm.View, folders scope, now time.Time) client.Overview {
 		Now: now, Workflows: map[client.ScheduleState]int{}, Runs: map[client.RunState]int{}, Approvals: []client.Approval{},
 		Suspended:   few(runsIn(v, 0, model.RunSuspended, model.RunSuspending), run),
 		Recoverable: few(v.RecoverableRuns(0), run),
-		Failed: few(runsIn(v, 0, model.RunFailed, model.RunUnknown), func(r *model.Run) (client.Run, bool) {
-			if r.RestartedAs != 0 {
-				return client.Run{}, false
-			}
-			return run(r)
-		}),
-		Held:    few(v.WorkflowsIn(model.ScheduleHeld, "", ""), summary),
-		Missed:  few(missedSince(v, model.TimeOf(now.Add(-missedLately))), summary),
-		Running: few(runsIn(v, 0, model.RunRunning, model.RunRecovering, model.RunCanceling, model.RunAborting), run),
+		Held:        few(v.WorkflowsIn(model.ScheduleHeld, "", ""), summary),
+		Missed:      few(missedSince(v, model.TimeOf(now.Add(-missedLately))), summary),
+		Running:     few(runsIn(v, 0, model.RunRunning, model.RunRecovering, model.RunCanceling, model.RunAborting), run),
 		Next: few(v.Due(0), func(w *model.Workflow) (client.WorkflowSummary, bool) {
 			next, _ := summary(w)
 			return next, next.Next != nil

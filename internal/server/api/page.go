@@ -9,6 +9,7 @@ import (
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 // Paging is the parameters of a list. It is exported only so that huma reads its fields.
@@ -33,6 +34,11 @@ type pager[T any] struct {
 // list makes a page by walking the state from p.after. So that a filter which matches
 // little cannot hold up the log, a long walk is cut into steps, each a call of its own.
 func list[T any](s *Server, paging Paging, walk func(v fsm.View, p *pager[T]) error) (*body[client.Page[T]], error) {
+	p, err := walkPage(s, paging, walk)
+	return answer(orZero(p).page, err)
+}
+
+func walkPage[T any](s *Server, paging Paging, walk func(v fsm.View, p *pager[T]) error) (*pager[T], error) {
 	after, err := base64.RawURLEncoding.DecodeString(paging.Cursor)
 	if err != nil {
 		return nil, badCursor()
@@ -45,7 +51,16 @@ func list[T any](s *Server, paging Paging, walk func(v fsm.View, p *pager[T]) er
 		p.step, p.paused = 0, false
 		s.machine.Read(func(v fsm.View) { err = walk(v, p) })
 	}
-	return answer(p.page, err)
+	return p, err
+}
+
+func cursorOf(key string) string { return base64.RawURLEncoding.EncodeToString([]byte(key)) }
+
+// runAt returns the run that a sound cursor names, or zero for none.
+func runAt(cursor string) model.RunID {
+	key, _ := base64.RawURLEncoding.DecodeString(cursor)
+	id, _ := strconv.ParseUint(string(key), 10, 64)
+	return model.RunID(id)
 }
 
 func badCursor() *refusal {
@@ -55,7 +70,7 @@ func badCursor() *refusal {
 // visit reports whether the walk may look at the entry with this key. If not, it must end.
 func (p *pager[T]) visit(key string) bool {
 	if len(p.page.Items) == p.limit || p.parts >= limits.PageParts || p.visited == limits.PageScan {
-		p.page.Next = base64.RawURLEncoding.EncodeToString([]byte(p.after))
+		p.page.Next = cursorOf(p.after)
 		return false
 	}
 	if p.paused = p.step == limits.ScanStep; p.paused {

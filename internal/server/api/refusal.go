@@ -13,6 +13,7 @@ import (
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -90,6 +91,9 @@ func (s *Server) refusalFor(op operation, err error) *refusal {
 			refused.Problems = append(refused.Problems, client.Problem{File: p.File, Line: p.Line, Column: p.Column, Location: p.Path, Message: p.Message})
 		}
 		return refused
+	}
+	if errors.Is(err, history.ErrUnavailable) {
+		return refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	notLeader := errors.Is(err, requests.ErrNotLeader)
 	if notLeader || errors.Is(err, requests.ErrUnknownOutcome) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {

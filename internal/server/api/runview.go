@@ -12,6 +12,7 @@ import (
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -37,6 +38,7 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	run := client.Run{
 		ID: idOf(r.ID), Workflow: r.Path, State: client.RunState(r.State.String()),
 		Recoverable: r.Recoverable, Cause: r.Cause, Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
+		Date: history.DateOf(r), Tags: r.Definition().Tags,
 		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
 		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
 		Node: r.Home, Parent: idOf(r.Parent), Source: idOf(r.Source), RestartedAs: idOf(r.RestartedAs),

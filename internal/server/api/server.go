@@ -21,6 +21,7 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/server/peertls"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/store/output"
 )
 
@@ -66,6 +67,7 @@ type Member struct {
 // Config is what a Server is made of.
 type Config struct {
 	Machine  *fsm.Machine
+	History  *history.History
 	Requests *requests.Service
 	Cluster  Cluster
 	// Metrics serves /metrics, and Web every path that the API does not have. Either may be nil.
@@ -86,6 +88,7 @@ type Config struct {
 type Server struct {
 	config       Config
 	machine      *fsm.Machine
+	history      *history.History
 	requests     *requests.Service
 	cluster      Cluster
 	mux          *http.ServeMux
@@ -99,7 +102,7 @@ type Server struct {
 // New returns a server.
 func New(config Config) *Server {
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	s := &Server{config: config, machine: config.Machine, requests: config.Requests, cluster: config.Cluster, mux: http.NewServeMux()}
+	s := &Server{config: config, machine: config.Machine, history: config.History, requests: config.Requests, cluster: config.Cluster, mux: http.NewServeMux()}
 	s.closing, s.close = context.WithCancel(context.Background())
 	s.refusalNotes = rate.NewLimiter(limits.AuditNoteRate, 10*limits.AuditNoteRate)
 	s.api = humago.New(s.mux, huma.Config{

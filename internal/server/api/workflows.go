@@ -81,7 +81,7 @@ func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*bo
 	}
 	search, now := strings.ToLower(strings.TrimSpace(in.Search)), time.Now()
 	matches := func(text string) bool { return search == "" || strings.Contains(strings.ToLower(text), search) }
-	return list(s, in.Paging, func(v fsm.View, p *pager[client.WorkflowSummary]) error {
+	found, err := list(s, in.Paging, func(v fsm.View, p *pager[client.WorkflowSummary]) error {
 		walk := func(folder string) iter.Seq[*model.Workflow] { return v.Workflows(folder, p.after) }
 		if in.State != "" {
 			status, err := parseWord("state", in.State, model.ScheduleStatuses)
@@ -100,14 +100,21 @@ func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*bo
 		}
 		return nil
 	})
+	if err == nil {
+		s.addRecent(ctx, found.Body.Items)
+	}
+	return found, err
 }
 
-func (s *Server) getSummary(_ context.Context, in *WorkflowPath) (*body[client.WorkflowSummary], error) {
-	return answer(readWorkflow(s, in.path(), func(v fsm.View, w *model.Workflow) client.WorkflowSummary {
+func (s *Server) getSummary(ctx context.Context, in *WorkflowPath) (*body[client.WorkflowSummary], error) {
+	summary, err := readWorkflow(s, in.path(), func(v fsm.View, w *model.Workflow) client.WorkflowSummary {
 		summary := summaryOf(v, w, time.Now())
 		summary.Saved = valuesOf(w.Saved, func(name string) string { return w.Saved[name].Value })
 		return summary
-	}))
+	})
+	summaries := []client.WorkflowSummary{summary}
+	s.addRecent(ctx, summaries)
+	return answer(summaries[0], err)
 }
 
 type scheduleInput struct {
@@ -115,12 +122,14 @@ type scheduleInput struct {
 	Lookahead
 }
 
-func (s *Server) getSchedule(_ context.Context, in *scheduleInput) (*body[client.Schedule], error) {
-	return answer(s.readSchedule(in.path(), in.N))
+func (s *Server) getSchedule(ctx context.Context, in *scheduleInput) (*body[client.Schedule], error) {
+	return answer(s.readSchedule(ctx, in.path(), in.N))
 }
 
-func (s *Server) readSchedule(path string, n int) (client.Schedule, error) {
-	return readWorkflow(s, path, func(v fsm.View, w *model.Workflow) client.Schedule { return scheduleOf(v, w, time.Now(), n) })
+func (s *Server) readSchedule(ctx context.Context, path string, n int) (client.Schedule, error) {
+	schedule, err := readWorkflow(s, path, func(v fsm.View, w *model.Workflow) client.Schedule { return scheduleOf(v, w, time.Now(), n) })
+	s.addWhyHeld(ctx, &schedule)
+	return schedule, err
 }
 
 func (s *Server) addScheduleOrder(verb, summary string, order func(ctx context.Context, who requests.Caller, path string) error) {
@@ -129,7 +138,7 @@ func (s *Server) addScheduleOrder(verb, summary string, order func(ctx context.C
 			if err := order(ctx, asker(ctx), in.path()); err != nil {
 				return nil, err
 			}
-			return answer(s.readSchedule(in.path(), defaultLookahead))
+			return answer(s.readSchedule(ctx, in.path(), defaultLookahead))
 		})
 }
 

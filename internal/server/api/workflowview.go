@@ -21,7 +21,7 @@ func summaryOf(v fsm.View, w *model.Workflow, now time.Time) client.WorkflowSumm
 	// A schedule that cannot be computed has no next time here; scheduleOf gives the reason.
 	upcoming, _ := requests.Upcoming(v, w, now, 1)
 	summary := client.WorkflowSummary{
-		Path: w.Path, Description: definition.Description,
+		Path: w.Path, Description: definition.Description, Tags: definition.Tags,
 		Revision: w.Revision.Number, AppliedAt: w.Revision.AppliedAt.Std(), TaskCount: len(definition.Tasks),
 		Words: w.Rules().String(), Timezone: zoneOf(definition), State: client.ScheduleState(w.Status().String()),
 		Next: firstOf(upcoming), RunsMade: w.Schedule.Made, Remaining: remainingOf(w),
@@ -63,7 +63,7 @@ func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Sche
 		})
 	}
 	if w.Status() == model.ScheduleHeld {
-		schedule.HeldBy, schedule.Reason = idOf(w.Schedule.HeldBy), whyHeld(v, w.Schedule.HeldBy)
+		schedule.HeldBy = idOf(w.Schedule.HeldBy)
 	}
 	if err != nil {
 		schedule.Warning = err.Error()
@@ -72,14 +72,6 @@ func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Sche
 			"and fires nothing before then; if a clock was wrong, reset repairs it", cursor)
 	}
 	return schedule
-}
-
-func whyHeld(v fsm.View, id model.RunID) string {
-	reason := fmt.Sprintf("held because run %s did not succeed", id)
-	if run := v.Run(id); run != nil && run.Cause != "" {
-		reason += ": " + run.Cause
-	}
-	return reason
 }
 
 func zoneOf(definition *workflow.Workflow) string {

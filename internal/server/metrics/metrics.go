@@ -18,6 +18,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/version"
 	"github.com/reprise/reprise/raftnode"
 )
@@ -33,7 +34,10 @@ type Metrics struct {
 // whether its state differs from the others'. The cluster's metrics are left out until
 // caughtUp has once been true: before that the state is a snapshot's, or empty, and its counters
 // would seem to have been reset.
-func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) bool, now func() time.Time, caughtUp func(fsm.View) bool) *Metrics {
+func New(
+	machine *fsm.Machine, archive *history.History, raft *raftnode.Node,
+	differs func(member string) bool, now func() time.Time, caughtUp func(fsm.View) bool,
+) *Metrics {
 	lateness := prometheus.NewHistogram(prometheus.HistogramOpts{
 		Name:    "reprise_lateness_seconds",
 		Help:    "Time from an occurrence, with its jitter, to the start of each first task of its run on this node.",
@@ -51,13 +55,14 @@ func New(machine *fsm.Machine, raft *raftnode.Node, differs func(member string) 
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), lateness, build,
 		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
 			var s samples
+			archived := s.archive(archive)
 			machine.Read(func(view fsm.View) {
 				if !known.Load() && !caughtUp(view) {
 					return
 				}
 				known.Store(true)
 				s.schedules(view, now())
-				s.runs(view)
+				s.runs(view, archived)
 				s.nodes(view)
 			})
 			s.raft(raft, differs)

@@ -1,12 +1,14 @@
 package metrics
 
 import (
+	"context"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/raftnode"
 )
 
@@ -57,12 +59,25 @@ func (s *samples) schedules(view fsm.View, now time.Time) {
 	}
 }
 
-func (s *samples) runs(view fsm.View) {
+// archive returns the archived runs in each state, or none if no node says so at once.
+func (s *samples) archive(archive *history.History) [model.RunStates]int {
+	status := archive.Status()
+	s.gauge("archive_bytes", "Size of this node's archive of ended runs.")(float64(status.Bytes))
+	s.gauge("archive_limit_bytes", "The most that this node's archive may take: --history-size.")(float64(status.Size))
+	s.gauge("archive_incomplete", "1 while this node's archive lacks runs, and for a day after some were lost.")(oneIf(status.Incomplete))
+	s.counter("archive_dropped_total", "Runs that left this node's archive early, for its size.")(float64(status.Dropped))
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	runs, _ := archive.Counts(ctx, nil)
+	return runs
+}
+
+func (s *samples) runs(view fsm.View, archived [model.RunStates]int) {
 	counts, totals := view.Counts(), view.Totals()
 	held := s.gauge("runs", "Runs that are alive or in the history.", "state")
 	ended := s.counter("runs_ended_total", "Runs that have ended.", "state")
 	for state := range model.RunStates {
-		held(float64(counts.Runs[state]), state.String())
+		held(float64(counts.Runs[state]+archived[state]), state.String())
 		if state.Ended() {
 			ended(float64(totals.RunsEnded[state]), state.String())
 		}
@@ -72,7 +87,7 @@ func (s *samples) runs(view fsm.View) {
 	s.gauge("tasks_awaiting_slot", "Tasks that wait for a node or a pool.")(float64(counts.AwaitingSlot))
 	s.gauge("tasks_awaiting_approval", "Human tasks that wait for a person.")(float64(counts.Asking))
 	s.gauge("live_bytes", "Estimated size of the live runs.")(float64(counts.LiveBytes))
-	s.gauge("history_bytes", "Estimated size of the history of runs.")(float64(counts.HistoryBytes))
+	s.gauge("history_bytes", "Estimated size of the ended runs that are in memory.")(float64(counts.HistoryBytes))
 	s.gauge("notifications_pending", "Notifications in the outbox.")(float64(counts.Outbox))
 	s.counter("notifications_sent_total", "Notifications that were delivered.")(float64(totals.NotificationsSent))
 	s.counter("notifications_dropped_total", "Notifications that were given up.")(float64(totals.NotificationsDropped))

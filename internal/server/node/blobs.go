@@ -58,6 +58,24 @@ func (c cluster) Needs(ctx context.Context, files []output.KeptFile) ([]output.N
 	}
 	var needs []output.Need
 	c.machine.Read(func(view fsm.View) { needs = needsIn(view, files) })
+
+	runs, blobs := make([]model.RunID, len(files)), make([]string, len(files))
+	for i, file := range files {
+		runs[i], blobs[i] = model.RunID(file.Run), file.Name()
+	}
+	kept, err := c.history.Kept(ctx, runs)
+	if err != nil {
+		return nil, err
+	}
+	takenOver, err := c.history.TakenOver(ctx, blobs)
+	if err != nil {
+		return nil, err
+	}
+	for i := range files {
+		if kept[runs[i]] || takenOver[i] {
+			needs[i] = max(needs[i], output.Wanted)
+		}
+	}
 	return needs, nil
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/reprise/reprise/raftnode"
 )
 
-// cluster is the node as the API sees it.
+// cluster is the node as the API and the history see it.
 type cluster struct{ *Node }
 
 func (c cluster) ID() string                        { return c.config.ID }
@@ -29,6 +29,15 @@ func (c cluster) Members() []api.Member {
 		})
 	}
 	return members
+}
+
+func (c cluster) Voters() (ids []string) {
+	for _, m := range c.raft.Members() {
+		if m.Voter {
+			ids = append(ids, m.ID)
+		}
+	}
+	return ids
 }
 
 // Ready takes the node's own renewal, applied here, as the proof that it has caught up.

@@ -34,6 +34,7 @@ type Config struct {
 	Join, HoldFormat            bool
 	Heartbeat                   time.Duration
 	SnapshotEntries             uint64
+	HistorySize                 int64
 
 	Lease           time.Duration
 	MinFree         int64
@@ -76,6 +77,8 @@ func (c *Config) Check() error {
 		return errors.New("--join needs --raft-addr, at which the cluster will reach this node")
 	case c.Lease < limits.LeastLease:
 		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
+	case c.HistorySize != 0 && c.HistorySize < limits.LeastHistorySize:
+		return fmt.Errorf("--history-size must be at least %d MiB; give a unit, as in 20GiB", limits.LeastHistorySize>>20)
 	case c.Slots < 0 || c.Slots > limits.Slots:
 		return fmt.Errorf("--slots must be from 0 to %d", limits.Slots)
 	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:

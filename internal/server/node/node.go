@@ -27,6 +27,7 @@ import (
 	"github.com/reprise/reprise/internal/server/web"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/store/output"
 	"github.com/reprise/reprise/internal/version"
 	"github.com/reprise/reprise/raftnode"
@@ -42,6 +43,7 @@ type Node struct {
 	keys    credentials
 	machine *fsm.Machine
 	digests digest.Recent
+	history *history.History
 
 	raft     *raftnode.Node
 	runner   *runner.Runner
@@ -79,11 +81,15 @@ func Start(config Config) (*Node, error) {
 	n.working, n.stopWorking = context.WithCancel(context.Background())
 	n.serving, n.stopServing = context.WithCancel(n.working)
 
+	n.history = history.New(history.Config{
+		Node: config.ID, Dir: config.DataDir, Size: config.HistorySize, Machine: n.machine, Peers: cluster{n}, Logger: n.logger,
+	})
+
 	peerRoutes := http.NewServeMux()
 	raftConfig := config.raftConfig(n.keys, n.logger)
 	raftConfig.Handler, raftConfig.OnLead = n.onceWired(peerRoutes), n.lead
 	// The folder's lock comes first: a second process must say so, and touch nothing.
-	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests})
+	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests, n.history, n.working})
 	if err != nil {
 		n.stopWorking()
 		return nil, err
@@ -98,6 +104,7 @@ func Start(config Config) (*Node, error) {
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() { n.runner.Outputs().Run(n.working) })
 	n.loops.Go(func() { n.tidyRunFolders(n.working) })
+	n.loops.Go(func() { n.history.Run(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
 	n.loops.Go(func() {
@@ -135,7 +142,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		unseen = end + 1
 	}
 	n.replicas = &digest.Comparison{Self: c.ID, Own: &n.digests, Members: n.memberIDs, Transport: n.raft.Transport(), Logger: n.logger}
-	measures := metrics.New(n.machine, n.raft, n.replicas.Differs, n.now, func(view fsm.View) bool {
+	measures := metrics.New(n.machine, n.history, n.raft, n.replicas.Differs, n.now, func(view fsm.View) bool {
 		self := view.Node(c.ID)
 		return self != nil && self.Boot == n.boot
 	})
@@ -149,9 +156,11 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
 		},
 	})
+	service := requests.New(n.machine, n.proposer, n.now)
+	service.Archive = n.history
 	n.api = api.New(api.Config{
 		Metrics: measures,
-		Machine: n.machine, Requests: requests.New(n.machine, n.proposer, n.now), Cluster: cluster{n},
+		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
 		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
@@ -161,6 +170,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		ErrorLog: slog.NewLogLogger(n.logger.Handler(), slog.LevelDebug),
 	}
 	n.proposer.Mount(peerRoutes)
+	n.history.Mount(peerRoutes)
 	peerRoutes.Handle("/v1/", n.api.Peer())
 	peerRoutes.Handle("GET "+digest.Path, &n.digests)
 	peerRoutes.HandleFunc("GET "+output.Path, n.serveOutput)

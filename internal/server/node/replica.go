@@ -1,9 +1,13 @@
 package node
 
 import (
+	"context"
+	"io"
+
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/server/digest"
+	"github.com/reprise/reprise/internal/store/history"
 )
 
 // replica gives the state machine the shape that raftnode asks for, and does what must
@@ -11,6 +15,9 @@ import (
 type replica struct {
 	*fsm.Machine
 	digests *digest.Recent
+	history *history.History
+	// working ends the wait of a snapshot for the archive.
+	working context.Context
 }
 
 func (r replica) Apply(index uint64, entry []byte) (any, error) {
@@ -21,10 +28,18 @@ func (r replica) Apply(index uint64, entry []byte) (any, error) {
 	var digestDue bool
 	r.Read(func(view fsm.View) {
 		calendar.UseZones(view.ParsedZones())
+		r.history.Follow(view)
 		digestDue = view.DigestDue()
 	})
 	if digestDue {
-		r.digests.Take(index, r.Snapshot)
+		r.digests.Take(index, r.Machine.Snapshot)
 	}
 	return outcomes, nil
+}
+
+func (r replica) Snapshot() io.WriterTo { return r.history.Snapshot(r.working) }
+
+func (r replica) Restore(snapshot io.Reader) error {
+	defer r.Read(r.history.Follow)
+	return r.Machine.Restore(snapshot)
 }

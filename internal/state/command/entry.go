@@ -20,7 +20,7 @@ type Entry struct {
 	Commands []Command  `cbor:"2,keyasint"`
 }
 
-// Command has exactly one of its pointers set.
+// Command has exactly one of its pointers set, apart from Archived.
 type Command struct {
 	// Key makes a repeat of a command that succeeded return its first outcome.
 	Key string `cbor:"1,keyasint,omitempty"`
@@ -70,6 +70,9 @@ type Command struct {
 	RaiseFormat *RaiseFormat `cbor:"30,keyasint,omitempty"`
 	Stage       *Stage       `cbor:"50,keyasint,omitempty" format:"2"`
 	StoreZones  *StoreZones  `cbor:"51,keyasint,omitempty" format:"2"`
+
+	Archive  *Archive  `cbor:"70,keyasint,omitempty" format:"2"`
+	Archived *Archived `cbor:"71,keyasint,omitempty" format:"2"`
 }
 
 // Encoded is a command in its stored form, so that a batch can be measured and

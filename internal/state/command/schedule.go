@@ -91,6 +91,8 @@ type Timing struct {
 	Afresh bool `cbor:"5,keyasint,omitempty"`
 	// At is a new at, the only occurrence that may lie behind the cursor and still run.
 	At model.Time `cbor:"6,keyasint,omitempty"`
+	// Ran says that the archive holds a run for At.
+	Ran bool `cbor:"70,keyasint,omitempty" format:"2"`
 }
 
 // Delete removes one workflow, calendar or pool.

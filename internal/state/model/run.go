@@ -1,10 +1,12 @@
 package model
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
 
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -68,6 +70,8 @@ type Run struct {
 	Order    *StopOrder `cbor:"32,keyasint,omitempty"`
 	// Files lists what the tasks have kept, in the order in which they ended. It is replaced, never changed.
 	Files []File `cbor:"40,keyasint,omitempty" format:"2"`
+	// Zone is the time zone of the run's date, if that is not its own schedule's.
+	Zone string `cbor:"70,keyasint,omitempty"`
 
 	Revision *Revision `cbor:"-"`
 	Path     string    `cbor:"-"`
@@ -82,6 +86,27 @@ func (r *Run) Definition() *workflow.Workflow { return r.Revision.Definition }
 
 // Spec returns the definition of task i.
 func (r *Run) Spec(i int) *workflow.Task { return &r.Revision.Definition.Tasks[i] }
+
+// DateZone returns the time zone in which the day of ScheduledAt is the run's date.
+func (r *Run) DateZone() string {
+	if schedule := r.Definition().Schedule; schedule != nil {
+		return cmp.Or(r.Zone, schedule.Timezone, "UTC")
+	}
+	return cmp.Or(r.Zone, "UTC")
+}
+
+// ExpiresAt returns when an ended run leaves the history by its age.
+func (r *Run) ExpiresAt() Time {
+	if h := r.Definition().History; h != nil && h.Age > 0 {
+		return r.EndedAt.After(h.Age)
+	}
+	return r.EndedAt.Add(limits.DefaultHistoryAge)
+}
+
+// IsForOccurrence reports whether the run stands for the occurrence at ScheduledAt.
+func (r *Run) IsForOccurrence() bool {
+	return r.Trigger <= TriggerBackfill || r.Trigger == TriggerRestart
+}
 
 // Param returns the value of a declared parameter.
 func (r *Run) Param(name string) string {
@@ -157,6 +182,7 @@ const (
 	TriggerClusterStart
 	TriggerWorkflow
 	TriggerParent
+	Triggers
 )
 
 func (t Trigger) String() string {

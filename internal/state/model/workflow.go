@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -19,6 +20,8 @@ type Workflow struct {
 	// again, runs that are still alive count for its overlap rule.
 	Deleted bool                     `cbor:"4,keyasint,omitempty"`
 	Saved   map[string]SavedVariable `cbor:"5,keyasint,omitempty"`
+	// ArchivedUntil is when the last of its archived runs expires.
+	ArchivedUntil Time `cbor:"70,keyasint,omitempty"`
 
 	Path string `cbor:"-"`
 	// Active and Queued are the live runs that have and have not begun, oldest first.
@@ -39,6 +42,14 @@ func (w *Workflow) Rules() *workflow.Schedule {
 }
 
 var onDemand workflow.Schedule
+
+// HistoryRuns returns how many ended runs the workflow keeps.
+func (w *Workflow) HistoryRuns() int {
+	if h := w.Definition().History; h != nil && h.Runs > 0 {
+		return h.Runs
+	}
+	return limits.DefaultHistoryRuns
+}
 
 // Remaining returns how many more runs the schedule may promise, and whether it has a limit.
 func (w *Workflow) Remaining() (runs int64, limited bool) {
@@ -175,8 +186,8 @@ type Span struct {
 	// Force runs a backfill's occurrences even where history shows a run.
 	Force bool   `cbor:"7,keyasint,omitempty"`
 	ID    uint64 `cbor:"8,keyasint,omitempty"`
-	// Covered holds, in order, the occurrences that needed no run when the backfill was asked for.
-	// The history may have dropped their runs by the time that their turn comes. It is never changed.
+	// Covered holds, in order, the occurrences that needed no run when the backfill was asked for,
+	// or whose success has been archived since. The state may lack their runs when their turn comes.
 	Covered []Time `cbor:"9,keyasint,omitempty" format:"2"`
 	// HeldBy is the run whose failure stopped the backfill.
 	HeldBy RunID `cbor:"10,keyasint,omitempty" format:"2"`

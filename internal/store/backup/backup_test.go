@@ -16,6 +16,7 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/raftnode"
 	"github.com/reprise/reprise/workflow"
 )
@@ -59,7 +60,7 @@ func busyEntry(t *testing.T, format uint32) []byte {
 func busyBackup(t *testing.T, format uint32) []byte {
 	machine, file := fsm.New(), &bytes.Buffer{}
 	_, err := machine.Apply(1, busyEntry(t, format))
-	must(t, errors.Join(err, Write(file, machine.Snapshot())))
+	must(t, errors.Join(err, Write(t.Context(), file, history.New(history.Config{Machine: machine}).Capture())))
 	return file.Bytes()
 }
 
@@ -157,7 +158,7 @@ func TestEveryChangedMissingOrAddedByteIsNoticed(t *testing.T) {
 		changed := slices.Clone(sound)
 		changed[i] ^= 1
 		for how, data := range map[string][]byte{"changed": changed, "cut": sound[:i], "added": slices.Insert(slices.Clone(sound), i+1, 0)} {
-			if _, err := decode(bytes.NewReader(data), int64(len(data))); err == nil {
+			if _, err := decode(bytes.NewReader(data), int64(len(data)), nil); err == nil {
 				t.Errorf("a backup with byte %d %s was loaded", i, how)
 			}
 		}
@@ -166,7 +167,7 @@ func TestEveryChangedMissingOrAddedByteIsNoticed(t *testing.T) {
 
 func TestBackupOfANewerBuildIsRefusedAsSuch(t *testing.T) {
 	newerFile := busyBackup(t, command.Format)
-	newerFile[len(magic)]++
+	newerFile[len(magic)] = format + 1
 	_, err := Check(fileOf(t, newerFile))
 	wantError(t, err, "use a newer build")
 
@@ -174,7 +175,7 @@ func TestBackupOfANewerBuildIsRefusedAsSuch(t *testing.T) {
 	_, err = fsm.New().Snapshot().WriteTo(&state)
 	must(t, err)
 	state.Bytes()[bytes.IndexByte(state.Bytes(), '\n')+1] = command.Format + 1
-	must(t, Write(&newerState, &state))
+	must(t, Write(t.Context(), &newerState, &history.Capture{State: &state}))
 	_, err = Check(fileOf(t, newerState.Bytes()))
 	wantError(t, err, fmt.Sprintf("has format %d, and this build reads up to %d", command.Format+1, command.Format))
 }

@@ -1,13 +1,15 @@
 // Package backup keeps a cluster's state in a file, and makes the first data folder of a
 // new cluster from such a file or from a survivor's folder.
 //
-// A file is the magic, one byte of format, a snapshot of the state in gzip, and the SHA-256
-// of all that.
+// A file is the magic, one byte of format, a snapshot of the state in gzip, in format 2 the
+// archive of runs, and the SHA-256 of all that. A state with no archive is written in format 1.
 package backup
 
 import (
+	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -19,11 +21,12 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/store/history"
 )
 
 const (
 	magic  = "reprise-backup\n"
-	format = 1
+	format = 2
 )
 
 // Summary describes a state.
@@ -48,19 +51,28 @@ func summarize(machine *fsm.Machine) (s Summary) {
 	return s
 }
 
-// Write encodes a snapshot as a backup.
-func Write(w io.Writer, snapshot io.WriterTo) error {
+// Write encodes a backup.
+func Write(ctx context.Context, w io.Writer, capture *history.Capture) error {
+	written := byte(1)
+	if capture.HasArchive() {
+		written = format
+	}
 	sum := sha256.New()
 	summed := io.MultiWriter(w, sum)
-	if _, err := summed.Write(append([]byte(magic), format)); err != nil {
+	if _, err := summed.Write(append([]byte(magic), written)); err != nil {
 		return err
 	}
 	packed, _ := gzip.NewWriterLevel(summed, gzip.BestSpeed) // the level is valid
-	if _, err := snapshot.WriteTo(packed); err != nil {
+	if _, err := capture.State.WriteTo(packed); err != nil {
 		return err
 	}
 	if err := packed.Close(); err != nil {
 		return err
+	}
+	if capture.HasArchive() {
+		if err := capture.WriteArchive(ctx, summed); err != nil {
+			return err
+		}
 	}
 	_, err := w.Write(sum.Sum(nil))
 	return err
@@ -80,23 +92,32 @@ func Save(path string, fetch func(io.Writer) error) (Summary, error) {
 	if err := fetch(file); err != nil {
 		return Summary{}, err
 	}
-	machine, err := load(file.Name())
+	summary, err := Check(file.Name())
 	if err != nil {
 		return Summary{}, fmt.Errorf("what the server sent was not saved: %w", err)
 	}
-	return summarize(machine), file.CloseAtomicallyReplace()
+	return summary, file.CloseAtomicallyReplace()
 }
 
 // Check loads the backup at path, and changes nothing.
 func Check(path string) (Summary, error) {
-	machine, err := load(path)
+	var archived int
+	machine, err := load(path, func(archive io.Reader, state *fsm.Machine) (err error) {
+		archived, err = history.Check(archive, state)
+		return err
+	})
 	if err != nil {
 		return Summary{}, err
 	}
-	return summarize(machine), nil
+	summary := summarize(machine)
+	summary.Runs += archived
+	return summary, nil
 }
 
-func load(path string) (*fsm.Machine, error) {
+// archiveReader is given a backup's archive, if it has one.
+type archiveReader func(archive io.Reader, state *fsm.Machine) error
+
+func load(path string, read archiveReader) (*fsm.Machine, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -109,7 +130,7 @@ func load(path string) (*fsm.Machine, error) {
 	if !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a plain file; name one that `reprise backup` wrote", path)
 	}
-	machine, err := decode(file, info.Size())
+	machine, err := decode(file, info.Size(), read)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -118,7 +139,7 @@ func load(path string) (*fsm.Machine, error) {
 
 var errDamaged = errors.New("the backup is damaged or incomplete: its checksum does not match")
 
-func decode(file io.ReaderAt, size int64) (*fsm.Machine, error) {
+func decode(file io.ReaderAt, size int64, read archiveReader) (*fsm.Machine, error) {
 	opening := make([]byte, len(magic)+1)
 	if _, err := file.ReadAt(opening, 0); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
@@ -143,10 +164,18 @@ func decode(file io.ReaderAt, size int64) (*fsm.Machine, error) {
 	if !bytes.Equal(sum.Sum(nil), stored) {
 		return nil, errDamaged
 	}
-	snapshot, err := gzip.NewReader(io.NewSectionReader(file, start, end-start))
+	body := bufio.NewReader(io.NewSectionReader(file, start, end-start)) // from which gzip takes no byte too many
+	snapshot, err := gzip.NewReader(body)
 	if err != nil {
 		return nil, err
 	}
+	snapshot.Multistream(false)
 	machine := fsm.New()
-	return machine, machine.Restore(snapshot)
+	if err := machine.Restore(snapshot); err != nil || opening[len(magic)] < format {
+		return machine, err
+	}
+	if _, err := io.Copy(io.Discard, snapshot); err != nil {
+		return nil, err
+	}
+	return machine, read(body, machine)
 }

@@ -2,15 +2,18 @@ package backup
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/raftnode"
 )
 
@@ -35,7 +38,26 @@ func Restore(path string, founder Founder, now time.Time) (Summary, error) {
 	if err := checkEmpty(founder.DataDir); err != nil {
 		return Summary{}, err
 	}
-	machine, err := load(path)
+	checked, err := Check(path)
+	if err != nil {
+		return Summary{}, err
+	}
+	summary, err := found(path, founder, now)
+	if err != nil {
+		_ = os.Remove(filepath.Join(founder.DataDir, history.FileName)) // it may not have been made
+	}
+	summary.Runs = checked.Runs
+	return summary, err
+}
+
+// found writes the archive first, so that a folder which can be started from has all of it.
+func found(path string, founder Founder, now time.Time) (Summary, error) {
+	machine, err := load(path, func(archive io.Reader, state *fsm.Machine) error {
+		if err := os.MkdirAll(founder.DataDir, 0o700); err != nil {
+			return err
+		}
+		return history.Restore(archive, state, founder.DataDir)
+	})
 	if err != nil {
 		return Summary{}, err
 	}
@@ -76,28 +98,39 @@ func reseed(machine *fsm.Machine, now time.Time) (Summary, *bytes.Buffer, error)
 // good, into the founder's.
 func Rebuild(founder Founder, now time.Time) (Summary, error) {
 	s := &survivor{Machine: fsm.New(), now: now}
+	s.history = history.New(history.Config{Node: founder.ID, Dir: founder.DataDir, Machine: s.Machine})
 	err := founder.config().ForceMembers(s)
-	return s.summary, err
+	return s.summary, errors.Join(err, s.history.Close())
 }
 
 // survivor replays a folder. The one snapshot that is then taken of it replaces the folder's
 // contents, so the new members and the reseeded state are stored in one step.
 type survivor struct {
 	*fsm.Machine
+	history *history.History
 	now     time.Time
 	summary Summary
 }
 
 func (s *survivor) Apply(index uint64, entry []byte) (any, error) {
+	defer s.Read(s.history.Follow)
 	return s.Machine.Apply(index, entry)
 }
 
 func (s *survivor) Snapshot() io.WriterTo { return s }
 
 func (s *survivor) WriteTo(w io.Writer) (int64, error) {
+	s.Read(s.history.Follow) // a snapshot may have had no entry after it
+	if err := s.history.Write(); err != nil {
+		return 0, err
+	}
 	summary, state, err := reseed(s.Machine, s.now)
 	if err != nil {
 		return 0, err
+	}
+	archived, _ := s.history.Counts(context.Background(), nil) // an archive that is not whole goes uncounted
+	for _, runs := range archived {
+		summary.Runs += runs
 	}
 	s.summary = summary
 	return state.WriteTo(w)

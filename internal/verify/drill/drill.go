@@ -94,6 +94,15 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 	defer cluster.Close()
 	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), observer, "drill")}
 	rig.trial.binary = cluster.Nodes[0].Binary
+	rig.trial.nodes = func() map[string]*client.Client {
+		clients := map[string]*client.Client{}
+		for _, node := range cluster.Nodes {
+			if node.Running() {
+				clients[node.ID] = node.Client()
+			}
+		}
+		return clients
+	}
 	if err := setup.start(ctx, rig); err != nil {
 		return fmt.Errorf("start the cluster: %w", err)
 	}

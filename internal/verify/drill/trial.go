@@ -35,6 +35,8 @@ type trial struct {
 	witness *witness.Witness
 	folder  string
 	binary  string
+	// nodes returns a client for each node alone. It is nil for a cluster that the drill did not start.
+	nodes func() map[string]*client.Client
 	// skew is how far the nodes' clocks may be from this one.
 	skew time.Duration
 
@@ -212,6 +214,19 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 			return w, err
 		}
 		w.Runs = append(w.Runs, recordOf(run))
+	}
+	if t.nodes == nil {
+		return w, nil
+	}
+	w.Copies = map[string]map[string]string{}
+	for node, api := range t.nodes() {
+		w.Copies[node] = map[string]string{}
+		for run, err := range api.Runs(ctx, &client.RunsOptions{Workflow: spec.Name, WithoutTasks: true, PageOptions: client.PageOptions{Limit: 500}}) {
+			if err != nil {
+				return w, err
+			}
+			w.Copies[node][string(run.ID)] = string(run.State)
+		}
 	}
 	return w, nil
 }

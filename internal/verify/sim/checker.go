@@ -20,6 +20,9 @@ type checker struct {
 	accounts  map[string]*account
 	succeeded map[model.TaskRef]bool
 	tokens    map[uint64]bool
+	// restarted holds the runs that were seen to be so, and ended those that the state held after the last entry.
+	restarted map[model.RunID]bool
+	ended     []*model.Run
 }
 
 // account is one schedule as the previous entry left it.
@@ -37,7 +40,10 @@ type account struct {
 }
 
 func newChecker(fail func(string, ...any)) *checker {
-	return &checker{fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{}}
+	return &checker{
+		fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{},
+		restarted: map[model.RunID]bool{},
+	}
 }
 
 func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {

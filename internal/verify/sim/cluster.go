@@ -44,6 +44,8 @@ type cluster struct {
 	requests  *requests.Service
 	sleep     time.Duration
 
+	// archive stands for the nodes' archives, which hold the same.
+	archive *archive
 	checker *checker
 	began   []Began
 	// turns counts the attempts begun for each task of each workflow, which is its place in its script.
@@ -57,6 +59,7 @@ type cluster struct {
 
 func newCluster(lease time.Duration, slots int, format uint32, fail func(string, ...any)) *cluster {
 	c := &cluster{fail: fail, wall: Epoch, checker: newChecker(fail), turns: map[string]int{}}
+	c.archive = &archive{runs: map[model.RunID]*model.Run{}}
 	c.send = func(commands ...command.Command) ([]command.Outcome, error) { return c.commit(commands...), nil }
 	for i := 1; i <= 3; i++ {
 		id := fmt.Sprint("n", i)
@@ -91,8 +94,10 @@ func (c *cluster) commit(commands ...command.Command) []command.Outcome {
 		c.latest = c.wall
 	}
 	outcomes := c.leader.applyThrough(len(c.log))
+	c.leader.machine.Read(c.archive.follow)
 	if c.checker != nil {
 		c.checker.afterEntry(c.leader.machine, c.now())
+		c.leader.machine.Read(func(view fsm.View) { c.checker.checkHistory(view, c.archive) })
 	}
 	return outcomes
 }
@@ -140,6 +145,7 @@ func (c *cluster) elect(leader *node) {
 	leader.applyThrough(len(c.log))
 	c.scheduler = scheduler.New(leader.machine, c, slog.New(slog.DiscardHandler))
 	c.requests = requests.New(leader.machine, c, func() time.Time { return c.wall })
+	c.requests.Archive = c.archive
 	c.requests.PartBytes = 512 // so that ordinary files are staged too
 	begin := &command.BeginTerm{Leader: leader.id, Heard: map[string]model.Boot{}, ClusterID: "sim"}
 	commands := []command.Command{{BeginTerm: begin}}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -46,7 +47,7 @@ func (s *Scenario) Workflow(name string) (w *model.Workflow) {
 	return w
 }
 
-// Get returns a copy of a run.
+// Get returns a copy of a run, from the state or the archive.
 func (s *Scenario) Get(id model.RunID) (r *model.Run) {
 	s.t.Helper()
 	s.Read(func(view fsm.View) {
@@ -54,7 +55,7 @@ func (s *Scenario) Get(id model.RunID) (r *model.Run) {
 			r = new(found.Clone())
 		}
 	})
-	if r == nil {
+	if r = cmp.Or(r, s.c.archive.runs[id]); r == nil {
 		s.t.Fatalf("there is no run %s", id)
 	}
 	return r

@@ -27,7 +27,7 @@ func (s *simulation) tolerate(err error) {
 }
 
 func (s *simulation) do(c command.Command) {
-	_, err := s.requests.Do(impatient, s.caller(), c)
+	_, err := s.requests.Order(impatient, s.caller(), c)
 	s.tolerate(err)
 }
 
@@ -70,7 +70,10 @@ func (s *simulation) someRun(wanted func(*model.Run) bool) model.RunID {
 // operate makes one random request.
 func (s *simulation) operate() {
 	if s.random.IntN(5) == 0 {
-		s.meanwhile = func() { s.advance(s.upTo(time.Second)) }
+		s.meanwhile = func() {
+			s.advance(s.upTo(time.Second))
+			s.archiveSome()
+		}
 	}
 	alive := func(r *model.Run) bool { return !r.State.Ended() }
 	broken := func(r *model.Run) bool { return r.Recoverable || r.Held > 0 }
@@ -89,7 +92,8 @@ func (s *simulation) operate() {
 	case 6, 7, 8, 9:
 		s.do(Recover(s.someRun(broken)))
 	case 10, 11:
-		s.do(Restart(s.someRun(func(r *model.Run) bool { return r.State.Ended() || r.Held > 0 }), pick(s, "", "", task, "--cold")))
+		id := s.someRun(func(r *model.Run) bool { return r.State.Ended() || r.Held > 0 })
+		s.do(Restart(pick(s, append(s.archive.newest(3), id, id)...), pick(s, "", "", task, "--cold")))
 	case 12:
 		s.do(command.Command{Pause: &command.Pause{Workflow: path}})
 	case 13, 14:

@@ -187,7 +187,7 @@ var operator = requests.Caller{By: "operator"}
 
 // Try commits a command, under its own Key and Request if it has them.
 func (s *Scenario) Try(c command.Command) (command.Outcome, error) {
-	outcome, err := s.c.requests.Do(impatient, requests.Caller{Key: c.Key, Request: c.Request, By: operator.By}, c)
+	outcome, err := s.c.requests.Order(impatient, requests.Caller{Key: c.Key, Request: c.Request, By: operator.By}, c)
 	s.rest()
 	return outcome, err
 }

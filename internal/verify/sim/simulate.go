@@ -73,6 +73,7 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 		if s.random.IntN(4) > 0 {
 			s.advance(s.upTo(1500 * time.Millisecond))
 		}
+		s.archiveSome()
 		sabotage(s.cluster)
 	}
 	s.send, s.meanwhile = reliable, nil

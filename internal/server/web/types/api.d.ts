@@ -98,6 +98,7 @@ declare namespace API {
     runs?: number;
     format?: number;
     differs?: boolean;
+    history_notice?: string;
     lag: number | null;
   }
   interface Overview {
@@ -152,6 +153,8 @@ declare namespace API {
     by?: string;
     revision: number;
     outdated?: string;
+    date: string;
+    tags?: string[];
     scheduled_at: string;
     created_at: string;
     started_at?: string;
@@ -257,6 +260,7 @@ declare namespace API {
     folder: string;
     name: string;
     description?: string;
+    tags?: string[];
     revision: number;
     applied_at: string;
     task_count: number;

@@ -86,6 +86,8 @@ type Workflow struct {
 	RunsMade int
 	Runs     []Run
 	Skips    []Skip
+	// Copies holds, by node and run, the states that each node gave after Runs was read.
+	Copies map[string]map[string]string
 }
 
 // Run is the cluster's record of a run.

@@ -24,6 +24,7 @@ const (
 	Missed      Rule = "missed occurrence"
 	Interrupted Rule = "interrupted command"
 	Differs     Rule = "replica differs"
+	Unreadable  Rule = "unreadable run"
 )
 
 // Violation is one breach of a rule.
@@ -80,6 +81,7 @@ func Judge(history History) Verdict {
 			h.checkWrites()
 		}
 		h.checkRuns()
+		h.checkReadable()
 	}
 	for node, at := range history.Differing {
 		verdict.Violations = append(verdict.Violations, Violation{Rule: Differs, At: at, Detail: "the state of " + node + " was not that of the other nodes"})
@@ -110,6 +112,17 @@ func (h *hearing) await(rule Rule, at time.Time, format string, args ...any) {
 func (h *hearing) judged(scheduledAt time.Time) bool {
 	endless := h.Kind == Continuous || h.Kind == Repeating && h.Times == 0
 	return !endless || !scheduledAt.After(h.history.Horizon)
+}
+
+// checkReadable requires every node to give each ended run as the cluster first did.
+func (h *hearing) checkReadable() {
+	for node, states := range h.Copies {
+		for _, run := range h.Runs {
+			if run.State == "succeeded" && states[run.ID] != run.State || run.Ended && states[run.ID] == "" {
+				h.violate(Unreadable, run.ScheduledAt, "run %s is %s, and %s does not give it so", run.ID, run.State, node)
+			}
+		}
+	}
 }
 
 func (h *hearing) checkWrites() {

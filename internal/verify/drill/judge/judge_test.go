@@ -134,6 +134,7 @@ func TestEachBreachIsFound(t *testing.T) {
 		{"the cluster claims a run that did nothing", Lost, func(s *story) { s.unsee("all@7") }},
 		{"the cluster forgets a run", Lost, func(s *story) { s.forget("all", "all@7") }},
 		{"a task is said to succeed and never finished", Lost, func(s *story) { s.execution("all@7", "a").Finished = false }},
+		{"one node lacks ended runs", Unreadable, func(s *story) { s.workflow("all").Copies = map[string]map[string]string{"n2": {"all@7": "succeeded"}} }},
 		{"two runs for an occurrence", Doubled, func(s *story) { s.runAs("twin", "all", 7) }},
 		{"a run-once runs twice", Doubled, func(s *story) { s.runAs("twin", "once", 3) }},
 		{"a run is also recorded as missed", Doubled, func(s *story) { s.skip("skip", "missed", 7, 8) }},

@@ -64,6 +64,10 @@ const TERM_COLUMNS = [
 
 const safeModeNotice = () => notice('warn', 'suspended', h('strong', 'Safe mode is on'), h('p', 'Every schedule is kept, and nothing is started.'));
 
+/** @param {API.Node[]} nodes */
+const historyNotices = (nodes) => nodes.filter((node) => node.history_notice).map(({ id, history_notice }) =>
+  notice('warn', 'warning', h('strong', 'The history of runs needs attention'), h('p', `${id}: ${history_notice}.`)));
+
 /**
  * clusterNotices tells another page what is wrong with the cluster itself.
  * @param {API.Cluster} cluster
@@ -73,6 +77,7 @@ export function clusterNotices({ leader, nodes, safe_mode }) {
   const down = leader ? nodes.filter(({ reachable }) => !reachable).map(({ id }) => id) : [];
   return [
     safe_mode && safeModeNotice(),
+    ...historyNotices(nodes),
     down.length > 0 && notice('warn', 'warning', h('strong', `${down.join(', ')} ${down.length === 1 ? 'does' : 'do'} not answer`),
       h('p', 'Schedules go on while a majority of the nodes is up. ', h('a.link', { href: '/cluster' }, 'See the cluster'))),
   ];
@@ -95,6 +100,7 @@ export const clusterPage = () => ({
     heading([h('h1', 'Cluster'),
       h('span.soft', `${nodes.filter(({ reachable }) => reachable).length} of ${count(nodes.length, 'node')} up · ${leader ? `${leader} leads` : 'no leader'} · answered by ${node}`)]),
     safe_mode && safeModeNotice(),
+    ...historyNotices(nodes),
     card('Nodes', null, table(NODE_COLUMNS, nodes, ({ id }) => id)),
     card('Changes of leader', h('span.soft', 'What each one restored'),
       terms.length ? table(TERM_COLUMNS, terms, ({ began }) => began) : h('p.blank', 'No leader yet. Start a majority of the nodes.')),

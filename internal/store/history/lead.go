@@ -1,0 +1,81 @@
+package history
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+const (
+	// linger keeps a run in memory while those who waited for its end look at it.
+	linger = 2 * time.Second
+	// batchPeriod gathers runs into batches. A request that reads the archive must fit between two.
+	batchPeriod = 5 * time.Second
+	// batchesAhead bounds the batches that have left the state and are not on the leader's disk.
+	batchesAhead = 50
+	noticePeriod = 2 * time.Second
+)
+
+// Log is the leader's way into the Raft log.
+type Log interface {
+	Propose(ctx context.Context, commands ...command.Command) ([]command.Outcome, error)
+}
+
+// Lead is the leader's duty: it moves ended runs to the archive, and hears how the voters' archives stand.
+func (h *History) Lead(ctx context.Context, log Log, now func() time.Time) {
+	var duties sync.WaitGroup
+	duties.Go(func() { every(ctx, batchPeriod, func() { h.moveEnded(ctx, log, model.TimeOf(now().Add(-linger))) }) })
+	every(ctx, noticePeriod, func() { h.gatherNotices(ctx) })
+	duties.Wait()
+	h.setNotices(nil)
+}
+
+func every(ctx context.Context, period time.Duration, do func()) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(period):
+			do()
+		}
+	}
+}
+
+func (h *History) moveEnded(ctx context.Context, log Log, endedBy model.Time) {
+	for sent := 0; sent%batchesAhead != 0 || h.await(ctx, h.lastBatch()) == nil; sent++ {
+		var ids []model.RunID
+		h.config.Machine.Read(func(view fsm.View) { ids = view.Archivable(endedBy) })
+		if len(ids) == 0 {
+			return
+		}
+		if _, err := log.Propose(ctx, command.Command{Archive: &command.Archive{Runs: ids}}); err != nil {
+			return // the next turn, or the next leader, goes on
+		}
+	}
+}
+
+func (h *History) gatherNotices(ctx context.Context) {
+	if h.lastBatch() == 0 {
+		return // older builds may be among the peers
+	}
+	notices := map[string]string{}
+	for _, node := range h.otherVoters() {
+		ctx, cancel := context.WithTimeout(ctx, answerWait)
+		var notice string
+		if post(ctx, h.config.Peers, "http://"+node+noticePath, &question{}, &notice) == nil {
+			notices[node] = notice
+		}
+		cancel()
+	}
+	h.setNotices(notices)
+}
+
+func (h *History) setNotices(notices map[string]string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.notices = notices
+}

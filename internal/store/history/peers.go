@@ -1,0 +1,193 @@
+package history
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/codec"
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+// Path is where a node answers its peers' questions.
+const Path = "/history"
+
+// answerWait is how long one node has to answer, before the next is asked.
+const answerWait = 3 * time.Second
+
+// ErrUnavailable means that no node with the whole archive answered.
+var ErrUnavailable = errors.New("the archive of ended runs cannot be read now")
+
+// question is a read of an archive, here or on a peer.
+type question struct {
+	// Through is the batch that the archive must have reached.
+	Through uint64 `cbor:"1,keyasint"`
+	// Partial accepts an archive that lacks some batches.
+	Partial bool    `cbor:"2,keyasint,omitempty"`
+	Queries []query `cbor:"3,keyasint,omitempty"`
+	Counts  bool    `cbor:"4,keyasint,omitempty"`
+	// Step asks for one page of a walk over all runs.
+	Step *position `cbor:"5,keyasint,omitempty"`
+}
+
+type position struct {
+	AfterBatch uint64      `cbor:"1,keyasint"`
+	After      model.RunID `cbor:"2,keyasint"`
+}
+
+type answer struct {
+	Pages  []page           `cbor:"1,keyasint,omitempty"`
+	Counts map[string]tally `cbor:"2,keyasint,omitempty"`
+	Whole  bool             `cbor:"3,keyasint,omitempty"`
+}
+
+// noticePath is where a node says what is wrong with its archive, in words.
+const noticePath = Path + "/notice"
+
+// Mount adds the routes that peers use.
+func (h *History) Mount(routes *http.ServeMux) {
+	routes.HandleFunc("POST "+Path, h.serve)
+	routes.HandleFunc("POST "+noticePath, func(w http.ResponseWriter, _ *http.Request) {
+		_ = codec.NewEncoder(w).Encode(h.Status().Notice) // it fails only if the peer has gone
+	})
+}
+
+func (h *History) serve(w http.ResponseWriter, r *http.Request) {
+	var q question
+	if err := codec.NewDecoder(http.MaxBytesReader(w, r.Body, limits.FileBytes)).Decode(&q); err != nil {
+		http.Error(w, err.Error(), http.StatusBadRequest)
+		return
+	}
+	a, err := h.askNode(r.Context(), h.config.Node, &q)
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	_ = codec.NewEncoder(w).Encode(a) // it fails only if the peer has gone
+}
+
+// ask has the first node that can answer q do so, as of the state's last batch at least.
+func (h *History) ask(ctx context.Context, q question) (*answer, error) {
+	if q.Through = h.lastBatch(); q.Through == 0 {
+		return &answer{Pages: make([]page, max(len(q.Queries), 1))}, nil
+	}
+	var causes []string
+	for _, node := range append([]string{h.config.Node}, h.otherVoters()...) {
+		a, err := h.askNode(ctx, node, &q)
+		if err == nil {
+			return a, nil
+		}
+		causes = append(causes, fmt.Sprintf("%s: %v", node, err))
+	}
+	return nil, fmt.Errorf("%w (%s)", ErrUnavailable, strings.Join(causes, "; "))
+}
+
+func (h *History) askNode(ctx context.Context, node string, q *question) (*answer, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	a := &answer{}
+	if node != h.config.Node {
+		return a, post(ctx, h.config.Peers, "http://"+node+Path, q, a)
+	}
+	if err := h.await(ctx, q.Through); err != nil {
+		return nil, err
+	}
+	return a, h.try(func(s *store) error { return s.view(func(t *tx) error { return t.answer(q, a) }) })
+}
+
+func (t *tx) answer(q *question, a *answer) (err error) {
+	a.Whole = !t.progress.Missing.any() && t.progress.Last >= q.Through
+	if !a.Whole && !q.Partial {
+		return errors.New("it is still copying the archive")
+	}
+	if q.Step != nil {
+		a.Pages = make([]page, 1)
+		a.Pages[0], err = t.step(q.Step.AfterBatch, q.Step.After, stopAtDamage)
+		return err
+	}
+	a.Pages = make([]page, len(q.Queries))
+	for i := range q.Queries {
+		if a.Pages[i], err = t.search(&q.Queries[i]); err != nil {
+			return err
+		}
+	}
+	if q.Counts {
+		a.Counts, err = t.counts()
+	}
+	return err
+}
+
+func post[A any](ctx context.Context, peers Peers, url string, q *question, into *A) error {
+	body, err := codec.Marshal(q)
+	if err != nil {
+		return err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	request.Header["Idempotency-Key"] = nil // so the transport repeats it when a kept connection turns out to be closed
+	response, err := peers.Transport().RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusOK {
+		cause, _ := io.ReadAll(io.LimitReader(response.Body, limits.MessageBytes))
+		return errors.New(strings.TrimSpace(string(cause)))
+	}
+	return codec.NewDecoder(response.Body).Decode(into)
+}
+
+func (h *History) voters() []string {
+	if h.config.Peers == nil {
+		return []string{h.config.Node}
+	}
+	return h.config.Peers.Voters()
+}
+
+// isWorker reports whether this node is known to have no vote.
+func (h *History) isWorker() bool {
+	voters := h.voters()
+	return len(voters) > 0 && !slices.Contains(voters, h.config.Node)
+}
+
+// otherVoters puts those that are in reach first.
+func (h *History) otherVoters() []string {
+	var near, far []string
+	voters := h.voters()
+	h.config.Machine.Read(func(view fsm.View) {
+		for _, id := range voters {
+			switch node := view.Node(id); {
+			case id == h.config.Node:
+			case node != nil && node.Reachable:
+				near = append(near, id)
+			default:
+				far = append(far, id)
+			}
+		}
+	})
+	return append(near, far...)
+}
+
+// walk gives visit the runs that came after a batch, a page at a time.
+func walk(afterBatch uint64, read func(position) (page, error), visit func([]record) error) error {
+	for at := (position{AfterBatch: afterBatch}); ; {
+		p, err := read(at)
+		if err == nil && len(p.Records) > 0 {
+			err = visit(p.Records)
+		}
+		if err != nil || p.Next == 0 {
+			return err
+		}
+		at.After = p.Next
+	}
+}

@@ -1,0 +1,178 @@
+package history
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"go.etcd.io/bbolt"
+
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+// tally counts archived runs.
+type tally struct {
+	Runs  [model.RunStates - model.RunSucceeded]int `cbor:"1,keyasint"`
+	Bytes int                                       `cbor:"2,keyasint"`
+}
+
+func (t *tally) add(other tally) {
+	for i, n := range other.Runs {
+		t.Runs[i] += n
+	}
+	t.Bytes += other.Bytes
+}
+
+func (t *tally) total() (runs int) {
+	for _, n := range t.Runs {
+		runs += n
+	}
+	return runs
+}
+
+type idRange struct {
+	First model.RunID `cbor:"1,keyasint"`
+	Last  model.RunID `cbor:"2,keyasint"`
+}
+
+func (r *idRange) widen(to idRange) {
+	r.First, r.Last = min(cmp.Or(r.First, to.First), to.First), max(r.Last, to.Last)
+}
+
+func hourOf(t model.Time) uint64 { return uint64(max(t, 0)) / uint64(time.Hour.Milliseconds()) }
+
+// summary returns that of a run which is known to be there.
+func (t *tx) summary(id model.RunID) (*Summary, error) {
+	k, s := key(uint64(id)), &Summary{}
+	return s, decode(k, t.summaries.Get(k), s)
+}
+
+func (t *tx) has(id model.RunID) bool {
+	k := key(uint64(id))
+	return t.summaries.Get(k) != nil || t.runs.Get(k) != nil // one without the other is damage, which reading finds
+}
+
+// put stores a run, unless a later batch has. The first record of a revision must hold it.
+func (t *tx) put(r *record) error {
+	s := &r.Summary
+	if k := s.revision().bytes(); r.Revision != nil && t.revisions.Get(k) == nil {
+		if err := t.revisions.Put(k, seal(k, r.Revision)); err != nil {
+			return err
+		}
+	}
+	if t.has(s.ID) {
+		old, err := t.summary(s.ID)
+		if err != nil || old.Batch >= s.Batch {
+			return err
+		}
+		t.list(old, false)
+	}
+	k := key(uint64(s.ID))
+	err := errors.Join(t.runs.Put(k, seal(k, r.Run)), encode(t.summaries, k, s))
+	t.list(s, true)
+	return err
+}
+
+func (t *tx) remove(s *Summary) error {
+	t.list(s, false)
+	k := key(uint64(s.ID))
+	return errors.Join(t.runs.Delete(k), t.summaries.Delete(k))
+}
+
+// bytesPerKey is about what an entry of an index takes in the file.
+const bytesPerKey = 40
+
+// bytesOf returns about what a stored run takes in the file.
+func (t *tx) bytesOf(s *Summary) int {
+	return len(t.runs.Get(key(uint64(s.ID)))) + (len(s.Terms)+5)*bytesPerKey
+}
+
+// pending gathers a transaction's changes to the indexes and tallies. Bolt splits a page only when it
+// commits, so many keys that come out of order would cost the square of their number.
+type pending struct {
+	index, expiries []entry
+	hours           map[uint64]idRange
+	workflows       map[model.WorkflowID]tally
+	folders         map[string]tally
+	users           map[revisionKey]int
+}
+
+// entry is a key of two numbers that is to be put or deleted.
+type entry struct {
+	first   uint64
+	id      model.RunID
+	order   int
+	present bool
+}
+
+func newPending() pending {
+	return pending{hours: map[uint64]idRange{}, workflows: map[model.WorkflowID]tally{}, folders: map[string]tally{}, users: map[revisionKey]int{}}
+}
+
+// list adds a stored run to the indexes and tallies, or takes it out.
+func (t *tx) list(s *Summary, present bool) {
+	p, sign := &t.pending, -1
+	if present {
+		sign = 1
+		ids := p.hours[hourOf(s.CreatedAt)]
+		ids.widen(idRange{s.ID, s.ID})
+		p.hours[hourOf(s.CreatedAt)] = ids
+	}
+	p.expiries = append(p.expiries, entry{uint64(s.ExpiresAt), s.ID, len(p.expiries), present})
+	for _, term := range s.Terms {
+		p.index = append(p.index, entry{uint64(term), s.ID, len(p.index), present})
+	}
+	one := tally{Bytes: sign * t.bytesOf(s)}
+	one.Runs[s.State-model.RunSucceeded] = sign
+	addTo(p.workflows, s.Workflow, one)
+	addTo(p.folders, s.Folder, one)
+	p.users[s.revision()] += sign
+}
+
+func addTo[K comparable](tallies map[K]tally, key K, more tally) {
+	more.add(tallies[key])
+	tallies[key] = more
+}
+
+// settle writes what is pending, and deletes the revisions that no run has any more.
+func (t *tx) settle() error {
+	p := &t.pending
+	err := errors.Join(setAll(t.index, p.index), setAll(t.expiries, p.expiries))
+	for hour, ids := range p.hours {
+		err = cmp.Or(err, amend(t.hours, key(hour), func(all *idRange) { all.widen(ids) }))
+	}
+	for _, id := range slices.Sorted(maps.Keys(p.workflows)) {
+		err = cmp.Or(err, amend(t.workflows, key(uint64(id)), func(sum *tally) { sum.add(p.workflows[id]) }))
+	}
+	for folder, more := range p.folders {
+		err = cmp.Or(err, amend(t.folders, []byte(folder), func(sum *tally) { sum.add(more) }))
+	}
+	byWorkflow := func(a, b revisionKey) int { return cmp.Compare(a.workflow, b.workflow) }
+	for _, revision := range slices.SortedFunc(maps.Keys(p.users), byWorkflow) {
+		var left int
+		err = cmp.Or(err, amend(t.users, revision.bytes(), func(runs *int) {
+			*runs += p.users[revision]
+			left = *runs
+		}))
+		if left == 0 {
+			err = cmp.Or(err, t.revisions.Delete(revision.bytes()))
+		}
+	}
+	return err
+}
+
+func setAll(b *bbolt.Bucket, entries []entry) (err error) {
+	slices.SortFunc(entries, func(a, b entry) int {
+		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.id, b.id), cmp.Compare(a.order, b.order))
+	})
+	for _, e := range entries {
+		if k := key(e.first, uint64(e.id)); e.present {
+			err = cmp.Or(err, b.Put(k, []byte{}))
+		} else {
+			err = cmp.Or(err, b.Delete(k))
+		}
+	}
+	return err
+}

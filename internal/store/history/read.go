@@ -1,0 +1,134 @@
+package history
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
+)
+
+// Every read holds the batches that had left the state when it was called. A caller that
+// looks in the state first, and here second, therefore misses no run.
+
+// Archived returns a run from the archive, or nil.
+func (h *History) Archived(ctx context.Context, id model.RunID) (*model.Run, error) {
+	a, err := h.ask(ctx, question{Queries: []query{{IDs: []model.RunID{id}, Whole: true}}})
+	if err != nil || len(a.Pages[0].Records) == 0 {
+		return nil, err
+	}
+	return unpacker{}.run(&a.Pages[0].Records[0])
+}
+
+// Find returns up to limit archived runs that match and are older than before, or all if that is
+// zero, newest first. Next is the before of the following page, or zero.
+func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit int) (runs []*model.Run, next model.RunID, err error) {
+	a, err := h.ask(ctx, question{Queries: []query{{Filter: f, Before: before, Limit: limit, Whole: true}}})
+	if err != nil {
+		return nil, 0, err
+	}
+	u, tasks := unpacker{}, 0
+	for i := range a.Pages[0].Records {
+		if tasks >= 5*limits.PageParts { // they pack so well that pageBytes does not bound their memory
+			return runs, runs[i-1].ID, nil
+		}
+		r, err := u.run(&a.Pages[0].Records[i])
+		if err != nil {
+			return nil, 0, err
+		}
+		runs, tasks = append(runs, r), tasks+len(r.Tasks)
+	}
+	return runs, a.Pages[0].Next, nil
+}
+
+// Recent returns for each workflow its newest archived runs.
+func (h *History) Recent(ctx context.Context, workflows []model.WorkflowID, limit int) ([][]Summary, error) {
+	queries, recent := make([]query, len(workflows)), make([][]Summary, len(workflows))
+	for i, id := range workflows {
+		queries[i] = query{Filter: Filter{Workflow: id}, Limit: limit}
+	}
+	a, err := h.ask(ctx, question{Queries: queries})
+	if err != nil {
+		return nil, err
+	}
+	for i := range recent {
+		for _, r := range a.Pages[i].Records {
+			recent[i] = append(recent[i], r.Summary)
+		}
+	}
+	return recent, nil
+}
+
+// Occurrences returns, in order, the scheduled times for which a workflow has an archived run, in one of the states if any are given.
+func (h *History) Occurrences(ctx context.Context, workflow model.WorkflowID, states ...model.RunState) (times []model.Time, err error) {
+	for q := (query{Filter: Filter{Workflow: workflow, States: states}, Limit: 10 * runsPerStep, Before: math.MaxInt64}); q.Before != 0; {
+		a, err := h.ask(ctx, question{Queries: []query{q}})
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range a.Pages[0].Records {
+			if r.Summary.Occurrence {
+				times = append(times, r.Summary.ScheduledAt)
+			}
+		}
+		q.Before = a.Pages[0].Next
+	}
+	slices.Sort(times)
+	return slices.Compact(times), nil
+}
+
+// Kept reports which of some runs are in the state or in the archive.
+func (h *History) Kept(ctx context.Context, ids []model.RunID) (map[model.RunID]bool, error) {
+	kept := map[model.RunID]bool{}
+	for part := range slices.Chunk(ids, runsPerStep) {
+		h.config.Machine.Read(func(view fsm.View) {
+			for _, id := range part {
+				kept[id] = view.Run(id) != nil || id > view.LastRun() // this replica may be behind
+			}
+		})
+		a, err := h.ask(ctx, question{Queries: []query{{IDs: part}}})
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range a.Pages[0].Records {
+			kept[r.Summary.ID] = true
+		}
+	}
+	return kept, nil
+}
+
+// TakenOver reports, for the blob of each kept file, whether an archived restart has it from the run that it continued.
+func (h *History) TakenOver(ctx context.Context, blobs []string) (taken []bool, _ error) {
+	for part := range slices.Chunk(blobs, runsPerStep) {
+		queries := make([]query, len(part))
+		for i, blob := range part {
+			queries[i] = query{Blob: blob, Limit: 1}
+		}
+		a, err := h.ask(ctx, question{Queries: queries})
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range a.Pages {
+			taken = append(taken, len(p.Records) > 0)
+		}
+	}
+	return taken, nil
+}
+
+// Counts returns how many archived runs of some folders, or of all, are in each state.
+func (h *History) Counts(ctx context.Context, folders []string) (runs [model.RunStates]int, err error) {
+	a, err := h.ask(ctx, question{Counts: true})
+	if err != nil {
+		return runs, err
+	}
+	for folder, sum := range a.Counts {
+		if allows(folders, folder) {
+			for i, n := range sum.Runs {
+				runs[int(model.RunSucceeded)+i] += n
+			}
+		}
+	}
+	return runs, nil
+}

@@ -1,0 +1,99 @@
+//go:build drills
+
+package test
+
+import (
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/store/history"
+	"github.com/reprise/reprise/internal/verify/localcluster"
+	"github.com/reprise/reprise/test/internal/built"
+)
+
+// untilCompacted waits until no log could bring the archive's batches again.
+func (c *cluster) untilCompacted(nodes ...*localcluster.Node) {
+	c.t.Helper()
+	for _, node := range nodes {
+		c.untilArchived(node)
+	}
+	end := c.metric(c.leader(), "reprise_raft_last_index")
+	for _, node := range nodes {
+		c.until(node.ID+" has dropped that part of its log", func() bool {
+			c.says(0, "", "pause", "sales/load")
+			c.says(0, "", "resume", "sales/load")
+			return c.metric(node, "reprise_raft_snapshot_index") > end+20
+		})
+	}
+}
+
+func TestHistoryOutlivesEachOfItsNodes(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "--snapshot-entries", "8", "--lease", "3s")
+	c.fillHistory(archivable)
+	before := c.allRuns(c.api)
+	c.untilCompacted(c.Nodes...)
+
+	archiveOf := func(node *localcluster.Node) string { return filepath.Join(node.DataDir, history.FileName) }
+	for i, harm := range []func(*localcluster.Node) error{
+		func(node *localcluster.Node) error { return os.RemoveAll(node.DataDir) },
+		func(node *localcluster.Node) error { return os.Truncate(archiveOf(node), 9000) },
+		func(node *localcluster.Node) error { return os.Remove(archiveOf(node)) },
+	} {
+		node := c.Nodes[i]
+		node.Kill()
+		c.must(harm(node))
+		c.startAll()
+		c.wantRuns(node.Client(), before)
+		c.untilArchived(node)
+	}
+
+	worker := c.newcomer()
+	c.says(0, "", "cluster", "join", worker.ID, worker.RaftAddr, "--worker")
+	c.must(worker.WaitReady(c.ctx))
+	c.wantRuns(worker.Client(), before)
+	if _, err := os.Stat(archiveOf(worker)); err == nil {
+		t.Error("a node with no vote keeps an archive")
+	}
+
+	c.KillAll()
+	survivor := c.Nodes[0]
+	c.says(0, "4 runs", "cluster", "rebuild", "--node-id", survivor.ID, "--data-dir", survivor.DataDir, "--yes")
+}
+
+func TestTheUpgradeKeepsAllHistory(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, localcluster.Config{})
+	for _, node := range c.Nodes {
+		node.Binary = built.Release(t)
+	}
+	c.startAll()
+	mend := c.fillHistory(strings.NewReplacer("tags: [nightly], ", "", ` | tee "$REPRISE_RUN_DIR/f"', keep: [f]`, "'").Replace(archivable))
+	restartAll := func(flags ...string) {
+		for _, node := range c.Nodes {
+			c.must(node.Stop(c.ctx))
+			node.Binary, node.Flags = binary, append(node.Flags, flags...)
+			c.startAll()
+		}
+	}
+	restartAll(holdFormat)
+	before := c.allRuns(c.api)
+	_, err := c.api.Apply(c.ctx, []client.File{{Name: "f", Data: []byte(`{name: w, tags: [x], tasks: [{name: a, command: note}]}`)}}, nil)
+	if client.StatusOf(err) != http.StatusConflict || !strings.Contains(err.Error(), "tags") {
+		t.Errorf("under format 1, tags give %v", err)
+	}
+	restartAll(holdFormat + "=false")
+	for _, node := range c.Nodes {
+		c.untilArchived(node)
+		c.wantRuns(node.Client(), before)
+	}
+	c.must(os.WriteFile(mend, nil, 0o600))
+	c.says(0, "succeeded", "restart", "3", "--wait")
+	if len(before) != 4 || len(c.notes("child")) != 1 {
+		t.Errorf("there were %d runs, and the child's first task ran %d times", len(before), len(c.notes("child")))
+	}
+}
