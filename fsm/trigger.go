@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"github.com/reprise/reprise/internal/state/model"
-	"github.com/reprise/reprise/workflow"
 )
 
 // ending is the end of a run that has yet to trigger some of its workflow's followers.
@@ -49,8 +48,7 @@ func (s *state) startFollowers() {
 // startFollower makes a run for the same scheduled time, so that a chain of loads agrees on the day.
 func (s *state) startFollower(w *workflowRecord, e ending) {
 	s.spend(noOwner, 1)
-	on := w.Definition().Trigger.On
-	if on != workflow.EndingAny && (on == workflow.EndingFailure) == e.Succeeded {
+	if !w.Definition().ReactsTo(e.Path, e.Succeeded) {
 		return
 	}
 	skip := model.Skip{First: e.ScheduledAt, Last: e.ScheduledAt, Count: 1}

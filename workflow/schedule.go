@@ -11,6 +11,8 @@ type Schedule struct {
 
 	// Timezone is an IANA name. The default is UTC.
 	Timezone string `json:"timezone,omitempty"`
+	// DayStarts is the time of day at which a date begins; earlier times belong to the day before. The default is midnight.
+	DayStarts string `json:"day_starts,omitempty" format:"2"`
 	// Times ends the schedule after that many scheduled runs. Zero is no limit.
 	Times int    `json:"times,omitempty"`
 	Start Moment `json:"start,omitempty"`

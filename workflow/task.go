@@ -191,8 +191,8 @@ type Branch struct {
 	Then []string `json:"then"`
 }
 
-// Wait holds the flow, and no slot. Exactly one of Duration, Until, File and Event
-// is set. A file may give a bare duration.
+// Wait holds the flow, and no slot. Exactly one of Duration, Until, File, Event and
+// Workflow is set. A file may give a bare duration.
 type Wait struct {
 	Duration Duration `json:"duration,omitempty"`
 	// Until is a template for a moment, or for a time of day, which means its next
@@ -204,6 +204,12 @@ type Wait struct {
 	Delete bool `json:"delete,omitempty"`
 	// Event is a template for the name of an event.
 	Event string `json:"event,omitempty"`
+	// Dated waits for the Event that is raised for a date, and passes at once if it already was.
+	Dated bool `json:"dated,omitempty" format:"2"`
+	// Workflow is the one that must have succeeded for a date: "folder/name", or "name" for one in the same folder.
+	Workflow string `json:"workflow,omitempty" format:"2"`
+	// Days is added to the run's date to give the date that is waited for.
+	Days int `json:"days,omitempty" format:"2"`
 }
 
 // Raise raises an event. It wakes the tasks in the folder that wait for the event,
@@ -213,6 +219,8 @@ type Raise struct {
 	Event string `json:"event"`
 	// Local keeps the event within this run, its parents and their children.
 	Local bool `json:"local,omitempty"`
+	// Dated raises the event for the run's date. The cluster remembers it for 400 days.
+	Dated bool `json:"dated,omitempty" format:"2"`
 }
 
 // Human waits for a person to approve or reject. A file may give a bare prompt.

@@ -10,6 +10,8 @@ type Trigger struct {
 	// Workflow is the one whose end starts a run: "folder/name", or "name" for one in the same folder.
 	Workflow string `json:"workflow,omitempty"`
 	On       Ending `json:"on,omitempty"`
+	// All starts one run for a date, when the last of these workflows has succeeded for it.
+	All *[]string `json:"all,omitempty" format:"2"`
 
 	// List holds triggers that each start runs. It stands alone, and has no key in a file.
 	List *[]Trigger `json:",omitempty" format:"2"`
@@ -38,7 +40,7 @@ func (w *Workflow) Triggers() []Trigger {
 
 // Follows returns, each once, the paths of the workflows whose ends can start w.
 func (w *Workflow) Follows() []string {
-	var paths []string
+	paths := w.FollowsAll()
 	for _, t := range w.Triggers() {
 		if t.Workflow != "" {
 			paths = append(paths, w.Resolve(t.Workflow))

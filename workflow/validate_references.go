@@ -25,6 +25,7 @@ type Checker struct {
 	required  map[*Workflow][]string
 	// chains holds the length of the longest chain of triggers that ends in each workflow.
 	chains map[string]int
+	groups groups
 }
 
 type paramOf struct {
@@ -44,7 +45,7 @@ func NewChecker(find func(path string) *Workflow) *Checker {
 func (c *Checker) Check(w *Workflow) error {
 	related := w.Trigger != nil
 	for i := 0; i < len(w.Tasks) && !related; i++ {
-		related = w.Tasks[i].Workflow != nil || w.Tasks[i].Human != nil
+		related = w.Tasks[i].Workflow != nil || w.Tasks[i].Human != nil || w.Tasks[i].Wait.IsForDate()
 	}
 	if !related {
 		return nil
@@ -55,6 +56,7 @@ func (c *Checker) Check(w *Workflow) error {
 	defer delete(c.summaries, w.Path())
 	f.checkFollowed()
 	f.checkChildren()
+	f.checkWaits()
 	if w.Recovery == RecoveryAuto && len(f.faults) == 0 {
 		if unsafe := f.summarize(w, nil).conflict; unsafe.work != "" {
 			f.failf(placeOf("recovery"), "auto could rerun %s while a person reviews its data in %s; "+

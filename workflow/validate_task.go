@@ -84,6 +84,9 @@ func (v *validator) checkKind(at place, t *Task, names templateNames) {
 		v.checkWait(at, t.Wait, names)
 	case KindRaise:
 		v.checkEvent(at.key("event"), t.Raise.Event, names)
+		if t.Raise.Dated && t.Raise.Local {
+			v.failf(at.key("dated"), "a dated event is for the whole folder, so it cannot be `local`")
+		}
 	case KindHuman:
 		v.checkHuman(at, t, names)
 	case KindNotify:
@@ -149,9 +152,10 @@ func (v *validator) checkDecision(at place, d *Decision) {
 }
 
 func (v *validator) checkWait(at place, w *Wait, names templateNames) {
-	if !exactlyOne(&v.report, at, w, "duration", "until", "file", "event") {
+	if !exactlyOne(&v.report, at, w, "duration", "until", "file", "event", "workflow") {
 		return
 	}
+	v.checkWaitForDate(at, w)
 	if w.Delete && w.File == "" {
 		v.failf(at.key("delete"), "there is no `file` to delete")
 	}

@@ -34,8 +34,9 @@ func (v *validator) checkTrigger(at place, t *Trigger) {
 		v.failf(at, "a list of triggers cannot hold a list")
 		return
 	}
-	if v.w.Trigger.List != nil && t.On != "" && t.On != EndingSuccess { // until the state machine asks ReactsTo
-		v.failf(at.key("on"), "a trigger in a list follows only a success")
+	if t.All != nil {
+		v.checkAll(at, t)
+		return
 	}
 	v.checkOtherWorkflow(at.key("workflow"), t.Workflow, "trigger")
 }

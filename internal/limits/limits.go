@@ -74,6 +74,18 @@ const (
 	LongestBackoff      = 5 * time.Minute
 )
 
+// Dates. The state machine reads all but the first three.
+const (
+	WaitDays         = 366 // before or after the run's date
+	TriggerAll       = 1_000
+	RerunBytes       = 4 << 20 // of the parameters and variables that one rerun carries
+	RerunDates       = 10_000  // workflows that one rerun takes, each counted once for each date
+	DateMemoryDays   = 400
+	DateEntries      = 1_000 // for one workflow: unfinished dates, stretches of successes in them, and blocks of 64 dates
+	DatedEventBytes  = 64 << 20
+	FolderEventBytes = 16 << 20
+)
+
 // Attempts.
 const (
 	OutputBytes        = 8 << 20 // kept for one attempt

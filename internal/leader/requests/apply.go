@@ -52,7 +52,7 @@ func runIDs(ids []model.RunID) []client.RunID {
 
 func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
 	namesAnother := func(w *workflow.Workflow) bool {
-		return len(w.Follows()) > 0 || slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return t.Workflow != nil })
+		return len(w.Follows())+len(w.Awaits()) > 0 || slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return t.Workflow != nil })
 	}
 	if slices.ContainsFunc(bundle.Workflows, namesAnother) {
 		s.linking.Lock()

@@ -81,6 +81,13 @@ func copyInto(folder string, original *workflow.Workflow) *workflow.Workflow {
 	triggers := slices.Clone(original.Triggers())
 	for i := range triggers {
 		triggers[i].Workflow = relative(triggers[i].Workflow)
+		if all := triggers[i].All; all != nil {
+			names := slices.Clone(*all)
+			for j := range names {
+				names[j] = relative(names[j])
+			}
+			triggers[i].All = &names
+		}
 	}
 	if original.Trigger != nil {
 		copied.Trigger = &triggers[0]
@@ -89,6 +96,10 @@ func copyInto(folder string, original *workflow.Workflow) *workflow.Workflow {
 		}
 	}
 	for i := range copied.Tasks {
+		if wait := copied.Tasks[i].Wait; wait != nil {
+			copied.Tasks[i].Wait = new(*wait)
+			copied.Tasks[i].Wait.Workflow = relative(wait.Workflow)
+		}
 		if child := copied.Tasks[i].Workflow; child != nil {
 			copied.Tasks[i].Workflow = &workflow.Child{Name: relative(child.Name), Params: child.Params}
 		}

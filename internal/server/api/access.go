@@ -70,6 +70,11 @@ func (s scope) checkBundle(bundle *workflow.Bundle) error {
 }
 
 func (s scope) checkDefinition(w *workflow.Workflow) error {
+	for _, path := range w.Awaits() {
+		if !s.hasWorkflow(path) {
+			return s.denial(path + ", which " + w.Path() + " waits for,")
+		}
+	}
 	for _, path := range w.Follows() {
 		if !s.hasWorkflow(path) {
 			return s.denial(path + ", which triggers " + w.Path() + ",")
