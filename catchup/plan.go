@@ -125,6 +125,7 @@ func (p *planner) oldestToRun(newest model.Time) model.Time {
 		return oldest
 	case workflow.MissedLatest:
 		return max(oldest, newest)
+	case workflow.MissedSkip:
 	}
 	return newest + 1
 }

@@ -77,6 +77,8 @@ func (s *state) finish(c *command.Finish) command.Outcome {
 		s.cutOff(r, i, model.ServerStopped, c.Message)
 	case command.NotStarted:
 		s.withdraw(r, i)
+	case command.OtherError:
+		fallthrough
 	default:
 		setOutputs(r, i, c.Outputs)
 		s.fail(r, i, model.OtherError, c.Message)
@@ -174,7 +176,7 @@ func (s *state) planRecovery(r *runRecord) bool {
 // cutOff ends an attempt whose node failed it. A wait for a file has done nothing that
 // could be half done, so it only moves.
 func (s *state) cutOff(r *runRecord, i int, interruption model.Interruption, message string) {
-	if r.Spec(i).Wait == nil {
+	if !onlyWaits(r.Spec(i)) {
 		s.interrupt(r, i, interruption, message)
 		return
 	}
@@ -186,7 +188,7 @@ func (s *state) withdraw(r *runRecord, i int) {
 	s.changeTask(r, i, func(t *model.Task) {
 		t.Attempts, t.Tried = t.Attempts[:len(t.Attempts)-1], t.Tried-1
 		t.State, t.Phase = model.TaskPending, model.PhaseReady
-		if r.Spec(i).Wait == nil || r.Stop != model.StopNone {
+		if !onlyWaits(r.Spec(i)) || r.Stop != model.StopNone {
 			t.Deadline = 0 // a wait that moves keeps its timeout
 		}
 		if r.Stop != model.StopNone {

@@ -38,46 +38,62 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 // perform carries out a task that needs no node.
 func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 	spec := r.Spec(i)
-	s.changeTask(r, i, func(t *model.Task) {
-		switch {
-		case spec.Wait != nil && spec.Wait.Event != "":
-			s.open(t, spec, model.PhaseListening, model.TaskWaiting)
-			t.Subject = c.Text
-		case spec.Wait != nil:
-			s.open(t, spec, model.PhaseSleeping, model.TaskWaiting)
-			t.WakeAt = max(c.Until, s.Now, s.Now.After(spec.Wait.Duration))
-		case spec.Human != nil:
-			s.open(t, spec, model.PhaseAsking, model.TaskWaiting)
-			t.Subject = c.Text
-		case spec.Workflow != nil:
-			s.open(t, spec, model.PhaseCalling, model.TaskRunning)
-		default:
-			s.open(t, spec, model.PhaseIdle, model.TaskPending) // it ends within this command
-		}
-	})
 	switch spec.Kind() {
 	case workflow.KindSet:
+		s.openInstant(r, i)
 		assigned := merged(r.Assigned, c.Values)
 		s.resize(r, valueBytes(assigned)-valueBytes(r.Assigned))
 		r.Assigned, r.Tasks[i].Set = assigned, &model.Assignment{Order: s.LastChange, Values: c.Values}
 		s.succeed(r, i, "", nil)
 	case workflow.KindDecision:
+		s.openInstant(r, i)
 		s.decide(r, i, c.PassedOver)
 		s.succeed(r, i, c.Text, nil)
 	case workflow.KindRaise:
+		s.openInstant(r, i)
 		s.raiseFromTask(r, i, c.Text)
 	case workflow.KindWait:
-		if data, raised := s.rootOf(r).Events[c.Text]; raised && spec.Wait.Event != "" {
-			s.succeed(r, i, "", data)
-		}
+		s.beginWait(r, i, c)
+	case workflow.KindHuman:
+		s.changeTask(r, i, func(t *model.Task) {
+			s.open(t, spec, model.PhaseAsking, model.TaskWaiting)
+			t.Subject = c.Text
+		})
 	case workflow.KindWorkflow:
+		s.changeTask(r, i, func(t *model.Task) { s.open(t, spec, model.PhaseCalling, model.TaskRunning) })
 		s.call(r, i, c.Values)
 	case workflow.KindTerminate:
+		s.openInstant(r, i)
 		s.stop(r, model.StopTerminate, withReason("terminated by task "+spec.Name, c.Text))
 		s.succeed(r, i, c.Text, nil)
-	case workflow.KindHuman:
+	case workflow.KindCommand, workflow.KindHTTP, workflow.KindMapping, workflow.KindNotify:
+		fallthrough // a node performs these
 	default:
+		s.openInstant(r, i)
 		s.workflowError(r, i, "the task is of no known kind")
+	}
+}
+
+// openInstant opens an attempt that ends within the same command.
+func (s *state) openInstant(r *runRecord, i int) {
+	s.changeTask(r, i, func(t *model.Task) { s.open(t, r.Spec(i), model.PhaseIdle, model.TaskPending) })
+}
+
+func (s *state) beginWait(r *runRecord, i int, c *command.Proceed) {
+	spec := r.Spec(i)
+	if spec.Wait.Event == "" {
+		s.changeTask(r, i, func(t *model.Task) {
+			s.open(t, spec, model.PhaseSleeping, model.TaskWaiting)
+			t.WakeAt = max(c.Until, s.Now, s.Now.After(spec.Wait.Duration))
+		})
+		return
+	}
+	s.changeTask(r, i, func(t *model.Task) {
+		s.open(t, spec, model.PhaseListening, model.TaskWaiting)
+		t.Subject = c.Text
+	})
+	if data, raised := s.rootOf(r).Events[c.Text]; raised {
+		s.succeed(r, i, "", data)
 	}
 }
 

@@ -59,6 +59,7 @@ func countLink(r *model.Run, from, to int) {
 		} else {
 			links.Passed++
 		}
+	case model.FlowNone:
 	}
 }
 

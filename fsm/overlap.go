@@ -29,6 +29,7 @@ func (s *state) mayEnter(w *model.Workflow, trigger model.Trigger) bool {
 		return true
 	case workflow.OverlapQueue:
 		return len(w.Queued) < limits.QueuedRuns
+	case workflow.OverlapSkip, workflow.OverlapAllow:
 	}
 	if trigger != model.TriggerSchedule || len(w.Queued) > 0 {
 		return false

@@ -56,10 +56,10 @@ func (s *state) putOffFlow(r *runRecord) bool {
 // stopInTurn is stop for one of many runs.
 func (s *state) stopInTurn(r *runRecord, stop model.Stop, cause string) {
 	switch {
-	case r == nil || r.State.Ended() || stop <= r.Stop:
+	case r == nil || r.State.Ended() || !stop.Overrides(r.Stop):
 	case r.Order == nil && s.hasSteps(r.level.owner):
 		s.stop(r, stop, cause)
-	case r.Order == nil || stop > r.Order.Stop:
+	case r.Order == nil || stop.Overrides(r.Order.Stop):
 		r.Order = &model.StopOrder{Stop: stop, Cause: cause}
 		s.listPutOff(r, true)
 	}

@@ -6,16 +6,21 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 
 func needsNode(spec *workflow.Task) bool {
-	return spec.Command != nil || spec.HTTP != nil || spec.Mapping != nil || spec.Notify != nil ||
-		spec.Wait != nil && spec.Wait.File != ""
+	if spec.Wait != nil {
+		return spec.Wait.File != ""
+	}
+	return taskkind.Of(spec.Kind()).OnNode()
 }
 
-func holdsSlot(spec *workflow.Task) bool { return spec.Wait == nil }
+func onlyWaits(spec *workflow.Task) bool { return taskkind.Of(spec.Kind()).Waits }
+
+func holdsSlot(spec *workflow.Task) bool { return !onlyWaits(spec) }
 
 // demand is everything that decides where a task can go. Tasks wait in one queue for
 // each demand, so a task that cannot be placed costs nothing and blocks no other kind.

@@ -176,9 +176,8 @@ func (s *state) soundRun(r *model.Run) bool {
 	}
 	for i := range r.Tasks {
 		t := &r.Tasks[i]
-		hasAttempt := t.Phase >= model.PhaseExecuting && t.Phase != model.PhaseAwaitingRoom
-		if t.Interruption >= model.Interruptions || t.Phase > model.PhaseAwaitingRoom ||
-			hasAttempt && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
+		if t.Interruption >= model.Interruptions || t.Phase >= model.Phases ||
+			t.Phase.HasAttempt() && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
 			awaitsChild(t) && t.Child <= r.ID ||
 			r.State == model.RunSuspended && t.Phase != model.PhaseIdle && t.Phase != model.PhaseChildSuspended {
 			return false

@@ -28,7 +28,7 @@ func checkStop(r *model.Run, stop model.Stop) command.Outcome {
 	switch {
 	case r.State.Ended():
 		return command.Refuse(command.Conflict, "run %s has already ended: it is %s", r.ID, r.State)
-	case stop == model.StopCancel && r.Stop > model.StopCancel:
+	case stop == model.StopCancel && r.Stop.Overrides(stop):
 		return command.Refuse(command.Conflict, "run %s is already aborting", r.ID)
 	}
 	return done
@@ -37,7 +37,7 @@ func checkStop(r *model.Run, stop model.Stop) command.Outcome {
 // stop starts nothing more in r, and halts what is under way. The run ends when its
 // last attempt has.
 func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
-	if r == nil || r.State.Ended() || stop <= r.Stop {
+	if r == nil || r.State.Ended() || !stop.Overrides(r.Stop) {
 		return
 	}
 	s.changeRun(r, func() { r.Stop, r.Cause, r.RecoverAt = stop, s.clip(cause), 0 })
@@ -54,12 +54,13 @@ func (s *state) halt(r *runRecord, i int) {
 		s.rest(r, i)
 	case model.PhaseExecuting:
 		// A cancel lets work finish, but a wait might never.
-		t.Last().Abort = r.Stop != model.StopCancel || r.Spec(i).Wait != nil
+		t.Last().Abort = r.Stop != model.StopCancel || onlyWaits(r.Spec(i))
 	case model.PhaseSleeping, model.PhaseListening, model.PhaseAsking:
 		s.abortTask(r, i)
 	case model.PhaseCalling, model.PhaseChildSuspended:
 		s.changeTask(r, i, func(t *model.Task) { t.Phase, t.Held = model.PhaseCalling, false })
-		s.stopInTurn(s.editRun(t.Child), min(r.Stop, model.StopAbort), "its parent, run "+r.ID.String()+", was stopped")
+		s.stopInTurn(s.editRun(t.Child), r.Stop.AtMost(model.StopAbort), "its parent, run "+r.ID.String()+", was stopped")
+	case model.PhaseIdle:
 	}
 }
 

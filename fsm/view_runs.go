@@ -159,6 +159,7 @@ func (v View) Waiting(r *model.Run, i int) string {
 		if wait := r.Spec(i).Wait; wait != nil {
 			return "waiting for the file " + wait.File
 		}
+	case model.PhaseIdle, model.PhaseEvaluating, model.PhaseCalling:
 	}
 	return ""
 }
@@ -166,10 +167,10 @@ func (v View) Waiting(r *model.Run, i int) string {
 // Actions returns which of "cancel", "abort", "recover" and "restart" would be taken for r now.
 func (v View) Actions(r *model.Run) []string {
 	actions := []string{}
-	if !r.State.Ended() && r.Stop < model.StopCancel {
+	if !r.State.Ended() && model.StopCancel.Overrides(r.Stop) {
 		actions = append(actions, "cancel")
 	}
-	if !r.State.Ended() && r.Stop < model.StopAbort {
+	if !r.State.Ended() && model.StopAbort.Overrides(r.Stop) {
 		actions = append(actions, "abort")
 	}
 	if v.s.checkRecover(r).Code == command.OK {

@@ -65,6 +65,7 @@ func (s *Schedule) unbounded(zone *time.Location, anchor time.Time) (calendar.Ti
 		return table, inKey("cron", err)
 	case ScheduleRepeat:
 		return s.calendarRepeat().Timetable(zone, anchor)
+	case OnDemand, ScheduleContinuous:
 	}
 	return calendar.Always(), nil
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/reprise/reprise/internal/lang/nearest"
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/limits"
 )
 
@@ -174,16 +175,16 @@ func (f *family) summarize(w *Workflow, ancestors []string) summary {
 }
 
 func (f *family) summarizeTask(w *Workflow, t *Task, chain []string) (part summary) {
-	switch t.Kind() {
-	case KindCommand, KindHTTP, KindMapping:
+	switch kind := t.Kind(); {
+	case taskkind.Of(kind).HasEffects:
 		if !t.Idempotent && !t.Disabled {
 			part.work = f.describe(w, t)
 		}
-	case KindHuman:
+	case kind == KindHuman:
 		if !t.Disabled {
 			part.human = f.describe(w, t)
 		}
-	case KindWorkflow:
+	case kind == KindWorkflow:
 		if child := f.lookup(w.Resolve(t.Workflow.Name)); child != nil {
 			part = f.summarize(child, chain)
 			part.depth++

@@ -2,35 +2,32 @@ package workflow
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/lang/nearest"
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/limits"
 )
 
 var (
-	taskKinds = texts(KindCommand, KindHTTP, KindMapping, KindSet, KindDecision, KindWait, KindRaise, KindHuman, KindNotify, KindWorkflow, KindTerminate)
-	executed  = texts(KindCommand, KindHTTP, KindMapping, KindNotify)
-
-	// kindsByKey lists the keys that only some kinds of task have a use for.
-	kindsByKey = map[string][]string{
-		"retries":           executed,
-		"retry_delay":       executed,
-		"secrets":           executed,
-		"pool":              executed,
-		"on_isolation":      executed,
-		"recoverable_exits": texts(KindCommand, KindMapping),
-		"keep":              texts(KindCommand, KindMapping),
-		"dir":               texts(KindCommand, KindMapping, KindWait),
-		"run_on":            slices.Concat(executed, texts(KindWait)),
-		"timeout":           slices.Concat(executed, texts(KindWait, KindHuman, KindWorkflow)),
-		"env":               slices.Concat(executed, texts(KindWait, KindRaise, KindHuman, KindWorkflow, KindTerminate)),
-	}
+	taskKinds       = kindKeys()
+	kindsByKey      = taskkind.ByKey()
 	keysOfSomeKinds = sortedKeys(kindsByKey)
 )
+
+// kindKeys lists the keys of a task that are kinds, in the order of its fields.
+func kindKeys() (keys []string) {
+	for _, f := range fieldsOf(reflect.TypeFor[Task]()) {
+		if taskkind.Of(f.key).Name != "" {
+			keys = append(keys, f.key)
+		}
+	}
+	return keys
+}
 
 func (v *validator) checkTask(at place, t *Task) {
 	if t.When != "" {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
@@ -71,9 +72,10 @@ type running struct {
 
 func describe(a *Assignment) running {
 	spec := a.Attempt.Task
+	kind := taskkind.Of(spec.Kind())
 	return running{
-		isolated: spec.OnIsolation == workflow.IsolationContinue, waits: spec.Wait != nil,
-		inServer: spec.Wait != nil || spec.HTTP != nil || spec.Notify != nil,
+		isolated: spec.OnIsolation == workflow.IsolationContinue, waits: kind.Waits,
+		inServer: kind.Performer == taskkind.Server,
 		workflow: a.Workflow, run: a.RunID, task: spec.Name,
 	}
 }

@@ -108,20 +108,24 @@ func (e *execution) endTranscript(result Result) Result {
 }
 
 func (e *execution) perform(ctx context.Context) Result {
-	switch kind := e.Task.Kind(); {
-	case kind == workflow.KindCommand:
+	kind := e.Task.Kind()
+	switch kind {
+	case workflow.KindCommand:
 		return e.inRunFolder(ctx, e.runCommand)
-	case kind == workflow.KindMapping:
+	case workflow.KindMapping:
 		return e.inRunFolder(ctx, e.runMapping)
-	case kind == workflow.KindHTTP:
+	case workflow.KindHTTP:
 		return e.request(ctx)
-	case kind == workflow.KindNotify:
+	case workflow.KindNotify:
 		return e.notify(ctx)
-	case kind == workflow.KindWait && e.Task.Wait.File != "":
-		return e.awaitFile(ctx)
-	default:
-		return failed(WorkflowError, "a node cannot perform this %q task", kind)
+	case workflow.KindWait:
+		if e.Task.Wait.File != "" {
+			return e.awaitFile(ctx)
+		}
+	case workflow.KindSet, workflow.KindDecision, workflow.KindRaise, workflow.KindHuman, workflow.KindWorkflow, workflow.KindTerminate:
+		// The state machine performs these.
 	}
+	return failed(WorkflowError, "a node cannot perform this %q task", kind)
 }
 
 // stopped returns the result of an attempt that was cut short for the given cause.

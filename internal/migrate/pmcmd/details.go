@@ -165,7 +165,7 @@ func (s *session) taskDetails(ctx context.Context) error {
 	switch decisive.State {
 	case client.TaskFailed, client.TaskAborted, client.TaskUnknown:
 		code = cmp.Or(code, int(exitRunFailed))
-	default:
+	case client.TaskPending, client.TaskRunning, client.TaskWaiting, client.TaskSucceeded, client.TaskSkipped:
 		if len(task.Attempts) == 0 && strings.Contains(task.Reason, "disabled") {
 			status = "Disabled"
 		}

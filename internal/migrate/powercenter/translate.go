@@ -345,6 +345,7 @@ func zero(kind workflow.ValueType) formula {
 		return never
 	case workflow.TypeTime:
 		return whole(kind, "date(%q)", expression.ZeroTime)
+	case workflow.TypeString:
 	}
 	return textOf("")
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/workflow"
@@ -125,7 +126,7 @@ func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 			Number: int(a.Number), State: client.TaskState(a.State.String()), Node: a.Node,
 			StartedAt: a.StartedAt.Std(), EndedAt: timeOf(a.EndedAt), Token: uint64(a.Token), Message: a.Message, Tail: a.Tail,
 		}
-		isProcess := spec.Command != nil || spec.Mapping != nil
+		isProcess := taskkind.Of(task.Kind).Performer == taskkind.Process
 		if isProcess && (a.ExitCode > 0 || a.State == model.TaskSucceeded) {
 			task.Attempts[n].ExitCode = new(int(a.ExitCode))
 		}

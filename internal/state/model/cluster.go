@@ -85,9 +85,9 @@ type Delivery struct {
 
 // Totals counts what has happened over the life of the cluster.
 type Totals struct {
-	RunsCreated int64              `cbor:"1,keyasint"`
-	RunsEnded   [RunStates]int64   `cbor:"2,keyasint"`
-	Skipped     [SkipReasons]int64 `cbor:"3,keyasint"`
+	RunsCreated int64        `cbor:"1,keyasint"`
+	RunsEnded   ByRunState   `cbor:"2,keyasint"`
+	Skipped     BySkipReason `cbor:"3,keyasint"`
 	// LeasesExpired counts the nodes that were lost.
 	LeasesExpired        int64 `cbor:"4,keyasint"`
 	NotificationsSent    int64 `cbor:"5,keyasint"`

@@ -105,7 +105,12 @@ func (r *Run) ExpiresAt() Time {
 
 // IsForOccurrence reports whether the run stands for the occurrence at ScheduledAt.
 func (r *Run) IsForOccurrence() bool {
-	return r.Trigger <= TriggerBackfill || r.Trigger == TriggerRestart
+	switch r.Trigger {
+	case TriggerSchedule, TriggerCatchUp, TriggerBackfill, TriggerRestart:
+		return true
+	case TriggerManual, TriggerClusterStart, TriggerWorkflow, TriggerParent:
+	}
+	return false
 }
 
 // Param returns the value of a declared parameter.
@@ -142,7 +147,7 @@ func (r *Run) Clone() Run {
 // RunState is where a run stands.
 type RunState uint8
 
-// The run states. Those from RunSucceeded on are ends.
+// The run states. Their numbers are stored, so a new one goes last, before RunStates.
 const (
 	RunQueued RunState = iota
 	RunRunning
@@ -167,7 +172,14 @@ var runStateNames = []string{
 func (s RunState) String() string { return nameOf(runStateNames, s) }
 
 // Ended reports whether nothing more happens to a run in this state by itself.
-func (s RunState) Ended() bool { return s >= RunSucceeded }
+func (s RunState) Ended() bool {
+	switch s {
+	case RunSucceeded, RunFailed, RunAborted, RunCanceled, RunUnknown:
+		return true
+	case RunQueued, RunRunning, RunSuspending, RunSuspended, RunRecovering, RunCanceling, RunAborting:
+	}
+	return false
+}
 
 // Trigger is what made a run.
 type Trigger uint8
@@ -189,7 +201,7 @@ func (t Trigger) String() string {
 	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent"}, t)
 }
 
-// Stop is an order to end a run early. A later constant overrides an earlier one.
+// Stop is an order to end a run early.
 type Stop uint8
 
 // The stops.
@@ -201,6 +213,35 @@ const (
 	StopTerminate
 	StopWorkflowError
 )
+
+// Overrides reports whether s takes the place of a stop that a run already has.
+func (s Stop) Overrides(other Stop) bool { return s.force() > other.force() }
+
+// AtMost returns s, or limit if s overrides that.
+func (s Stop) AtMost(limit Stop) Stop {
+	if s.Overrides(limit) {
+		return limit
+	}
+	return s
+}
+
+// force is not stored, so a new stop can go between two others.
+func (s Stop) force() int {
+	switch s {
+	case StopNone:
+	case StopCancel:
+		return 1
+	case StopAbort:
+		return 2
+	case StopReplace:
+		return 3
+	case StopTerminate:
+		return 4
+	case StopWorkflowError:
+		return 5
+	}
+	return 0
+}
 
 // StopOrder is a stop that has yet to reach its run. It never changes.
 type StopOrder struct {

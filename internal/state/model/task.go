@@ -142,7 +142,18 @@ const (
 	PhaseCalling                     // a child run
 	PhaseChildSuspended              // the recovery of a child run
 	PhaseAwaitingRoom                // room for a child run
+	Phases
 )
+
+// HasAttempt reports whether a task in this phase must have an attempt.
+func (p Phase) HasAttempt() bool {
+	switch p {
+	case PhaseExecuting, PhaseRetryDelay, PhaseSleeping, PhaseListening, PhaseAsking, PhaseCalling, PhaseChildSuspended:
+		return true
+	case PhaseIdle, PhaseEvaluating, PhaseReady, PhaseAwaitingRoom:
+	}
+	return false
+}
 
 // Part is what a task is to a run that was started from one of its tasks.
 type Part uint8

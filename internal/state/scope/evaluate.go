@@ -136,6 +136,7 @@ func (e *evaluation) judgedLinks() model.Links {
 			links.Blocked, links.Passed = links.Blocked-1, links.Passed+1
 		case model.FlowSkip:
 			links.Skipped, links.Passed = links.Skipped-1, links.Passed+1
+		case model.FlowNone, model.FlowPass:
 		}
 	}
 	return links
@@ -165,6 +166,8 @@ func (e *evaluation) body() (err error) {
 		e.result.Text, err = e.expand(spec.Terminate.Message)
 	case workflow.KindWorkflow:
 		err = e.child()
+	case workflow.KindCommand, workflow.KindHTTP, workflow.KindMapping, workflow.KindNotify:
+		// The node fills in their templates.
 	}
 	return err
 }

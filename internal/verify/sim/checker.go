@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
@@ -68,7 +69,7 @@ func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {
 // runs under a lease. Only a wait may be ended from outside.
 func (k *checker) beforeRevoking(n *node, gone []model.FencingToken) {
 	for _, p := range n.running {
-		if slices.Contains(gone, p.finish.Token) && p.task.Wait == nil {
+		if slices.Contains(gone, p.finish.Token) && !taskkind.Of(p.task.Kind()).Waits {
 			k.fail("taken away: task %s of run %s still runs on %s, under its lease", p.task.Name, p.finish.Task.Run, n.id)
 		}
 	}
@@ -201,7 +202,7 @@ func checkCapacity(view fsm.View, fail func(string, ...any)) {
 	for _, node := range view.Nodes() {
 		slots := 0
 		for _, ref := range node.Attempts {
-			if spec := view.Run(ref.Run).Spec(ref.Task); spec.Wait == nil {
+			if spec := view.Run(ref.Run).Spec(ref.Task); !taskkind.Of(spec.Kind()).Waits {
 				slots++
 				inPool[spec.Pool]++
 			}
