@@ -3,7 +3,7 @@
 //
 // It reads no clock, does no I/O and evaluates neither calendars nor expressions: the
 // leader decides those and the log carries the decisions, so every replica that applies
-// the same entries holds the same state. The recovery rules are the table in table.go.
+// the same entries holds the same state. The recovery rules are in recovery_table.go.
 //
 // This package is part of the server, and its signatures name internal types. Programs
 // use package workflow to define workflows and package client to talk to a cluster.
