@@ -44,7 +44,6 @@ var pinnedLimits = map[string]bool{
 	"TokenFolders":       limits.TokenFolders == 100,
 	"AuditChanges":       limits.AuditChanges == 50_000,
 	"AuditRefusals":      limits.AuditRefusals == 5_000,
-	"KeptFilesPerRun":    limits.KeptFilesPerRun == 10_000,
 
 	// From format 2 on.
 	"MessageBytes":        limits.MessageBytes == 2<<10,
