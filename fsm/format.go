@@ -18,6 +18,8 @@ type rules struct {
 	archives bool
 	// sharesDates gives a child, a triggered run and a restart the date of the run that they come from.
 	sharesDates bool
+	// splitsRuns writes a large run to a snapshot as several records.
+	splitsRuns bool
 	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
 	keepsChildren bool
 	// boundsLiveBytes limits the live runs by their size, for each workflow and in all, rather than by the tasks that wait for a slot.
@@ -57,6 +59,7 @@ var rulesOfFormat = [...]rules{
 		ignoresWording:    true,
 		archives:          true,
 		sharesDates:       true,
+		splitsRuns:        true,
 		keepsChildren:     true,
 		boundsLiveBytes:   true,
 		sharesNodes:       true,

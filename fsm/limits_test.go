@@ -47,7 +47,6 @@ var pinnedLimits = map[string]bool{
 
 	// From format 2 on.
 	"MessageBytes":        limits.MessageBytes == 2<<10,
-	"KeptFilesPerRun":     limits.KeptFilesPerRun == 10_000,
 	"LiveBytes":           limits.LiveBytes == 256<<20,
 	"LiveMostBytes":       limits.LiveMostBytes == 384<<20,
 	"WorkflowLiveBytes":   limits.WorkflowLiveBytes == 64<<20,

@@ -15,8 +15,12 @@ import (
 // with an End record. Equal states give equal bytes.
 const snapshotMagic = "reprise-state\n"
 
+// tasksPerRecord keeps a record to a few megabytes. Go cannot interrupt the copying of a buffer, so one
+// that held a whole large run would stop every goroutine at the next collection, long enough for an election.
+const tasksPerRecord = 64
+
 // record has one field set, except that a Run comes with its Revision the first time
-// that a superseded one is used.
+// that a superseded one is used. Tasks belong to the next Run, ahead of its own.
 type record struct {
 	Header      *header                    `cbor:"1,keyasint,omitempty"`
 	Node        *model.Node                `cbor:"2,keyasint,omitempty"`
@@ -31,12 +35,14 @@ type record struct {
 	Audit       *model.AuditRecord         `cbor:"21,keyasint,omitempty"`
 	Staged      *command.Stage             `cbor:"30,keyasint,omitempty"`
 	Zone        *model.Zone                `cbor:"31,keyasint,omitempty"`
+	Tasks       []model.Task               `cbor:"32,keyasint,omitempty"`
 	Ending      *ending                    `cbor:"40,keyasint,omitempty"`
 	End         bool                       `cbor:"10,keyasint,omitempty"`
 }
 
 type snapshot struct {
 	header      header
+	splitsRuns  bool
 	nodes       []model.Node
 	calendars   []*workflow.Calendar
 	pools       []*workflow.Pool
@@ -63,6 +69,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), idempotency: share(s.idempotency),
 		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
 	}
+	snap.splitsRuns = s.rules().splitsRuns
 	snap.header.Terms = slices.Clone(s.Terms)
 	for _, node := range s.nodes.Values() {
 		snap.nodes = append(snap.nodes, *node)
@@ -111,6 +118,13 @@ func (snap *snapshot) each(write func(record) bool) {
 	written := map[*model.Revision]bool{}
 	snap.runs.Scan(func(_ model.RunID, r *runRecord) bool {
 		next := record{Run: &r.Run}
+		if snap.splitsRuns && len(r.Tasks) > tasksPerRecord {
+			rest := r.Run
+			for ; len(rest.Tasks) > tasksPerRecord; rest.Tasks = rest.Tasks[tasksPerRecord:] {
+				write(record{Tasks: rest.Tasks[:tasksPerRecord]})
+			}
+			next.Run = &rest
+		}
 		if w, _ := snap.workflows.Get(r.Workflow); w.Revision != r.Revision && !written[r.Revision] {
 			next.Revision, written[r.Revision] = r.Revision, true
 		}

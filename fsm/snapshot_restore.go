@@ -68,6 +68,8 @@ type revisionKey struct {
 type loader struct {
 	*state
 	superseded map[revisionKey]*model.Revision
+	// leadingTasks wait for the run that they belong to.
+	leadingTasks []model.Task
 }
 
 func (l *loader) load(r *record) error {
@@ -94,7 +96,12 @@ func (l *loader) load(r *record) error {
 		l.staged = append(l.staged, r.Staged)
 	case r.Workflow != nil:
 		return l.loadWorkflow(r.Workflow)
+	case r.Tasks != nil:
+		l.leadingTasks = append(l.leadingTasks, r.Tasks...)
 	case r.Run != nil:
+		if l.leadingTasks != nil {
+			r.Run.Tasks, l.leadingTasks = slices.Concat(l.leadingTasks, r.Run.Tasks), nil
+		}
 		return l.loadRun(r.Run, r.Revision)
 	case r.Ending != nil:
 		l.endings.Set(r.Ending.Order, *r.Ending)

@@ -45,7 +45,7 @@ func (s *Server) readRun(ctx context.Context, id string) (client.Run, error) {
 	if err != nil {
 		return client.Run{}, err
 	}
-	runs[0].Version, err = versionOf(&runs[0])
+	runs[0].Version, err = versionOf(runs[0])
 	return runs[0], err
 }
 

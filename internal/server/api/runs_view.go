@@ -2,11 +2,8 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"hash/fnv"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/reprise/reprise/client"
@@ -146,12 +143,4 @@ func paramsOf(declared map[string]workflow.Param) map[string]client.Param {
 		}
 	}
 	return params
-}
-
-// versionOf hashes all that a client sees of a run, so it is the same on every node. It
-// needs no lock.
-func versionOf(run *client.Run) (string, error) {
-	hash := fnv.New64a()
-	err := json.NewEncoder(hash).Encode(run)
-	return strconv.FormatUint(hash.Sum64(), 36), err
 }

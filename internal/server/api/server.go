@@ -110,7 +110,7 @@ func New(config Config) *Server {
 			Title: "Reprise", Version: cmp.Or(config.Version, "dev"),
 			Description: "A highly available workflow scheduler. Any node answers any request.",
 		}, Components: &huma.Components{Schemas: newSchemas()}},
-		Formats: huma.DefaultFormats,
+		Formats: map[string]huma.Format{"application/json": jsonFormat, "json": jsonFormat},
 	})
 	s.api.UseMiddleware(s.dispatch)
 	s.addHealth()
