@@ -75,6 +75,7 @@ SIGHUP loads the binary and settings now on disk, and leaves commands running.`,
 	}
 	addServerFlags(cmd.Flags(), &config)
 	addSecurityFlags(cmd.Flags(), &config)
+	addArchiveFlags(cmd.Flags(), &config)
 	logging.addFlags(cmd.Flags())
 	cmd.Flags().StringVar(&profilesAddr, "pprof-addr", "", "serve Go's profiles on this loopback `address`, with no token")
 	bindEnv(cmd.Flags())
@@ -153,6 +154,14 @@ func addSecurityFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.PeerCertFile, "peer-cert-file", "", "your own certificate `file` for traffic between nodes")
 	f.StringVar(&c.PeerKeyFile, "peer-key-file", "", "its key `file`")
 	f.StringVar(&c.PeerCAFile, "peer-ca-file", "", "certificate `file` of the authority that signs this cluster's nodes")
+}
+
+func addArchiveFlags(f *pflag.FlagSet, c *node.Config) {
+	f.StringVar(&c.Archive.Place, "archive", "", "`place` off the cluster for output and backups: s3://bucket/prefix, or a folder")
+	f.StringVar(&c.Archive.Endpoint, "archive-endpoint", "", "`URL` of the S3 server (default: Amazon's)")
+	f.StringVar(&c.Archive.Region, "archive-region", "", "the bucket's `region` (default: ask the server)")
+	f.StringVar(&c.Archive.AccessKey, "archive-access-key", "", "S3 access key `id` (default: $AWS_ACCESS_KEY_ID)")
+	f.StringVar(&c.Archive.SecretKey, "archive-secret-key", "", "its secret `key`; best given in the environment or the file")
 }
 
 // pairsFlag collects name=value pairs. Unlike pflag's own, it refuses a name given twice

@@ -15,6 +15,7 @@ import (
 	"syscall"
 
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/disk"
 	"github.com/reprise/reprise/internal/store/output"
 )
 
@@ -27,8 +28,9 @@ const (
 // runFolders holds the folder that a run's commands on this node share. Commands control
 // what is inside one, so the server goes there only through an os.Root.
 type runFolders struct {
-	dir  string
-	user *syscall.Credential
+	dir     string
+	minFree int64
+	user    *syscall.Credential
 
 	mu    sync.Mutex
 	byRun map[string]*runFolder
@@ -50,8 +52,8 @@ type laidFile struct {
 }
 
 // openRunFolders puts them in the data folder, or beside the attempts' files for a user who cannot enter that.
-func openRunFolders(dataDir string, s *scratch) (*runFolders, error) {
-	all := &runFolders{dir: filepath.Join(dataDir, "runs"), user: s.user, byRun: map[string]*runFolder{}}
+func openRunFolders(dataDir string, minFree int64, s *scratch) (*runFolders, error) {
+	all := &runFolders{dir: filepath.Join(dataDir, "runs"), minFree: minFree, user: s.user, byRun: map[string]*runFolder{}}
 	if s.user == nil {
 		return all, os.MkdirAll(all.dir, 0o700)
 	}
@@ -171,6 +173,9 @@ func (f *runFolder) note(file model.File, info fs.FileInfo) {
 
 // write renames a file into place, as other commands may be reading the folder.
 func (f *runFolder) write(root *os.Root, file model.File, content io.Reader) error {
+	if err := disk.CheckRoom(f.path, file.Size, f.all.minFree); err != nil {
+		return err
+	}
 	if err := f.makeFolders(root, path.Dir(file.Name)); err != nil {
 		return err
 	}
@@ -183,7 +188,7 @@ func (f *runFolder) write(root *os.Root, file model.File, content io.Reader) err
 		return err
 	}
 	defer out.Close()
-	err = errors.Join(output.WriteGently(out, content), f.giveToUser(out))
+	err = errors.Join(disk.Write(out, content, f.all.minFree), f.giveToUser(out))
 	if err == nil {
 		err = root.Rename(temp, file.Name)
 	}

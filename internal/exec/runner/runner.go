@@ -26,6 +26,7 @@ import (
 
 	"github.com/reprise/reprise/internal/exec/supervisor"
 	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/store/offsite"
 	"github.com/reprise/reprise/internal/store/output"
 )
 
@@ -54,9 +55,10 @@ type Config struct {
 	Linger time.Duration
 	SMTP   notify.SMTP
 	Logger *slog.Logger
-	// Cluster and Archive are those of the output.Config.
+	// MinFree, Cluster and Archive are those of the output.Config.
+	MinFree int64
 	Cluster output.Cluster
-	Archive output.Archive
+	Archive offsite.Store
 	// Inherited is set after a reload. Each of its commands must be given to Resume.
 	Inherited *Inheritance
 }
@@ -158,12 +160,12 @@ func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scr
 		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
 	}
 	c := &r.config
-	r.runs, err = openRunFolders(c.DataDir, r.scratch)
+	r.runs, err = openRunFolders(c.DataDir, c.MinFree, r.scratch)
 	if err != nil {
 		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), r.scratch.close())
 	}
 	r.outputs, err = output.Open(output.Config{
-		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, Cluster: c.Cluster, Archive: c.Archive, Logger: c.Logger,
+		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, MinFree: c.MinFree, Cluster: c.Cluster, Archive: c.Archive, Logger: c.Logger,
 	})
 	if err != nil {
 		return errors.Join(err, r.scratch.close())

@@ -13,6 +13,8 @@ func (m *Metrics) WatchBlobs(health func() output.Health) {
 		h := health()
 		s.gauge("blobs_single", "Outputs and kept files on this node for which the last repair found no second node.")(float64(h.Single))
 		s.counter("blobs_damaged_total", "Outputs and kept files on this node that were found damaged.")(float64(h.Damaged))
+		s.gauge("blobs_unarchived", "Outputs on this node that --archive has yet to take.")(float64(h.Unarchived))
+		s.counter("blobs_dropped_total", "Outputs that this node deleted before --archive took them.")(float64(h.Dropped))
 		for _, sample := range s {
 			out <- sample
 		}

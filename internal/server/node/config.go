@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/notify"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/store/offsite"
 	"github.com/reprise/reprise/raftnode"
 )
 
@@ -48,6 +49,7 @@ type Config struct {
 	Linger          time.Duration
 	ShutdownTimeout time.Duration
 	SMTP            notify.SMTP
+	Archive         offsite.Config
 
 	Security
 	// File is the configuration file, which the command line has already read.
@@ -84,6 +86,9 @@ func (c *Config) Check() error {
 	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
 		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
 	}
+	if _, err := c.Archive.Open(c.MinFree); err != nil {
+		return err
+	}
 	return c.checkSecurity()
 }
 
@@ -99,6 +104,6 @@ func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Conf
 func (c *Config) runnerConfig(logger *slog.Logger) runner.Config {
 	return runner.Config{
 		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
-		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, SMTP: c.SMTP, Logger: logger,
+		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, MinFree: c.MinFree, SMTP: c.SMTP, Logger: logger,
 	}
 }

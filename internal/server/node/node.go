@@ -122,13 +122,17 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		return nil, err
 	}
 	n.boot = cmp.Or(left.Boot, boot)
+	archive, err := c.Archive.Open(c.MinFree)
+	if err != nil {
+		return nil, err
+	}
 	listener, err := net.Listen("tcp", c.HTTPAddr)
 	if err != nil {
 		return nil, fmt.Errorf("--http-addr: %w", err)
 	}
 	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
 	runnerConfig := c.runnerConfig(n.logger)
-	runnerConfig.Inherited, runnerConfig.Cluster = inherited, cluster{n}
+	runnerConfig.Inherited, runnerConfig.Cluster, runnerConfig.Archive = inherited, cluster{n}, archive
 	n.runner, err = runner.New(runnerConfig)
 	if err != nil {
 		return nil, errors.Join(err, listener.Close())

@@ -19,19 +19,13 @@ import (
 
 const (
 	archiveEvery = 2 * time.Second
-	// archiveWait bounds what an archive that hangs costs a reader or one upload.
-	archiveWait     = 30 * time.Second
+	// archiveWait bounds one upload or download. A reader first asks for a list, and so waits
+	// only listWait for an archive that hangs.
+	archiveWait     = time.Minute
+	listWait        = 3 * time.Second
 	uploadsAtOnce   = 8
 	tokensPerFolder = 100_000
 )
-
-// Archive is a place off the cluster. Its names are paths with slashes.
-type Archive interface {
-	Put(ctx context.Context, name string, content io.ReadSeeker, size int64) error
-	Get(ctx context.Context, name string) (io.ReadCloser, error)
-	// List returns the names in one folder that begin with a prefix.
-	List(ctx context.Context, prefix string) ([]string, error)
-}
 
 // archiveFolder keeps the listing short in which a token is looked for.
 func archiveFolder(group Group, suffix string, token uint64) string {
@@ -79,8 +73,7 @@ func (s *Store) keepArchiving(ctx context.Context) {
 
 // archiveAll uploads the oldest first, as those are the next to be deleted. It stops at the first failure.
 func (s *Store) archiveAll(ctx context.Context) error {
-	waits := func(e *entry) bool { return e.sealed && !e.archived && !e.damaged }
-	waiting := slices.Concat(s.logs.list(waits), s.packs.list(waits))
+	waiting := slices.Concat(s.logs.list((*entry).awaitsArchive), s.packs.list((*entry).awaitsArchive))
 	s.unarchived.Store(int64(len(waiting)))
 	group := s.group()
 	uploads, ctx := errgroup.WithContext(ctx)
@@ -113,8 +106,8 @@ func (s *Store) upload(ctx context.Context, group Group, name string) error {
 	}
 	defer blob.Close()
 	for _, target := range archiveNames(group, blob.Blob) {
-		present, err := s.archive.List(ctx, target)
-		if err == nil && !slices.Contains(present, target) {
+		present, err := s.archive.Has(ctx, target)
+		if err == nil && !present {
 			err = s.archive.Put(ctx, target, io.NewSectionReader(blob.file, 0, blob.bytes), blob.bytes)
 		}
 		if err != nil {
@@ -175,6 +168,8 @@ func (s *Store) readArchived(ctx context.Context, token uint64) (archived, error
 }
 
 func (s *Store) listArchive(ctx context.Context, prefix string) (blobs []Blob, err error) {
+	ctx, cancel := context.WithTimeout(ctx, listWait)
+	defer cancel()
 	names, err := s.archive.List(ctx, prefix)
 	for _, name := range names {
 		if e, _ := parseFileName(path.Base(name)); e.sealed {

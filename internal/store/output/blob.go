@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 // ErrDamaged means that a blob does not have the sum with which it was sealed.
@@ -44,6 +46,8 @@ type entry struct {
 	damaged          bool
 }
 
+func (e *entry) awaitsArchive() bool { return e.sealed && !e.archived && !e.damaged }
+
 func (e entry) fileName() string {
 	switch {
 	case !e.sealed:
@@ -75,7 +79,7 @@ func logName(token uint64) string { return strconv.FormatUint(token, 10) + logSu
 // sumOf reads a file from its start, without moving its position.
 func sumOf(file *os.File) (uint64, error) {
 	sum := xxhash.New()
-	err := copyBytes(sum, io.NewSectionReader(file, 0, math.MaxInt64))
+	err := disk.Copy(sum, io.NewSectionReader(file, 0, math.MaxInt64))
 	return sum.Sum64(), err
 }
 

@@ -18,13 +18,15 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/reprise/reprise/internal/store/offsite"
 )
 
 // site is three stores that talk over loopback. Tests call Flush and repair in place of Run.
 type site struct {
 	t       *testing.T
 	bounds  bounds
-	archive Archive
+	archive offsite.Store
 	posts   atomic.Int64
 
 	mu      sync.Mutex
@@ -42,7 +44,7 @@ type member struct {
 	server *httptest.Server
 }
 
-func newSite(t *testing.T, b bounds, archive Archive) (s *site, n1, n2, n3 *member) {
+func newSite(t *testing.T, b bounds, archive offsite.Store) (s *site, n1, n2, n3 *member) {
 	s = &site{t: t, bounds: b, archive: archive, needs: map[uint64]Need{}}
 	for _, id := range []string{"n1", "n2", "n3"} {
 		m := &member{site: s, id: id}
@@ -352,7 +354,7 @@ func TestADamagedOnlyCopyIsNeitherGivenNorSpread(t *testing.T) {
 func TestAFileIsNotSecureUntilASecondNodeHasIt(t *testing.T) {
 	_, n1, n2, n3 := newSite(t, small, nil)
 	n2.kill()
-	n3.bounds.reserveBytes = 1 << 60
+	n3.bounds.minFree = 1 << 60
 	blob, err := n1.Keep(KeptFile{Run: 1}, strings.NewReader("x"), 1)
 	if err != nil {
 		t.Fatal(err)
@@ -362,7 +364,7 @@ func TestAFileIsNotSecureUntilASecondNodeHasIt(t *testing.T) {
 	if err := n1.Secure(ctx, []string{blob.Name}); err == nil {
 		t.Error("it is secure with one node down and the other full")
 	}
-	if _, err := n3.Keep(KeptFile{Run: 2}, strings.NewReader("x"), 1); err == nil || !strings.Contains(err.Error(), "held back") {
+	if _, err := n3.Keep(KeptFile{Run: 2}, strings.NewReader("x"), 1); err == nil || !strings.Contains(err.Error(), "--min-free") {
 		t.Errorf("a full disk: %v", err)
 	}
 }

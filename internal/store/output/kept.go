@@ -13,6 +13,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/reprise/reprise/internal/sleep"
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 const (
@@ -68,7 +69,7 @@ func (s *Store) Keep(k KeptFile, content io.Reader, size int64) (Blob, error) {
 
 // Secure returns once kept files are on the disks of two nodes, or of the only one.
 func (s *Store) Secure(ctx context.Context, names []string) error {
-	if err := s.syncNames(); err != nil {
+	if err := disk.SyncNames(s.dir); err != nil {
 		return err
 	}
 	for began := time.Now(); ; {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 // Path is the route of a node's own output, which every build has. Package node serves it.
@@ -98,5 +100,5 @@ func (s *Store) CopyFrom(ctx context.Context, w io.Writer, node string, token ui
 		return err
 	}
 	defer response.Body.Close()
-	return copyBytes(w, response.Body)
+	return disk.Copy(w, response.Body)
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 const (
@@ -44,7 +45,7 @@ func (s *Store) receive(in *tar.Reader) error {
 		header, err := in.Next()
 		switch {
 		case errors.Is(err, io.EOF) && durable:
-			return s.syncNames()
+			return disk.SyncNames(s.dir)
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
@@ -153,7 +154,7 @@ func (s *Store) serveBlob(w http.ResponseWriter, r *http.Request) {
 	defer blob.Close()
 	w.Header().Set(sealHeader, blob.sealedName())
 	w.Header().Set("Content-Length", strconv.FormatInt(blob.bytes, 10))
-	if copyBytes(w, blob) != nil {
+	if disk.Copy(w, blob) != nil {
 		panic(http.ErrAbortHandler)
 	}
 }

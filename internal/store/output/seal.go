@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/sleep"
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 // firstCheck keeps the reading of every blob out of a server's start.
@@ -91,7 +92,7 @@ func (s *Store) openSound(name string) (*os.File, error) {
 
 // verify reads the blob through, and leaves its file at the start.
 func (f *sealedFile) verify() error {
-	if err := copyBytes(io.Discard, f); err != nil {
+	if err := disk.Copy(io.Discard, f); err != nil {
 		return err
 	}
 	_, err := f.file.Seek(0, io.SeekStart)

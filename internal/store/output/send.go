@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/sleep"
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 // streamEvery bounds what the loss of a node costs. An attempt never waits for the
@@ -151,7 +152,7 @@ func (s *Store) writeSealed(out *tar.Writer, names []string) error {
 		}
 		err = out.WriteHeader(&tar.Header{Name: blob.sealedName(), Size: blob.bytes, ModTime: blob.written})
 		if err == nil {
-			err = copyBytes(out, blob)
+			err = disk.Copy(out, blob)
 		}
 		if err := errors.Join(err, blob.Close()); err != nil {
 			return err

@@ -136,7 +136,7 @@ func (s *shelf) trim() (unarchived int) {
 			return unarchived
 		}
 		_ = s.remove(e.Name, true) // one that stays is found again at the next start
-		if s.room.awaitsArchive && !e.archived {
+		if s.room.awaitsArchive && e.awaitsArchive() {
 			unarchived++
 		}
 	}
@@ -150,7 +150,7 @@ func (s *shelf) surplus() (entry, bool) {
 		return entry{}, false
 	}
 	over := func(times int) bool { return s.bytes > int64(times)*s.room.bytes || len(s.byName) > times*s.room.files }
-	if s.room.awaitsArchive && !oldest.archived && !oldest.damaged {
+	if s.room.awaitsArchive && oldest.awaitsArchive() {
 		return *oldest, over(limits.ArchiveBacklog)
 	}
 	return *oldest, over(1) || time.Since(oldest.written) > s.room.age

@@ -30,6 +30,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/store/offsite"
 )
 
 const (
@@ -42,7 +43,7 @@ type bounds struct {
 	attemptBytes, folderBytes, packBytes int64
 	files                                int
 	age                                  time.Duration
-	keptBytes, reserveBytes              int64
+	keptBytes, minFree                   int64
 }
 
 // Config describes a store. Only Dir is required.
@@ -50,10 +51,12 @@ type Config struct {
 	Dir string
 	// Suspended has the tokens of outputs that are unfinished, and so not deleted. Each must be resumed.
 	Suspended []uint64
+	// MinFree is the room on the disk that no copy or kept file may take.
+	MinFree int64
 	// Cluster is nil for a store that makes no copies.
 	Cluster Cluster
 	// Archive, if set, gets every output.
-	Archive Archive
+	Archive offsite.Store
 	Logger  *slog.Logger
 }
 
@@ -62,7 +65,7 @@ type Store struct {
 	dir     string
 	bounds  bounds
 	cluster Cluster
-	archive Archive
+	archive offsite.Store
 	logger  *slog.Logger
 
 	logs, packs, kept *shelf
@@ -90,7 +93,7 @@ func Open(config Config) (*Store, error) {
 		files:        limits.OutputFiles,
 		age:          limits.OutputAge,
 		keptBytes:    limits.KeptFolderBytes,
-		reserveBytes: limits.BlobReserveBytes,
+		minFree:      config.MinFree,
 	})
 }
 
