@@ -23,7 +23,7 @@ import (
 
 type bench struct {
 	binary, dkronBinary string
-	dkronURLs           []string
+	dkronURLs, flags    []string
 	hold, probe, soak   time.Duration
 	faults              int
 	sizes, nights       []int
@@ -82,6 +82,7 @@ func run(ctx context.Context) error {
 	}
 	chosen := pflag.StringSlice("run", short, "workloads, of: "+strings.Join(names, ", "))
 	pflag.StringVar(&b.binary, "reprise", "bin/reprise", "the binary to measure")
+	pflag.StringArrayVar(&b.flags, "node-flag", nil, "a flag for every node, as in --node-flag=--archive=/mnt/archive; repeatable")
 	dkron := pflag.String("dkron", "", "a Dkron binary, or the loopback URLs of a running Dkron, joined by commas")
 	pflag.DurationVar(&b.hold, "hold", time.Minute, "how long a sustained rate must hold")
 	pflag.DurationVar(&b.probe, "probe", 8*time.Second, "how long each rate is tried on the way up")

@@ -41,6 +41,7 @@ func (b *bench) withSeed(ctx context.Context, config localcluster.Config, seed f
 	if config.Binary, err = filepath.Abs(b.binary); err != nil {
 		return err
 	}
+	config.Flags = slices.Concat(config.Flags, b.flags)
 	s := &repriseSystem{witness: b.witness, debug: map[string]*localcluster.Port{}}
 	var reserving error
 	config.Prepare = func(node *localcluster.Node) {

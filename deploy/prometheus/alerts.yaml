@@ -82,6 +82,15 @@ groups:
         expr: increase(reprise_blobs_damaged_total[1h]) > 0
         labels: {severity: warning}
         annotations: {summary: "Stored output or a kept file was damaged on {{ $labels.instance }}. Check its disk."}
+      - alert: RepriseOutputUnarchived
+        expr: reprise_blobs_archive_failing == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Output on {{ $labels.instance }} has waited half an hour for --archive. That node's log says why."}
+      - alert: RepriseBackupOverdue
+        expr: max by (job) (reprise_backup_overdue_seconds) > 3600
+        labels: {severity: warning}
+        annotations: {summary: "The backup of --backup-every is an hour late. The leader's log says why."}
       - alert: RepriseNotificationsDropped
         expr: max by (job) (increase(reprise_notifications_dropped_total[30m])) > 0
         labels: {severity: warning}

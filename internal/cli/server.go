@@ -122,7 +122,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 	f.DurationVar(&c.Heartbeat, "heartbeat", 0, "silence after which a leader counts as lost; raise it for a slow network (default 400ms)")
 	f.DurationVar(&c.Lease, "lease", c.Lease, "how long a silent node keeps its tasks; at least 3s")
 	f.IntVar(&c.Slots, "slots", c.Slots, "tasks that may execute here at once; 0 makes a voter that runs none")
-	f.Var((*sizeFlag)(&c.MinFree), "min-free", "take no new task while the disk of the data or work folder has less free")
+	f.Var((*sizeFlag)(&c.MinFree), "min-free", "take no new task, copy or kept file while the disk has less free")
 	f.Var(&pairsFlag{pairs: &c.Labels, separator: ","}, "label", "a label for run_on, as `name=value`; repeatable")
 	f.Var(&pairsFlag{pairs: &c.Runners}, "runner", "a runner for mapping tasks, as `name=command`; repeatable")
 	f.StringVar(&c.WorkDir, "work-dir", "", "`folder` in which tasks run (default: the current one)")
@@ -162,6 +162,8 @@ func addArchiveFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.Archive.Region, "archive-region", "", "the bucket's `region` (default: ask the server)")
 	f.StringVar(&c.Archive.AccessKey, "archive-access-key", "", "S3 access key `id` (default: $AWS_ACCESS_KEY_ID)")
 	f.StringVar(&c.Archive.SecretKey, "archive-secret-key", "", "its secret `key`; best given in the environment or the file")
+	f.DurationVar(&c.BackupEvery, "backup-every", 0, "put a backup in --archive this often, as in 24h (default: never)")
+	f.IntVar(&c.BackupKeep, "backup-keep", c.BackupKeep, "how many of those backups stay; 0 keeps all")
 }
 
 // pairsFlag collects name=value pairs. Unlike pflag's own, it refuses a name given twice

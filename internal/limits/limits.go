@@ -172,11 +172,12 @@ const (
 	KeptNamesBytes    = 64 << 10 // the names of those
 	KeptBytes         = 16 << 30 // and their contents
 	KeptFilesPerRun   = 10_000
-	KeptFolderBytes   = 8 << 30  // on one node, of runs that have ended and cannot be recovered
-	BlobCheckRate     = 16 << 20 // bytes a second, for the daily check
-	CheckedFirstBytes = 64 << 20 // a larger file is checked as it is read
-	ArchiveBacklog    = 4        // times OutputFolderBytes and OutputFiles, while the archive is down
-	ArchivePartBytes  = 16 << 20 // held in memory of an upload to S3, which takes 10,000 parts
+	KeptFolderBytes   = 8 << 30     // on one node, of runs that have ended and cannot be recovered
+	BlobCheckRate     = 16 << 20    // bytes a second, for the daily check
+	CheckedFirstBytes = 64 << 20    // a larger file is checked as it is read
+	ArchiveBacklog    = 4           // times OutputFolderBytes and OutputFiles, while the archive is down
+	LeastBackupEvery  = time.Second // a backup is named for its second
+	ArchivePartBytes  = 16 << 20    // held in memory of an upload to S3, which takes 10,000 parts
 )
 
 // Raft: its port, its members and its disk.

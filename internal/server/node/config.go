@@ -21,6 +21,7 @@ const (
 	DefaultHTTPAddr        = "127.0.0.1:7420"
 	DefaultLease           = 30 * time.Second
 	DefaultMinFree         = 256 << 20
+	DefaultBackupKeep      = 30
 	DefaultSlots           = 256
 	DefaultLinger          = 5 * time.Second
 	DefaultShutdownTimeout = 30 * time.Second
@@ -49,7 +50,10 @@ type Config struct {
 	Linger          time.Duration
 	ShutdownTimeout time.Duration
 	SMTP            notify.SMTP
-	Archive         offsite.Config
+
+	Archive     offsite.Config
+	BackupEvery time.Duration
+	BackupKeep  int
 
 	Security
 	// File is the configuration file, which the command line has already read.
@@ -67,6 +71,7 @@ func Defaults() Config {
 	return Config{
 		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
 		Lease: DefaultLease, Slots: DefaultSlots, MinFree: DefaultMinFree, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
+		BackupKeep: DefaultBackupKeep,
 	}
 }
 
@@ -86,7 +91,7 @@ func (c *Config) Check() error {
 	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
 		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
 	}
-	if _, err := c.Archive.Open(c.MinFree); err != nil {
+	if err := c.checkArchive(); err != nil {
 		return err
 	}
 	return c.checkSecurity()

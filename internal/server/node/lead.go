@@ -27,6 +27,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		duties.Go(func() { n.forgetRemoved(ctx) })
 		duties.Go(func() { n.raiseFormat(ctx) })
 		duties.Go(func() { n.history.Lead(ctx, n.proposer, n.now) })
+		duties.Go(func() { n.keepBackingUp(ctx) })
 		duties.Go(func() { n.replicas.Run(ctx) })
 		duties.Go(func() {
 			(&outbox.Dispatcher{Machine: n.machine, Log: n.proposer, Sender: n.runner.Notifier(), Clock: n.now, Logger: n.logger}).Run(ctx)

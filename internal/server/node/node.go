@@ -27,6 +27,7 @@ import (
 	"github.com/reprise/reprise/internal/server/web"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/backup"
 	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/store/output"
 	"github.com/reprise/reprise/internal/version"
@@ -50,6 +51,7 @@ type Node struct {
 	proposer *proposer.Proposer
 	executor *reconciler.Executor
 	replicas *digest.Comparison
+	backups  *backup.Periodic
 	api      *api.Server
 	http     *http.Server
 
@@ -150,7 +152,9 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		self := view.Node(c.ID)
 		return self != nil && self.Boot == n.boot
 	})
+	n.backups = n.newBackups(archive)
 	measures.WatchBlobs(n.runner.Outputs().Health)
+	measures.WatchBackups(n.backups.Overdue)
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
 		Inherited:  left.Attempts, MayReportLength: n.sharesBlobs,

@@ -65,8 +65,22 @@ func (c Config) keys() (*credentials.Credentials, error) {
 func (b *bucket) Put(ctx context.Context, name string, content io.Reader, size int64) error {
 	// Every S3 server checks an MD5, and one with object locks demands it. Not all know signed chunks.
 	options := minio.PutObjectOptions{PartSize: limits.ArchivePartBytes, SendContentMd5: true, DisableContentSha256: true}
+	if size < 0 {
+		content = failsWhenCut{content}
+	}
 	_, err := b.client.PutObject(ctx, b.name, b.prefix+name, content, size, options)
 	return err
+}
+
+// failsWhenCut keeps the library from taking an unexpected EOF for the end, and storing half a file.
+type failsWhenCut struct{ io.Reader }
+
+func (r failsWhenCut) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		err = fmt.Errorf("the content was cut short: %w", err)
+	}
+	return n, err
 }
 
 func (b *bucket) Has(ctx context.Context, name string) (bool, error) {

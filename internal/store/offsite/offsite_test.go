@@ -55,7 +55,7 @@ func TestABucketAndAFolderBehaveAlike(t *testing.T) {
 			large := bytes.Repeat([]byte("0123456789"), limits.ArchivePartBytes/10+1)
 			must(t, store.Put(ctx, "c/2.large", bytes.NewReader(large), -1))
 			must(t, store.Put(ctx, "c/1.small", strings.NewReader("small"), 5))
-			if store.Put(ctx, "c/3.cut", io.MultiReader(strings.NewReader("half"), iotest.ErrReader(errors.New("cut"))), -1) == nil {
+			if store.Put(ctx, "c/3.cut", io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)), -1) == nil {
 				t.Error("half a file was taken")
 			}
 			expect("c/", "c/1.small", "c/2.large")

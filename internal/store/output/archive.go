@@ -47,11 +47,10 @@ func archiveNames(group Group, b Blob) (names []string) {
 }
 
 func (s *Store) keepArchiving(ctx context.Context) {
-	var failing bool
 	var dropped int64
 	for wait := archiveEvery; sleep.For(ctx, wait) == nil; {
 		err := s.archiveAll(ctx)
-		switch {
+		switch failing := s.archiveFailing.Swap(err != nil); {
 		case ctx.Err() != nil:
 		case err != nil && !failing:
 			s.logger.Warn("the archive takes no output, which waits on the nodes", "error", err)
@@ -62,8 +61,7 @@ func (s *Store) keepArchiving(ctx context.Context) {
 			s.logger.Error("output was deleted before the archive took it", "count", now-dropped)
 			dropped = now
 		}
-		failing = err != nil
-		if failing {
+		if err != nil {
 			wait = min(2*wait, sweepEvery)
 		} else {
 			wait = archiveEvery

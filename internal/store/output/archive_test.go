@@ -70,10 +70,11 @@ func TestOutputWaitsBeyondItsLimitForAnArchiveThatIsDown(t *testing.T) {
 	for _, m := range []*member{n1, n2} {
 		m.mustArchive()
 		m.pruneByAge()
+		if files, _ := usage(t, m.dir); files != b.files {
+			t.Errorf("%s has %d files left", m.id, files)
+		}
 	}
-	if files, _ := usage(t, n1.dir); files != b.files {
-		t.Errorf("%d files are left", files)
-	}
+	n2.start(t.TempDir()) // its times are rounded, so it may have kept other outputs than n1
 	for token := uint64(1); token <= held-3; token++ {
 		n1.expectArchived(token, fmt.Sprint("output ", token))
 	}

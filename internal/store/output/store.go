@@ -76,6 +76,7 @@ type Store struct {
 	repairDue chan struct{}
 
 	single, unarchived, damages, dropped atomic.Int64
+	archiveFailing                       atomic.Bool
 
 	mu   sync.Mutex
 	live map[string]*Writer
@@ -240,11 +241,16 @@ type Health struct {
 	Single int64
 	// Unarchived counts the blobs that the archive has yet to take.
 	Unarchived int64
+	// ArchiveFailing says that the last upload failed.
+	ArchiveFailing bool
 	// Damaged counts the damaged blobs found, and Dropped those deleted before the archive took them, since the start.
 	Damaged, Dropped int64
 }
 
 // Health never blocks.
 func (s *Store) Health() Health {
-	return Health{Single: s.single.Load(), Unarchived: s.unarchived.Load(), Damaged: s.damages.Load(), Dropped: s.dropped.Load()}
+	return Health{
+		Single: s.single.Load(), Unarchived: s.unarchived.Load(), ArchiveFailing: s.archiveFailing.Load(),
+		Damaged: s.damages.Load(), Dropped: s.dropped.Load(),
+	}
 }
