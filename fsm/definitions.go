@@ -92,7 +92,7 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 		revision.TasksNumber = revision.Number
 	}
 	revision.Link()
-	w.Revision = revision
+	s.setRevision(w, revision)
 	for name := range w.Saved {
 		if !p.Definition.Variables[name].Persistent {
 			delete(w.Saved, name)

@@ -26,6 +26,8 @@ type rules struct {
 	boundsLiveBytes bool
 	// sharesNodes keeps some of each node's slots from any one workflow, and bounds its waits for files there.
 	sharesNodes bool
+	// ordersByArrival serves the waiting tasks of all queues as they arrived, rather than one queue after the other by the age of their runs.
+	ordersByArrival bool
 	// sharesOutbox bounds the bytes of the notifications that wait, for each workflow and in all.
 	sharesOutbox bool
 	// callsWait makes a call wait for room for its child rather than fail.
@@ -63,6 +65,7 @@ var rulesOfFormat = [...]rules{
 		keepsChildren:     true,
 		boundsLiveBytes:   true,
 		sharesNodes:       true,
+		ordersByArrival:   true,
 		sharesOutbox:      true,
 		callsWait:         true,
 		workflowSteps:     limits.WorkflowSteps,

@@ -35,6 +35,7 @@ type indexes struct {
 	occurrences, failures map[occurrence]int32
 	history
 	shares
+	overlaps
 	// putOff pairs each owner with the runs that have work left from an earlier entry.
 	putOff *pairs[model.WorkflowID, model.RunID]
 
@@ -48,6 +49,7 @@ type indexes struct {
 	readyTasks   int
 	heldCalls    map[callWait]sortedSet[taskKey]
 	poolUse      map[string]int
+	locks        sortedMap[string, *lock]
 
 	idempotencyAges *pairs[model.Time, string]
 	deliveries      *pairs[model.Time, uint64]
@@ -90,6 +92,8 @@ func newIndexes() indexes {
 		timers:          newPairs[model.Time, taskKey](),
 		listeners:       newPairs[string, taskKey](),
 		ready:           map[demand]*readyQueue{},
+		locks:           newMap[string, *lock](),
+		overlaps:        newOverlaps(),
 		poolUse:         map[string]int{},
 		idempotencyAges: newPairs[model.Time, string](),
 		deliveries:      newPairs[model.Time, uint64](),

@@ -52,7 +52,7 @@ func (s *state) listingOf(w *workflowRecord) workflowListing {
 		return l
 	}
 	l.present, l.status, l.missedAt = true, w.Status(), w.Schedule.MissedAt
-	l.catchingUp = nextSpan(&w.Workflow) >= 0 && roomToCatchUp(&w.Workflow)
+	l.catchingUp = nextSpan(&w.Workflow) >= 0 && s.roomToCatchUp(&w.Workflow)
 	l.partlyCounted = w.Rules().Times > 0 && w.Schedule.Made > 0 && !w.Spent()
 	awaitsLastRun := w.Rules().Continuous && len(w.Active)+len(w.Queued) > 0
 	if !w.Schedule.Paused && !w.Spent() && !awaitsLastRun {
@@ -107,7 +107,7 @@ func (s *state) listWholeRun(w *workflowRecord, r *runRecord, present bool) {
 		s.listShare(r, present)
 	}
 	s.listRun(w, r, present)
-	listInTurn(w, r.ID, r.State, present)
+	s.listLive(w, r, r.State, present)
 	s.relist(w)
 	for i := range r.Tasks {
 		s.listChild(r.Tasks[i].Child, present)
@@ -124,8 +124,8 @@ func (s *state) changeRun(r *runRecord, change func()) {
 	}
 	s.listRun(w, r, true)
 	if liveList(w, was) != liveList(w, r.State) {
-		listInTurn(w, r.ID, was, false)
-		listInTurn(w, r.ID, r.State, true)
+		s.listLive(w, r, was, false)
+		s.listLive(w, r, r.State, true)
 	}
 	s.relist(w)
 	if r.State != was {
@@ -147,10 +147,11 @@ func (s *state) listRun(w *workflowRecord, r *runRecord, present bool) {
 	s.timers.put(r.DeadlineAt, keyOf(r.ID, deadlineTimer), present)
 }
 
-// listInTurn is apart from listRun because a change in the middle of a long list is not cheap.
-func listInTurn(w *workflowRecord, id model.RunID, state model.RunState, present bool) {
+// listLive is apart from listRun because a change in the middle of a long list is not cheap.
+func (s *state) listLive(w *workflowRecord, r *runRecord, state model.RunState, present bool) {
 	if list := liveList(w, state); list != nil {
-		*list = putSorted(*list, id, present)
+		*list = putSorted(*list, r.ID, present)
+		s.listInLane(&w.Workflow, &r.Run, state, present)
 	}
 }
 
@@ -185,6 +186,7 @@ func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
 	s.listTask(r, i, false)
 	change(t)
 	t.Step++
+	s.noteArrival(t)
 	s.listTask(r, i, true)
 	s.measureTask(r, i)
 	s.spend(r.level.owner, 1)
@@ -236,6 +238,7 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 		return
 	}
 	node.SlotsUsed += sign(present)
+	s.listLockHolder(r, i, present)
 	if spec.Pool != "" {
 		add(s.poolUse, spec.Pool, sign(present))
 	}

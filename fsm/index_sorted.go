@@ -50,10 +50,16 @@ func newSet[K cmp.Ordered]() sortedSet[K] { return new(btree.Set[K]) }
 type sortedItems[T any] interface {
 	Set(item T) (T, bool)
 	Delete(item T) (T, bool)
+	Len() int
+	GetAt(index int) (T, bool)
 	Min() (T, bool)
 	Max() (T, bool)
 	Ascend(from T, visit func(T) bool)
 	Descend(from T, visit func(T) bool)
+}
+
+func newItems[T any](less func(a, b T) bool) sortedItems[T] {
+	return btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})
 }
 
 // pairs is a set of pairs, ordered by the first and then the second.
@@ -66,7 +72,7 @@ type pair[A, B cmp.Ordered] struct {
 
 func newPairs[A, B cmp.Ordered]() *pairs[A, B] {
 	less := func(x, y pair[A, B]) bool { return x.a < y.a || x.a == y.a && x.b < y.b }
-	return &pairs[A, B]{btree.NewBTreeGOptions(less, btree.Options{NoLocks: true})}
+	return &pairs[A, B]{newItems(less)}
 }
 
 // put adds or removes a pair. A zero first half means none, and is left out.

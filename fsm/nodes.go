@@ -43,7 +43,7 @@ func (s *state) startAfterOutage() {
 		s.resetBackoff(w)
 		s.relist(w)
 		wanted := w.Rules().OnStart && !w.Schedule.Paused && !s.SafeMode
-		if wanted && s.mayEnter(&w.Workflow, model.TriggerClusterStart) {
+		if wanted && s.mayEnter(&w.Workflow, model.TriggerClusterStart, nil) {
 			s.enter(w, s.newRun(w, model.TriggerClusterStart, s.Now))
 		}
 	}

@@ -32,8 +32,8 @@ func (s *state) checkRecover(r *model.Run) command.Outcome {
 		return refuse("it was restarted as run %s", r.RestartedAs)
 	case root != r:
 		return refuse("it is a child; use `reprise recover %[2]s` or `reprise restart %[2]s`", root.ID)
-	case r.Recoverable && mustWait(w):
-		return overlapRefusal(w)
+	case r.Recoverable && s.laneOf(w, r).taken(w):
+		return s.laneOf(w, r).refusal(w)
 	case r.Recoverable && s.rules().boundsLiveBytes && s.backlogFull(w.ID):
 		return s.backlogRefusal(w)
 	case r.Recoverable:
@@ -59,7 +59,7 @@ func (s *state) recoverRun(r *runRecord) {
 			s.markBegun(w, r)
 		}
 		r.State, r.Stop, r.Interruption = model.RunRunning, model.StopNone, model.NotInterrupted
-		r.Recoverable, r.Cause, r.EndedAt = false, "", 0
+		r.Recoverable, r.Cause, r.EndedAt, r.InTurn = false, "", 0, false
 		if !r.Overrun {
 			r.DeadlineAt = s.Now.After(r.Definition().Deadline)
 		}

@@ -60,14 +60,14 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 		return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
 	case s.backlogFull(w.ID):
 		return s.backlogRefusal(w)
-	case !mustWait(w):
-		return done
 	}
 	// A suspended run is about to end, so it is not in its successor's way.
-	others := *w
-	others.Active = slices.DeleteFunc(slices.Clone(w.Active), func(id model.RunID) bool { return id == r.ID })
-	if !s.mayEnter(&others, model.TriggerRestart) {
-		return overlapRefusal(&others)
+	others := s.laneFor(w, r.Params)
+	if !r.State.Ended() {
+		others.active = slices.DeleteFunc(slices.Clone(others.active), func(id model.RunID) bool { return id == r.ID })
+	}
+	if !s.mayEnterLane(w, others, model.TriggerRestart) {
+		return others.refusal(w)
 	}
 	return done
 }

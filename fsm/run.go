@@ -43,8 +43,8 @@ func (s *state) start(c *command.Start, by string) command.Outcome {
 		return stale
 	case s.backlogFull(w.ID):
 		return s.backlogRefusal(&w.Workflow)
-	case !s.mayEnter(&w.Workflow, model.TriggerManual):
-		return overlapRefusal(&w.Workflow)
+	case !s.mayEnter(&w.Workflow, model.TriggerManual, c.Params):
+		return s.overlapRefusal(&w.Workflow, c.Params)
 	}
 	first, found := w.Revision.Find(c.From)
 	if c.From != "" && !found {

@@ -104,7 +104,7 @@ func (s *state) prepare(r *runRecord, i int) {
 	switch spec := r.Spec(i); {
 	case spec.Disabled:
 		s.skip(r, i, model.FlowPass, "it is disabled")
-	case needsNode(spec):
+	case needsNode(spec) && !computesLock(spec):
 		s.enterPhase(r, i, model.PhaseReady)
 	default:
 		s.enterPhase(r, i, model.PhaseEvaluating)

@@ -57,7 +57,7 @@ func (s *state) startFollower(w *workflowRecord, e ending) {
 		skip.Reason = model.SkipPaused
 	case s.backlogFull(w.ID) || s.goesRound(w.ID, e):
 		skip.Reason = model.SkipMissed
-	case !s.mayEnter(&w.Workflow, model.TriggerWorkflow):
+	case !s.mayEnter(&w.Workflow, model.TriggerWorkflow, nil):
 		skip.Reason = model.SkipOverlap
 	default:
 		follower := s.newRun(w, model.TriggerWorkflow, e.ScheduledAt)

@@ -14,11 +14,11 @@ func nextSpan(w *model.Workflow) int {
 	return slices.IndexFunc(w.Schedule.Owed, w.Schedule.GoesOn)
 }
 
-func roomToCatchUp(w *model.Workflow) bool {
+func (s *state) roomToCatchUp(w *model.Workflow) bool {
 	if w.Rules().Overlap == workflow.OverlapAllow {
 		return len(w.Active) < limits.CatchUpParallel
 	}
-	return len(w.Active) == 0
+	return len(s.laneFor(w, nil).active) == 0
 }
 
 func (s *state) catchUp(c *command.CatchUp) command.Outcome {
@@ -39,7 +39,7 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 			span.Count = 0
 		}
 		onlyPointsOn := i == len(c.Times)-1 && occurrence < span.Last
-		if span.Count <= 0 || onlyPointsOn || !roomToCatchUp(&w.Workflow) || s.backlogFull(w.ID) {
+		if span.Count <= 0 || onlyPointsOn || !s.roomToCatchUp(&w.Workflow) || s.backlogFull(w.ID) {
 			break
 		}
 		if span.Count--; occurrence >= span.Last {

@@ -54,8 +54,8 @@ func (s *state) runOccurrence(w *workflowRecord, step command.Step) {
 		}
 		return
 	}
-	if !s.mayEnter(&w.Workflow, model.TriggerSchedule) {
-		if rules.At != "" || rules.Missed == workflow.MissedAll && s.outOfReach(w.Active[0]) {
+	if !s.mayEnter(&w.Workflow, model.TriggerSchedule, nil) {
+		if rules.At != "" || rules.Missed == workflow.MissedAll && s.outOfReach(s.laneFor(&w.Workflow, nil).active[0]) {
 			s.owe(w, at, at, 1)
 		} else {
 			s.recordSkip(w, model.Skip{First: at, Last: at, Count: 1, Reason: model.SkipOverlap})

@@ -61,7 +61,7 @@ func taskBytes(t *model.Task) int32 {
 }
 
 func taskDataBytes(t *model.Task) int {
-	bytes := bytesPerTask + len(t.Checkpoint) + len(t.Subject) + valueBytes(t.Outputs)
+	bytes := bytesPerTask + len(t.Checkpoint) + len(t.Subject) + len(t.Lock) + valueBytes(t.Outputs)
 	if t.Set != nil {
 		bytes += valueBytes(t.Set.Values)
 	}

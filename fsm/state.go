@@ -61,8 +61,9 @@ type header struct {
 	LastAudit uint64 `cbor:"21,keyasint,omitempty"`
 	// Cold lasts from a cold start to the first renewal, so that an election in between
 	// is not taken for a second one.
-	Cold      bool   `cbor:"12,keyasint,omitempty"`
-	LastBatch uint64 `cbor:"70,keyasint,omitempty"`
+	Cold        bool   `cbor:"12,keyasint,omitempty"`
+	LastBatch   uint64 `cbor:"70,keyasint,omitempty"`
+	LastArrival uint64 `cbor:"90,keyasint,omitempty"`
 	// Format is zero for the first. A snapshot has it in its opening.
 	Format uint32 `cbor:"-"`
 }

@@ -25,18 +25,18 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 	case earlier != nil && !earlier.State.Ended(): // it outlived its first parent, and was recovered alone
 		s.fail(r, i, model.RecoverableError, fmt.Sprintf("child run %s is alive again; recover this run once that has ended", earlier.ID))
 		return
-	case s.rules().findsDeadlocks && mustWait(&w.Workflow) && s.waitsFor(w.ID, &r.Run):
+	case s.rules().findsDeadlocks && s.laneFor(&w.Workflow, params).taken(&w.Workflow) && s.waitsFor(w.ID, &r.Run):
 		s.workflowError(r, i, "a run of "+path+" is waiting for this one, so the child could never begin; restart this run to use its current definition")
 		return
 	case s.rules().boundsLiveBytes && s.clusterFull(): // waiting could be for ever, if callers fill the cluster
 		s.fail(r, i, model.RecoverableError, s.backlogRefusal(&w.Workflow).Message)
 		return
-	case !s.mayEnter(&w.Workflow, model.TriggerParent) || s.clusterFull():
+	case !s.mayEnter(&w.Workflow, model.TriggerParent, params) || s.clusterFull():
 		s.fail(r, i, model.RecoverableError, "too many runs are waiting for their turn in "+path)
 		return
 	}
 	resumable := earlier != nil && earlier.Workflow == w.ID && earlier.Stop != model.StopTerminate
-	if resumable && earlier.Recoverable && earlier.Parent == r.ID && !mustWait(&w.Workflow) {
+	if resumable && earlier.Recoverable && earlier.Parent == r.ID && !s.laneOf(&w.Workflow, &earlier.Run).taken(&w.Workflow) {
 		s.recoverRun(earlier)
 		return
 	}
@@ -46,7 +46,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		carryOver(earlier, child, -1)
 		s.supersede(earlier, child)
 	}
-	child.Home = r.Home
+	child.Home, child.Priority = r.Home, r.PriorityOf(i)
 	s.shareDate(child, r.DateZone())
 	s.listChild(r.Tasks[i].Child, false)
 	r.Tasks[i].Child = child.ID

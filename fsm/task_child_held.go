@@ -27,7 +27,7 @@ func (s *state) lasts(wait callWait) bool {
 		return s.levelFull(wait.level)
 	}
 	w := View{s}.Workflow(wait.path)
-	return w != nil && !s.mayEnter(w, model.TriggerParent)
+	return w != nil && !s.mayEnter(w, model.TriggerParent, nil)
 }
 
 // holdCall makes task i wait if there is no room for its child, and reports whether it did.

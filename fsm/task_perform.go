@@ -26,6 +26,9 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 		s.skip(r, i, model.FlowSkip, c.Text)
 	case c.Verdict != command.VerdictGo:
 		s.workflowError(r, i, c.Text)
+	case !spec.Disabled && computesLock(spec):
+		r.Tasks[i].Lock = c.Text
+		s.enterPhase(r, i, model.PhaseReady)
 	case spec.Disabled || needsNode(spec):
 		s.prepare(r, i)
 	case spec.Workflow != nil && s.holdCall(r, i):

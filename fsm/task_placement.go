@@ -3,7 +3,6 @@ package fsm
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/reprise/reprise/internal/lang/taskkind"
@@ -30,24 +29,6 @@ type demand struct {
 	slot               bool
 }
 
-type readyQueue struct {
-	demand
-	runOn map[string]string
-	// tasks pairs each owner with its tasks, and heads holds the oldest of each, so that
-	// an owner that has its share of the slots can be passed over.
-	tasks  *pairs[model.WorkflowID, taskKey]
-	heads  sortedSet[taskKey]
-	oldest taskKey
-}
-
-func (q *readyQueue) headFrom(from taskKey) (head taskKey, found bool) {
-	q.heads.Ascend(from, func(key taskKey) bool {
-		head, found = key, true
-		return false
-	})
-	return head, found
-}
-
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 	spec := r.Spec(i)
 	runOn, d.labels = r.Revision.RunOn(i)
@@ -64,60 +45,61 @@ func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 	return d, runOn
 }
 
-func (s *state) listReady(r *runRecord, i int, present bool) {
-	d, runOn := demandOf(&r.Run, i)
-	queue := s.ready[d]
-	if queue == nil {
-		queue = &readyQueue{demand: d, runOn: runOn, tasks: newPairs[model.WorkflowID, taskKey](), heads: newSet[taskKey]()}
-		s.ready[d] = queue
-	}
-	was, _ := queue.tasks.firstWith(r.level.owner)
-	queue.tasks.put(r.level.owner, keyOf(r.ID, i), present)
-	if head, found := queue.tasks.firstWith(r.level.owner); head != was {
-		queue.heads.Delete(was)
-		put(queue.heads, head, found)
-		queue.oldest, _ = queue.heads.Min()
-	}
-	s.readyTasks += sign(present)
-	if queue.heads.Len() == 0 {
-		delete(s.ready, d)
-	}
-}
-
-// dispatch assigns what can be assigned, the queue with the oldest task first. It ends
-// every entry, so a result and the attempts that follow from it are one commit.
+// dispatch assigns what can be assigned. It ends every entry, so a result and the attempts
+// that follow from it are one commit.
 func (s *state) dispatch() {
 	for again := !s.SafeMode; again && len(s.ready) > 0; {
-		again = false
-		queues := slices.SortedFunc(maps.Values(s.ready), func(a, b *readyQueue) int { return cmp.Compare(a.oldest, b.oldest) })
-		for _, queue := range queues {
-			// A run that has just found its home has moved its other tasks to another queue.
-			again = s.dispatchQueue(queue) || again
-		}
+		again = s.dispatchQueues()
 	}
 }
 
-func (s *state) dispatchQueue(queue *readyQueue) (requeued bool) {
-	for from := taskKey(0); ; {
-		key, found := queue.headFrom(from)
+// cursor is how far dispatch has come in a queue. Head is the task that was next when it last looked.
+type cursor struct {
+	queue      *readyQueue
+	from, head turn
+}
+
+func (a cursor) compare(b cursor) int { return a.head.compare(b.head) }
+
+// dispatchQueues goes through the tasks of all queues in their order, and reports whether some have changed queues.
+func (s *state) dispatchQueues() (requeued bool) {
+	cursors := make([]cursor, 0, len(s.ready))
+	for _, queue := range s.ready {
+		head, _ := queue.heads.Min()
+		cursors = append(cursors, cursor{queue, beforeAll, head})
+	}
+	slices.SortFunc(cursors, cursor.compare)
+	merges := s.rules().ordersByArrival
+	for len(cursors) > 0 && (!requeued || !merges) {
+		c, rest := &cursors[0], cursors[1:]
+		head, found := c.queue.heads.firstFrom(c.from)
+		c.head = head
 		if !found {
-			return requeued
+			cursors = rest
+			continue
 		}
-		r, _ := s.runs.Get(key.ref().Run)
-		switch node, why := s.place(queue.demand, queue.runOn, r.level.owner); why {
-		case noObstacle:
-			requeued = s.assign(s.editRun(r.ID), key.ref().Task, node) || requeued
-		case shareTaken:
-			from = key + 1
-		case noSuchPool:
-			if !s.rules().guardsPools {
-				return requeued
-			}
-			s.workflowError(s.editRun(r.ID), key.ref().Task, "there is no pool "+queue.pool)
+		if merges && len(rest) > 0 && c.compare(rest[0]) > 0 {
+			later := *c
+			at, _ := slices.BinarySearchFunc(rest, later, cursor.compare)
+			cursors[copy(cursors, rest[:at])] = later
+			continue
+		}
+		ref := head.task.ref()
+		switch node, why := s.place(c.queue.demand, c.queue.runOn, head.owner); {
+		case why == noObstacle:
+			// A run that has just found its home has moved its other tasks to another queue.
+			requeued = s.assign(s.editRun(ref.Run), ref.Task, node) || requeued
+		case why == shareTaken:
+			c.from = head
+			c.from.task++
+		case why == noSuchPool && s.rules().guardsPools:
+			s.workflowError(s.editRun(ref.Run), ref.Task, "there is no pool "+c.queue.pool)
+			requeued = true // the next to wait for its lock
 		default:
-			return requeued
+			cursors = rest
 		}
 	}
+	return requeued
 }
 
 type obstacle uint8
@@ -136,14 +118,8 @@ const (
 // place picks the node for a demand: the run's home while that lives and fits, and
 // otherwise the least loaded.
 func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID) (*model.Node, obstacle) {
-	if d.pool != "" {
-		pool, found := s.pools.Get(d.pool)
-		if !found {
-			return nil, noSuchPool
-		}
-		if s.poolUse[d.pool] >= pool.Limit {
-			return nil, poolFull
-		}
+	if why := s.poolObstacle(d.pool); why != noObstacle {
+		return nil, why
 	}
 	hasRoom := func(node *model.Node) bool { return !d.slot || node.SlotsUsed < node.Profile.Slots }
 	hasShare := func(node *model.Node) bool { return s.hasItsShare(owner, node, d.slot) }
@@ -176,6 +152,19 @@ func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID)
 		return nil, why
 	}
 	return best, noObstacle
+}
+
+func (s *state) poolObstacle(name string) obstacle {
+	if name == "" {
+		return noObstacle
+	}
+	switch pool, found := s.pools.Get(name); {
+	case !found:
+		return noSuchPool
+	case s.poolUse[name] >= pool.Limit:
+		return poolFull
+	}
+	return noObstacle
 }
 
 // lives reports whether a node can be given tasks, now or when it is next reached.
@@ -267,22 +256,27 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 	if s.SafeMode {
 		return "the cluster is in safe mode"
 	}
+	if why := s.whyLockedOut(r, i); why != "" {
+		return why
+	}
 	d, runOn := demandOf(&r.Run, i)
-	switch _, why := s.place(d, runOn, r.level.owner); why {
+	_, why := s.place(d, runOn, r.level.owner)
+	ahead := func() string { return s.describeAhead(r, i, s.rivals(d, why)) }
+	switch why {
 	case noSuchPool:
 		return "there is no pool " + d.pool
 	case poolFull:
-		return fmt.Sprintf("pool %s is full, with %d running", d.pool, s.poolUse[d.pool])
+		return fmt.Sprintf("pool %s is full, with %d running", d.pool, s.poolUse[d.pool]) + ahead()
 	case homeUnreachable:
 		return "node " + d.home + ", where this run's tasks stay, cannot be reached; the task moves when that node's lease ends"
 	case homeFull:
-		return "node " + d.home + ", where this run's tasks stay, has no free slot"
+		return "node " + d.home + ", where this run's tasks stay, has no free slot" + ahead()
 	case shareTaken:
-		return View{s}.WorkflowByID(r.level.owner).Path + " has its whole share of each node that the task could use"
+		return View{s}.WorkflowByID(r.level.owner).Path + " has its whole share of each node that the task could use" + ahead()
 	case noFittingNode:
 		return describeMissingNode(d)
 	}
-	return "no node has a free slot"
+	return "no node has a free slot" + ahead()
 }
 
 func describeMissingNode(d demand) string {

@@ -31,6 +31,9 @@ type Schedule struct {
 	// tenth of the gap to the following one, kept between 2s and 5m.
 	Grace   *Duration `json:"grace,omitempty"`
 	Overlap Overlap   `json:"overlap,omitempty"`
+	// OverlapKey has Overlap compare only the runs that agree in a parameter, as in
+	// "params.customer", or in several that are joined by "+".
+	OverlapKey string `json:"overlap_key,omitempty" format:"2"`
 	// OnStart adds one run when the cluster comes up after all its nodes were down.
 	OnStart   bool      `json:"on_start,omitempty"`
 	OnFailure OnFailure `json:"on_failure,omitempty"`

@@ -39,11 +39,15 @@ type Task struct {
 
 	Env map[string]string `json:"env,omitempty"`
 	// Dir is a template. It defaults to, and is relative to, the server's work folder.
-	Dir         string            `json:"dir,omitempty"`
-	Secrets     []string          `json:"secrets,omitempty"`
-	RunOn       map[string]string `json:"run_on,omitempty"`
-	Pool        string            `json:"pool,omitempty"`
-	OnIsolation Isolation         `json:"on_isolation,omitempty"`
+	Dir     string            `json:"dir,omitempty"`
+	Secrets []string          `json:"secrets,omitempty"`
+	RunOn   map[string]string `json:"run_on,omitempty"`
+	Pool    string            `json:"pool,omitempty"`
+	// Lock is a template for a name that one attempt in the folder holds at a time.
+	Lock string `json:"lock,omitempty" format:"2"`
+	// Priority stands in for the workflow's.
+	Priority    *int      `json:"priority,omitempty" format:"2"`
+	OnIsolation Isolation `json:"on_isolation,omitempty"`
 	// Keep has patterns for the files in the run's folder that later tasks need, on any node.
 	Keep []string `json:"keep,omitempty" format:"2"`
 }

@@ -45,6 +45,8 @@ func (w *Workflow) faults() []fault {
 		v.between(placeOf("history", "runs"), w.History.Runs, 0, limits.HistoryRuns)
 	}
 	v.checkDeclarations()
+	v.checkOverlapKey()
+	v.checkPriority(placeOf("priority"), w.Priority)
 	v.checkEnv(placeOf("env"), w.Env)
 	v.checkLabels(placeOf("run_on"), w.RunOn)
 	v.checkGraph()

@@ -54,6 +54,7 @@ func (v *validator) checkTask(at place, t *Task) {
 	if t.Pool != "" {
 		v.check(at.key("pool"), CheckName(t.Pool))
 	}
+	v.checkSharing(at, t)
 	v.checkKeep(at.key("keep"), t.Keep)
 	v.checkEnv(at.key("env"), t.Env)
 	v.checkLabels(at.key("run_on"), t.RunOn)

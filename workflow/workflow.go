@@ -41,8 +41,11 @@ type Workflow struct {
 	RunOn map[string]string `json:"run_on,omitempty"`
 	// Spread lets a run's tasks go to different nodes. Without it they stay on
 	// one, so that they can pass files.
-	Spread bool   `json:"spread,omitempty"`
-	Tasks  []Task `json:"tasks"`
+	Spread bool `json:"spread,omitempty"`
+	// Priority orders the tasks that wait for a slot, a pool or a lock: the higher goes first.
+	// A child that has none takes that of the task which called it.
+	Priority int    `json:"priority,omitempty" format:"2"`
+	Tasks    []Task `json:"tasks"`
 }
 
 // Path returns "folder/name".

@@ -222,6 +222,14 @@ const (
 	SettingsBytes    = 1 << 20        // a configuration file, a certificate or a key
 )
 
+// Sharing resources, and repair.
+const (
+	LockNameBytes   = 1 << 10
+	OverlapKeyBytes = 256       // as it is written
+	Priority        = 1_000_000 // either side of zero
+	LockWaiters     = 100       // named in a list of locks
+)
+
 // Crontabs. Each job gets a copy of the settings.
 const (
 	CrontabBytes    = 1 << 20

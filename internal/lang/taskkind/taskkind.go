@@ -36,7 +36,7 @@ const (
 )
 
 var (
-	workKeys    = []string{"retries", "retry_delay", "secrets", "pool", "on_isolation", "run_on", "timeout", "env"}
+	workKeys    = []string{"retries", "retry_delay", "secrets", "pool", "lock", "priority", "on_isolation", "run_on", "timeout", "env"}
 	processKeys = slices.Concat(workKeys, []string{"recoverable_exits", "keep", "dir"})
 )
 
@@ -52,7 +52,7 @@ var All = []Kind{
 	{Name: "wait", Performer: Server, Waits: true, Keys: []string{"dir", "run_on", "timeout", "env"}, Templates: []string{"until", "file", "event"}},
 	{Name: "raise", Performer: StateMachine, Keys: []string{"env"}, Templates: []string{"event"}},
 	{Name: "human", Performer: StateMachine, Keys: []string{"timeout", "env"}, Templates: []string{"prompt"}},
-	{Name: "workflow", Performer: StateMachine, Keys: []string{"timeout", "env"}, Templates: []string{"params"}},
+	{Name: "workflow", Performer: StateMachine, Keys: []string{"timeout", "env", "priority"}, Templates: []string{"params"}},
 	{Name: "terminate", Performer: StateMachine, Keys: []string{"env"}, Templates: []string{"message"}},
 }
 

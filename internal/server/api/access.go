@@ -114,7 +114,7 @@ func (s scope) workflows(folder string, walk func(folder string) iter.Seq[*model
 var mindsFolders = []string{
 	"apply", "preview", "export", "raise-event", "watch-events", "get-overview", "get-me",
 	"list-folders", "list-workflows", "list-runs", "list-notifications",
-	"get-cluster", "list-calendars", "get-calendar", "list-pools", "get-pool",
+	"get-cluster", "list-calendars", "get-calendar", "list-pools", "get-pool", "list-locks",
 }
 
 // authorize decides whether the call's caller may make it.

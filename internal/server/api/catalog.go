@@ -27,6 +27,7 @@ func (s *Server) addCatalog() {
 			return s.delete(ctx, command.Delete{Calendar: in.Name})
 		})
 
+	add(s, operation{id: "list-locks", route: "GET /v1/locks", role: roleViewer, summary: "List locks with their holders and waiters"}, s.listLocks)
 	add(s, operation{id: "list-pools", route: "GET /v1/pools", role: roleViewer, summary: "List pools"}, s.listPools)
 	add(s, operation{id: "get-pool", route: "GET /v1/pools/{name}", role: roleViewer, summary: "Get a pool"}, s.getPool)
 	add(s, operation{id: "put-pool", route: "PUT /v1/pools/{name}", role: roleAdmin, summary: "Create or replace a pool"}, s.putPool)

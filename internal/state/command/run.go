@@ -54,7 +54,7 @@ type Proceed struct {
 	Task    model.TaskRef `cbor:"1,keyasint"`
 	Step    uint32        `cbor:"2,keyasint"`
 	Verdict Verdict       `cbor:"3,keyasint,omitempty"`
-	// Text is the event, prompt or message of the task, or why it is skipped or in error.
+	// Text is the event, prompt, lock or message of the task, or why it is skipped or in error.
 	Text string `cbor:"4,keyasint,omitempty"`
 	// Values is a set task's assignments or a child's parameters.
 	Values     map[string]string `cbor:"5,keyasint,omitempty"`

@@ -62,6 +62,11 @@ type Run struct {
 	Events map[string]map[string]string `cbor:"28,keyasint,omitempty"`
 	// Producers lists the tasks that have outputs, in the order in which they ended.
 	Producers []int `cbor:"29,keyasint,omitempty"`
+	// InTurn marks a run that an operator asked for among others. It waits until overlap lets it
+	// begin, replaces nothing, and lets the runs that are on time go first.
+	InTurn bool `cbor:"90,keyasint,omitempty" format:"2"`
+	// Priority is that of the task that called the run.
+	Priority int `cbor:"91,keyasint,omitempty" format:"2"`
 	// Chain counts the triggers that led to this run, one after the other.
 	Chain uint64 `cbor:"30,keyasint,omitempty"`
 	// Unlinked and Order are work that an entry had no time for. While a run is unlinked,
@@ -111,6 +116,14 @@ func (r *Run) IsForOccurrence() bool {
 	case TriggerManual, TriggerClusterStart, TriggerWorkflow, TriggerParent:
 	}
 	return false
+}
+
+// PriorityOf returns the priority of task i: its own, or else its workflow's, or else its caller's.
+func (r *Run) PriorityOf(i int) int {
+	if own := r.Spec(i).Priority; own != nil {
+		return *own
+	}
+	return cmp.Or(r.Definition().Priority, r.Priority)
 }
 
 // Param returns the value of a declared parameter.

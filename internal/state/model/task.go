@@ -48,6 +48,10 @@ type Task struct {
 	Subject string `cbor:"18,keyasint,omitempty"`
 	// Note says in plain words why the task was skipped, kept or passed.
 	Note string `cbor:"19,keyasint,omitempty"`
+	// Lock is the name of its lock, if that had to be filled in.
+	Lock string `cbor:"90,keyasint,omitempty" format:"2"`
+	// Arrival orders the ready tasks of one priority.
+	Arrival uint64 `cbor:"91,keyasint,omitempty" format:"2"`
 	// Set is what a set task did, so that a restart can leave it out.
 	Set *Assignment `cbor:"20,keyasint,omitempty"`
 
@@ -190,3 +194,12 @@ const (
 	NodeLost
 	Interruptions
 )
+
+// Lock is a lock as it stands.
+type Lock struct {
+	// Holder has no Run if the lock is free.
+	Holder TaskRef
+	// Waiters is the first of the Waiting tasks, in their order.
+	Waiters []TaskRef
+	Waiting int
+}

@@ -151,6 +151,9 @@ func linked(revision *model.Revision, from, to int) bool {
 }
 
 func (e *evaluation) body() (err error) {
+	if e.spec.Lock != "" {
+		return e.lock()
+	}
 	switch spec := e.spec; spec.Kind() {
 	case workflow.KindSet:
 		err = e.set()
@@ -264,6 +267,20 @@ func (e *evaluation) event(name string) (err error) {
 		return errors.New("the name of the event is empty")
 	}
 	return err
+}
+
+func (e *evaluation) lock() error {
+	name, err := e.expand(e.spec.Lock)
+	switch {
+	case err != nil:
+		return fmt.Errorf("lock: %w", err)
+	case strings.TrimSpace(name) == "":
+		return errors.New("the name of the lock is empty")
+	case len(name) > limits.LockNameBytes:
+		return fmt.Errorf("the name of the lock has %d bytes; the limit is %d", len(name), limits.LockNameBytes)
+	}
+	e.result.Text = name
+	return nil
 }
 
 func (e *evaluation) child() error {

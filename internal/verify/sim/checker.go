@@ -3,6 +3,7 @@ package sim
 import (
 	"crypto/sha256"
 	"math"
+	"os"
 	"slices"
 
 	"github.com/reprise/reprise/fsm"
@@ -61,8 +62,23 @@ func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {
 			if p.finish.Task == a.Task && n.leasedTill > n.cluster.uptime {
 				k.fail("two live attempts: task %s of run %s is still running on %s", a.Attempt.Task.Name, a.RunID, n.id)
 			}
+			if p.lock != "" && p.lock == lockOf(a) && n.leasedTill > n.cluster.uptime {
+				k.fail("two holders: task %s of run %s takes lock %s from run %s", a.Attempt.Task.Name, a.RunID, p.lock, p.finish.Task.Run)
+			}
 		}
 	}
+}
+
+// lockOf works out an attempt's lock from what its node was given, and not from the state's own record.
+func lockOf(a reconciler.Assignment) string {
+	if a.Attempt.Task.Lock == "" {
+		return ""
+	}
+	folder, _ := workflow.SplitPath(a.Workflow)
+	return folder + "/" + os.Expand(a.Attempt.Task.Lock, func(name string) string {
+		value, _ := a.Values.Lookup(name)
+		return value
+	})
 }
 
 // beforeRevoking requires that an attempt keeps its place in the state for as long as it
@@ -152,7 +168,11 @@ func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {
 	if rules.Times > 0 && schedule.Made > max(a.made, int64(rules.Times)) && a.revision == w.Revision.Number {
 		k.fail("counter: %s made %d runs of %d", w.Path, schedule.Made, rules.Times)
 	}
-	if rules.Overlap != workflow.OverlapAllow && len(w.Active) > max(a.active, 1) && a.revision == w.Revision.Number {
+	most := 1
+	if rules.OverlapKey != "" {
+		most = 2 // the values of k
+	}
+	if rules.Overlap != workflow.OverlapAllow && len(w.Active) > max(a.active, 1)+most-1 && a.revision == w.Revision.Number {
 		k.fail("overlap: runs %v of %s are alive at once", w.Active, w.Path)
 	}
 	settled := a.runs

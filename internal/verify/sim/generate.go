@@ -31,9 +31,10 @@ func (s *simulation) workflowFile(name, tasks string) string {
 	}
 	keys += s.sometimes(4, "suspend_on_error: true, ") + s.sometimes(3, "spread: true, ") +
 		s.sometimes(6, "deadline: 3s, notifications: [{on: [failure, missed, suspension, deadline], email: ops@example.com}], ")
+	keys += "params: {k: a}, " + s.inFormat2(s.sometimes(4, "priority: 5, "))
 	switch name {
 	case "child":
-		keys += "schedule: {overlap: " + pick(s, "skip", "allow", "replace") + "}, " + s.sometimes(4, "history: {runs: 2}, ")
+		keys += "schedule: {overlap: " + pick(s, "skip", "allow", "replace", "queue"+s.inFormat2(", overlap_key: params.k")) + "}, " + s.sometimes(4, "history: {runs: 2}, ")
 	case "follower":
 		keys += "trigger: {workflow: w0, on: " + pick(s, "success", "failure", "any") + "}, "
 	default:
@@ -92,7 +93,7 @@ func (s *simulation) taskKind(name string) string {
 	switch s.random.IntN(16) {
 	case 0, 1, 2:
 		if name != "child" {
-			return "workflow: child" + s.sometimes(3, ", timeout: 2s")
+			return "workflow: {name: child, params: {k: " + pick(s, "a", "b") + "}}" + s.sometimes(3, ", timeout: 2s")
 		}
 	case 3:
 		return "set: {v: vars.v + 1}"
@@ -111,13 +112,20 @@ func (s *simulation) taskKind(name string) string {
 	}
 	return "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
 		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: p") +
-		s.sometimes(8, ", timeout: 2s") + s.sometimes(8, ", run_on: {name: n2}") + s.keepKey()
+		s.sometimes(8, ", timeout: 2s") + s.sometimes(8, ", run_on: {name: n2}") + s.keepKey() + s.sharingKeys()
 }
 
-// keepKey gives a task a file wherever the format has a place for one.
-func (s *simulation) keepKey() string {
+// inFormat2 returns keys wherever the format has a place for them.
+func (s *simulation) inFormat2(keys string) string {
 	if s.leader == nil || s.leader.machine.NextFormat(0) == command.FirstFormat {
 		return ""
 	}
-	return ", keep: f"
+	return keys
+}
+
+// keepKey gives every task a file.
+func (s *simulation) keepKey() string { return s.inFormat2(", keep: f") }
+
+func (s *simulation) sharingKeys() string {
+	return s.inFormat2(s.sometimes(4, ", lock: "+pick(s, "db-a", `"db-${k}"`)) + s.sometimes(6, ", priority: "+pick(s, "-1", "9")))
 }

@@ -23,6 +23,7 @@ type Began struct {
 // process is an attempt that is running, and the result that it will have.
 type process struct {
 	task   *workflow.Task
+	lock   string
 	endsAt time.Duration
 	finish command.Finish
 }
@@ -87,5 +88,5 @@ func (n *node) begin(a reconciler.Assignment) {
 	if a.Timeout > 0 && a.Timeout < takes {
 		takes, finish.Result, finish.Message = a.Timeout, command.RecoverableError, "timed out"
 	}
-	n.running = append(n.running, &process{task: spec, endsAt: c.uptime + takes, finish: finish})
+	n.running = append(n.running, &process{task: spec, lock: lockOf(a), endsAt: c.uptime + takes, finish: finish})
 }

@@ -1,0 +1,163 @@
+package fsm
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"sort"
+
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
+)
+
+// This file orders the tasks that wait for a slot, a pool or a lock.
+
+// turn is a ready task's place: the higher priority first, then the earlier arrival, then the older run.
+type turn struct {
+	priority int
+	arrival  uint64
+	task     taskKey
+	owner    model.WorkflowID
+}
+
+var beforeAll = turn{priority: math.MaxInt}
+
+func turnOf(r *runRecord, i int) turn {
+	return turn{r.PriorityOf(i), r.Tasks[i].Arrival, keyOf(r.ID, i), r.level.owner}
+}
+
+func (a turn) compare(b turn) int {
+	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.task, b.task))
+}
+
+// noteArrival numbers a task as it becomes ready. An attempt that is withdrawn keeps its place.
+func (s *state) noteArrival(t *model.Task) {
+	switch {
+	case t.Phase != model.PhaseReady && t.Phase != model.PhaseExecuting:
+		t.Arrival = 0
+	case t.Arrival == 0 && s.rules().ordersByArrival:
+		s.LastArrival++
+		t.Arrival = s.LastArrival
+	}
+}
+
+// line is a sorted set of turns.
+type line struct{ sortedItems[turn] }
+
+func newLine() line { return line{newItems(func(a, b turn) bool { return a.compare(b) < 0 })} }
+
+func (l line) put(t turn, present bool) {
+	if present {
+		l.Set(t)
+	} else {
+		l.Delete(t)
+	}
+}
+
+func (l line) firstFrom(from turn) (first turn, found bool) {
+	l.Ascend(from, func(t turn) bool {
+		first, found = t, true
+		return false
+	})
+	return first, found
+}
+
+func (l line) countBefore(t turn) int {
+	return sort.Search(l.Len(), func(n int) bool {
+		other, _ := l.GetAt(n)
+		return other.compare(t) >= 0
+	})
+}
+
+// readyQueue holds the tasks of one demand that could go if it were met.
+type readyQueue struct {
+	demand
+	runOn map[string]string
+	// byOwner is the same tasks by their owner, and heads holds the first of each, so that
+	// an owner that has its share of the slots can be passed over.
+	tasks, byOwner, heads line
+}
+
+func (q *readyQueue) headOf(owner model.WorkflowID) (turn, bool) {
+	head, found := q.byOwner.firstFrom(turn{priority: beforeAll.priority, owner: owner})
+	return head, found && head.owner == owner
+}
+
+func (s *state) listReady(r *runRecord, i int, present bool) {
+	s.readyTasks += sign(present)
+	d, _ := demandOf(&r.Run, i)
+	if path := lockPath(&r.Run, i); path != "" {
+		s.listLockWaiter(path, d, turnOf(r, i), present)
+	} else {
+		s.listInQueue(d, turnOf(r, i), present)
+	}
+}
+
+func (s *state) listInQueue(d demand, t turn, present bool) {
+	queue := s.ready[d]
+	if queue == nil {
+		ref := t.task.ref()
+		byOwner := newItems(func(a, b turn) bool { return cmp.Or(cmp.Compare(a.owner, b.owner), a.compare(b)) < 0 })
+		queue = &readyQueue{demand: d, tasks: newLine(), byOwner: line{byOwner}, heads: newLine()}
+		_, queue.runOn = demandOf(View{s}.Run(ref.Run), ref.Task)
+		s.ready[d] = queue
+	}
+	if head, found := queue.headOf(t.owner); found {
+		queue.heads.Delete(head)
+	}
+	queue.tasks.put(t, present)
+	queue.byOwner.put(t, present)
+	if head, found := queue.headOf(t.owner); found {
+		queue.heads.Set(head)
+	} else if queue.heads.Len() == 0 {
+		delete(s.ready, d)
+	}
+}
+
+// rivals returns the lines of the tasks that want what a demand lacks: its pool, or else a slot.
+func (s *state) rivals(d demand, why obstacle) (lines []line) {
+	for other, queue := range s.ready {
+		sameNodes := other.home == "" || d.home == "" || other.home == d.home
+		if why == poolFull && other.pool == d.pool || why != poolFull && sameNodes && other.slot == d.slot && s.poolObstacle(other.pool) == noObstacle {
+			lines = append(lines, queue.tasks)
+		}
+	}
+	return lines
+}
+
+// describeAhead says how many tasks in the lines go before task i, and which is the first.
+func (s *state) describeAhead(r *runRecord, i int, lines []line) string {
+	own := turnOf(r, i)
+	first, count := own, 0
+	for _, l := range lines {
+		if head, _ := l.Min(); head.compare(own) < 0 {
+			count += l.countBefore(own)
+			if head.compare(first) < 0 {
+				first = head
+			}
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("; %d ahead, first %s", count, s.describeRival(&r.Run, first.task))
+	if first.priority != own.priority {
+		text += fmt.Sprintf(" with priority %d", first.priority)
+	}
+	return text
+}
+
+// describeRival keeps the names of another folder to itself, as the reader may have no right to them.
+func (s *state) describeRival(reader *model.Run, task taskKey) string {
+	ref := task.ref()
+	r := View{s}.Run(ref.Run)
+	if folderOf(r) != folderOf(reader) {
+		return "a task of run " + r.ID.String()
+	}
+	return r.Spec(ref.Task).Name + " of run " + r.ID.String()
+}
+
+func folderOf(r *model.Run) string {
+	folder, _ := workflow.SplitPath(r.Path)
+	return folder
+}
