@@ -22,7 +22,11 @@ func (v View) Archivable(endedBy model.Time) []model.RunID {
 	if !s.rules().archives {
 		return nil
 	}
-	if s.historyBytes > limits.HistoryBytes {
+	spared, excess := s.sparedRun(), s.historyBytes-limits.HistoryBytes
+	if spared != nil {
+		excess -= spared.bytes
+	}
+	if excess > 0 {
 		endedBy = math.MaxInt64
 	}
 	var ids []model.RunID
@@ -41,14 +45,14 @@ func (v View) Archivable(endedBy model.Time) []model.RunID {
 			return more
 		})
 	}
-	if len(ids) > 0 || s.historyBytes <= limits.HistoryBytes {
+	if len(ids) > 0 || excess <= 0 {
 		return ids
 	}
 	// The largest history gives way first, so that a busy workflow cannot push out a nightly one.
 	for _, w := range s.historySizes.downFrom(math.MaxInt, 0) {
 		for id := range s.runsOf.with(w) {
 			root, _ := s.runs.Get(v.root(v.Run(id)).ID)
-			if root.State.Ended() && !s.isKept(&root.Run) && (!take(root) || root.ID != id || s.historyBytes-bytes <= limits.HistoryBytes) {
+			if root != spared && root.State.Ended() && !s.isKept(&root.Run) && (!take(root) || root.ID != id || bytes >= excess) {
 				return ids
 			}
 		}
@@ -57,6 +61,22 @@ func (v View) Archivable(endedBy model.Time) []model.RunID {
 		}
 	}
 	return ids
+}
+
+// sparedRun returns the newest recoverable run that is too large for a restart to take from the
+// archive, or nil. It does not count towards the limit, or such a run's work would be lost at its end.
+func (s *state) sparedRun() (newest *runRecord) {
+	for bytes, w := range s.historySizes.downFrom(math.MaxInt, 0) {
+		if bytes <= limits.CarriedBytes {
+			break
+		}
+		for id := range s.runsOf.with(w) {
+			if r, _ := s.runs.Get(id); r.Recoverable && r.bytes > limits.CarriedBytes && (newest == nil || id > newest.ID) {
+				newest = r
+			}
+		}
+	}
+	return newest
 }
 
 func (s *state) archive(c *command.Archive) command.Outcome {

@@ -41,6 +41,26 @@ func TestRecoverableRunsOverTheirMemoryAreArchivedFromTheLargestHistory(t *testi
 	s.Do(sim.Restart(2, ""))
 }
 
+func TestTheNewestRunThatIsTooLargeToComeBackStaysRecoverable(t *testing.T) {
+	s := sim.Unchecked(t)
+	s.Apply(`[{name: small, recovery: manual, tasks: [{name: a, wait: {event: never}}]},
+		{name: w, recovery: manual, tasks: [{name: z, wait: {event: never}}, ` + tasks(1700, "wait: {event: e}") + `]}]`)
+	small := s.Start("small")
+	s.Do(sim.Abort(small))
+	abortLarge := func() model.RunID {
+		id := s.Start("w")
+		s.Do(raise(60_000))
+		s.Do(sim.Abort(id))
+		s.Archive()
+		return id
+	}
+	older, newer := abortLarge(), abortLarge()
+	s.Is([]bool{exists(s, small), exists(s, older), exists(s, newer)}, "[true false true]")
+	_, err := s.Try(sim.Restart(older, ""))
+	s.Says(err, "start a new run")
+	s.Do(sim.Recover(newer))
+}
+
 const archivedFamily = `[{name: w, schedule: {overlap: allow}, tasks: [{name: call, workflow: child}]},
 	{name: child, history: {runs: 1}, tasks: [{name: a, command: ok}, {name: b, needs: [a], command: "fail then ok"}]}]`
 

@@ -163,8 +163,14 @@ func (f *family) add(r *model.Run) error {
 		carried.Revision, f.revisions[key] = r.Revision, true
 	}
 	f.runs[r.ID], f.into.Runs = r, append(f.into.Runs, carried)
-	encoded, err := codec.Marshal(carried)
-	if f.bytes += len(encoded); f.bytes > limits.CarriedBytes {
+	var err error
+	bytes := r.Bulk()
+	if bytes <= limits.CarriedBytes { // or the encoding alone could stall the node
+		var encoded []byte
+		encoded, err = codec.Marshal(carried)
+		bytes = len(encoded)
+	}
+	if f.bytes += bytes; f.bytes > limits.CarriedBytes {
 		return refuse(command.Invalid, "run %s and its children are over the %d MiB that a request can take from the archive; start a new run",
 			f.restarted, limits.CarriedBytes>>20)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 )
 
 // This file adds to an answer what the archive holds. The state is always read first, so that a
@@ -67,7 +68,7 @@ func (s *Server) withCallers(ctx context.Context, shown []shownRun) ([]client.Ru
 			continue
 		}
 		if _, known := callers[child.parent]; !known {
-			parent, err := s.history.Archived(ctx, child.parent)
+			parent, err := s.history.Read(ctx, child.parent, history.Outline)
 			if err != nil {
 				return nil, err
 			}

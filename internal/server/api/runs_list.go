@@ -116,7 +116,11 @@ func (s *Server) findRuns(ctx context.Context, search runSearch, paging Paging) 
 	// Every run that matches, from the page's start down to reached, is among runs. Zero is the end.
 	runs, reached := p.page.Items, runAt(p.page.Next)
 	if !search.recoverable && (len(search.States) == 0 || slices.ContainsFunc(search.States, model.RunState.Ended)) {
-		archived, next, err := s.history.Find(ctx, search.Filter, runAt(paging.Cursor), p.limit)
+		detail := history.Outline
+		if search.withTasks {
+			detail = history.Whole
+		}
+		archived, next, err := s.history.Find(ctx, search.Filter, runAt(paging.Cursor), p.limit, detail)
 		if err != nil {
 			return page, err
 		}

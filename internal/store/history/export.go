@@ -39,7 +39,7 @@ func (h *History) Capture() *Capture {
 // HasArchive reports whether any run had left the state.
 func (c *Capture) HasArchive() bool { return c.batch > 0 }
 
-// WriteArchive writes the archived runs: a sequence of CBOR lists of records, of which the last is empty.
+// WriteArchive writes the archived runs: a sequence of CBOR lists of records, each followed by its parts. The last is empty.
 func (c *Capture) WriteArchive(ctx context.Context, w io.Writer) error {
 	encoder := codec.NewEncoder(w)
 	err := walk(0, func(at position) (page, error) {
@@ -52,7 +52,10 @@ func (c *Capture) WriteArchive(ctx context.Context, w io.Writer) error {
 		if records = c.trim(records); len(records) == 0 {
 			return nil
 		}
-		return encoder.Encode(records)
+		if err := encoder.Encode(records); err != nil {
+			return err
+		}
+		return writeParts(encoder, records)
 	})
 	if err != nil {
 		return err
@@ -119,7 +122,11 @@ func Restore(r io.Reader, state *fsm.Machine, dir string) error {
 func readArchive(r io.Reader, visit func([]record) error) error {
 	for decoder := codec.NewDecoder(r); ; {
 		var records []record
-		if err := decoder.Decode(&records); err != nil {
+		err := decoder.Decode(&records)
+		if err == nil {
+			err = readParts(decoder, records, func() {})
+		}
+		if err != nil {
 			return fmt.Errorf("reading the archive of runs: %w", err)
 		}
 		if len(records) == 0 {

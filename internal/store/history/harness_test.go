@@ -112,7 +112,7 @@ func (n *node) restore(s snapshot) *node {
 // find returns the ids of all that match, read in small pages.
 func (n *node) find(f Filter) (ids []model.RunID, _ error) {
 	for before := model.RunID(0); ; {
-		runs, next, err := n.Find(n.group.t.Context(), f, before, 7)
+		runs, next, err := n.Find(n.group.t.Context(), f, before, 7, Outline)
 		for _, r := range runs {
 			ids = append(ids, r.ID)
 		}
@@ -127,7 +127,7 @@ func (n *node) holds(runs int) {
 	n.group.t.Helper()
 	n.until(func() bool {
 		a, err := n.askNode(n.group.t.Context(), n.config.Node, &question{
-			Through: n.lastBatch(), Counts: true, Queries: []query{{Limit: runs + 1, Whole: true}},
+			Through: n.lastBatch(), Counts: true, Queries: []query{{Limit: runs + 1, Detail: Whole}},
 		})
 		if err != nil {
 			return false

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/state/codec"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/verify/sim"
 )
@@ -34,7 +36,7 @@ func TestTheIndexesFindWhatAScanFinds(t *testing.T) {
 	g.Do(sim.Restart(g.Start("a"), "--cold"))
 	g.Archive()
 	n := g.follower("n1")
-	all, _, err := n.Find(t.Context(), Filter{}, 0, 1000)
+	all, _, err := n.Find(t.Context(), Filter{}, 0, 1000, Whole)
 	must(t, err)
 	var last model.RunID
 	g.Read(func(view fsm.View) { last = view.LastRun() })
@@ -184,6 +186,60 @@ func TestADamagedArchiveIsNoticedAndCopiedAgain(t *testing.T) {
 			g.Is([]any{len(found), err, n.Status().Notice}, "[300 <nil> ]")
 		})
 	}
+}
+
+func TestALargeRunIsStoredSentAndBackedUpInParts(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1", "n2")
+	tasks := ""
+	for i := range 60 {
+		tasks += fmt.Sprintf("{name: t%d, wait: {event: e%d}},", i, i%20)
+	}
+	id := g.Run(`{name: w, history: {age: 1h}, tasks: [` + tasks + `]}`)
+	for i := range 20 {
+		data := map[string]string{"rows": strings.Repeat(string(rune('a'+i)), 60_000)}
+		g.Do(command.Command{Raise: &command.Raise{Event: fmt.Sprint("e", i), Run: id, Data: data}})
+	}
+	want, err := codec.Marshal(g.Get(id))
+	must(t, err)
+	wantWhole := func(n *node) {
+		t.Helper()
+		n.holds(1)
+		r, err := n.Archived(t.Context(), id)
+		must(t, err)
+		if got, _ := codec.Marshal(r); !bytes.Equal(got, want) {
+			t.Fatalf("%s gives a run of %d bytes for one of %d", n.config.Node, len(got), len(want))
+		}
+	}
+	parts := func(n *node) (count int) {
+		must(t, n.current().view(func(t *tx) error {
+			count = t.parts.Stats().KeyN
+			return nil
+		}))
+		return count
+	}
+	g.Archive()
+	n1 := g.follower("n1")
+	wantWhole(n1)
+	state := n1.snapshot()
+	n2 := g.start("n2", t.TempDir(), 0).restore(state)
+	wantWhole(n2)
+	outline, err := g.follower("worker").Read(t.Context(), id, Outline)
+	must(t, err)
+	g.Is([]any{parts(n2), len(outline.Tasks), outline.Tasks[59].State, outline.Bulk() < 10_000}, "[5 60 succeeded true]")
+
+	var backup bytes.Buffer
+	dir := t.TempDir()
+	must(t, n1.Capture().WriteArchive(t.Context(), &backup))
+	must(t, Restore(&backup, n1.config.Machine, dir))
+	n1.stop()
+	n2.stop()
+	n1 = g.start("n1", dir, 0).restore(state)
+	wantWhole(n1)
+	g.StepClock("61m")
+	g.Wait("1m")
+	n1.catchUp().holds(0)
+	g.Is(parts(n1), "0")
 }
 
 func TestALoneNodeKeepsWhatItCanReadOfADamagedArchive(t *testing.T) {

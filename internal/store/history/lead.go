@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -66,7 +68,7 @@ func (h *History) gatherNotices(ctx context.Context) {
 	for _, node := range h.otherVoters() {
 		ctx, cancel := context.WithTimeout(ctx, answerWait)
 		var notice string
-		if post(ctx, h.config.Peers, "http://"+node+noticePath, &question{}, &notice) == nil {
+		if post(ctx, h.config.Peers, "http://"+node+noticePath, &question{}, func(from *cbor.Decoder) error { return from.Decode(&notice) }) == nil {
 			notices[node] = notice
 		}
 		cancel()

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/codec"
@@ -20,7 +22,7 @@ import (
 // Path is where a node answers its peers' questions.
 const Path = "/history"
 
-// answerWait is how long one node has to answer, before the next is asked.
+// answerWait is how long one node has to answer, or to send the next part of a run, before the next is asked.
 const answerWait = 3 * time.Second
 
 // ErrUnavailable means that no node with the whole archive answered.
@@ -71,7 +73,11 @@ func (h *History) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
-	_ = codec.NewEncoder(w).Encode(a) // it fails only if the peer has gone
+	encoder := codec.NewEncoder(w)
+	err = encoder.Encode(a) // it fails only if the peer has gone
+	for i := 0; i < len(a.Pages) && err == nil; i++ {
+		err = writeParts(encoder, a.Pages[i].Records)
+	}
 }
 
 // ask has the first node that can answer q do so, as of the state's last batch at least.
@@ -91,16 +97,31 @@ func (h *History) ask(ctx context.Context, q question) (*answer, error) {
 }
 
 func (h *History) askNode(ctx context.Context, node string, q *question) (*answer, error) {
+	if node != h.config.Node {
+		return h.askPeer(ctx, node, q)
+	}
 	ctx, cancel := context.WithTimeout(ctx, answerWait)
 	defer cancel()
 	a := &answer{}
-	if node != h.config.Node {
-		return a, post(ctx, h.config.Peers, "http://"+node+Path, q, a)
-	}
 	if err := h.await(ctx, q.Through); err != nil {
 		return nil, err
 	}
 	return a, h.try(func(s *store) error { return s.view(func(t *tx) error { return t.answer(q, a) }) })
+}
+
+func (h *History) askPeer(ctx context.Context, node string, q *question) (*answer, error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(answerWait, func() { cancel(context.DeadlineExceeded) })
+	defer silence.Stop()
+	a := &answer{}
+	return a, post(ctx, h.config.Peers, "http://"+node+Path, q, func(from *cbor.Decoder) error {
+		err := from.Decode(a)
+		for i := 0; i < len(a.Pages) && err == nil; i++ {
+			err = readParts(from, a.Pages[i].Records, func() { silence.Reset(answerWait) })
+		}
+		return err
+	})
 }
 
 func (t *tx) answer(q *question, a *answer) (err error) {
@@ -125,7 +146,7 @@ func (t *tx) answer(q *question, a *answer) (err error) {
 	return err
 }
 
-func post[A any](ctx context.Context, peers Peers, url string, q *question, into *A) error {
+func post(ctx context.Context, peers Peers, url string, q *question, read func(*cbor.Decoder) error) error {
 	body, err := codec.Marshal(q)
 	if err != nil {
 		return err
@@ -144,7 +165,7 @@ func post[A any](ctx context.Context, peers Peers, url string, q *question, into
 		cause, _ := io.ReadAll(io.LimitReader(response.Body, limits.MessageBytes))
 		return errors.New(strings.TrimSpace(string(cause)))
 	}
-	return codec.NewDecoder(response.Body).Decode(into)
+	return read(codec.NewDecoder(response.Body))
 }
 
 func (h *History) voters() []string {

@@ -67,10 +67,15 @@ func (t *tx) put(r *record) error {
 		if err != nil || old.Batch >= s.Batch {
 			return err
 		}
-		t.list(old, false)
+		if err := t.remove(old); err != nil {
+			return err
+		}
 	}
 	k := key(uint64(s.ID))
 	err := errors.Join(t.runs.Put(k, seal(k, r.Run)), encode(t.summaries, k, s))
+	for i, packed := range r.Parts {
+		err = cmp.Or(err, t.parts.Put(partKey(s.ID, i), seal(partKey(s.ID, i), packed)))
+	}
 	t.list(s, true)
 	return err
 }
@@ -78,7 +83,11 @@ func (t *tx) put(r *record) error {
 func (t *tx) remove(s *Summary) error {
 	t.list(s, false)
 	k := key(uint64(s.ID))
-	return errors.Join(t.runs.Delete(k), t.summaries.Delete(k))
+	err := errors.Join(t.runs.Delete(k), t.summaries.Delete(k))
+	for i := range s.Parts {
+		err = cmp.Or(err, t.parts.Delete(partKey(s.ID, i)))
+	}
+	return err
 }
 
 // bytesPerKey is about what an entry of an index takes in the file.
@@ -86,7 +95,11 @@ const bytesPerKey = 40
 
 // bytesOf returns about what a stored run takes in the file.
 func (t *tx) bytesOf(s *Summary) int {
-	return len(t.runs.Get(key(uint64(s.ID)))) + (len(s.Terms)+5)*bytesPerKey
+	bytes := len(t.runs.Get(key(uint64(s.ID)))) + (len(s.Terms)+5)*bytesPerKey
+	for i := range s.Parts {
+		bytes += len(t.parts.Get(partKey(s.ID, i)))
+	}
+	return bytes
 }
 
 // pending gathers a transaction's changes to the indexes and tallies. Bolt splits a page only when it

@@ -15,30 +15,40 @@ import (
 
 // Archived returns a run from the archive, or nil.
 func (h *History) Archived(ctx context.Context, id model.RunID) (*model.Run, error) {
-	a, err := h.ask(ctx, question{Queries: []query{{IDs: []model.RunID{id}, Whole: true}}})
+	return h.Read(ctx, id, Whole)
+}
+
+// Read is Archived for a caller that may need less.
+func (h *History) Read(ctx context.Context, id model.RunID, detail Detail) (*model.Run, error) {
+	a, err := h.ask(ctx, question{Queries: []query{{IDs: []model.RunID{id}, Detail: detail}}})
 	if err != nil || len(a.Pages[0].Records) == 0 {
 		return nil, err
 	}
 	return unpacker{}.run(&a.Pages[0].Records[0])
 }
 
+// pageBulk ends a page of unpacked runs early.
+const pageBulk = 32 << 20
+
 // Find returns up to limit archived runs that match and are older than before, or all if that is
 // zero, newest first. Next is the before of the following page, or zero.
-func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit int) (runs []*model.Run, next model.RunID, err error) {
-	a, err := h.ask(ctx, question{Queries: []query{{Filter: f, Before: before, Limit: limit, Whole: true}}})
+func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit int, detail Detail) (runs []*model.Run, next model.RunID, err error) {
+	a, err := h.ask(ctx, question{Queries: []query{{Filter: f, Before: before, Limit: limit, Detail: detail}}})
 	if err != nil {
 		return nil, 0, err
 	}
-	u, tasks := unpacker{}, 0
+	u, tasks, bulk := unpacker{}, 0, 0
 	for i := range a.Pages[0].Records {
-		if tasks >= 5*limits.PageParts { // they pack so well that pageBytes does not bound their memory
+		if tasks >= 5*limits.PageParts || bulk >= pageBulk { // they pack so well that pageBytes does not bound their memory
 			return runs, runs[i-1].ID, nil
 		}
 		r, err := u.run(&a.Pages[0].Records[i])
 		if err != nil {
 			return nil, 0, err
 		}
-		runs, tasks = append(runs, r), tasks+len(r.Tasks)
+		if runs, tasks = append(runs, r), tasks+len(r.Tasks); detail == Whole || a.Pages[0].Records[i].Summary.Parts == 0 {
+			bulk += a.Pages[0].Records[i].Summary.Bulk
+		}
 	}
 	return runs, a.Pages[0].Next, nil
 }

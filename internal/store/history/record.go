@@ -31,14 +31,20 @@ type Summary struct {
 	Occurrence  bool             `cbor:"12,keyasint,omitempty"`
 	Restarted   bool             `cbor:"13,keyasint,omitempty"`
 	Terms       []term           `cbor:"14,keyasint"`
+	// Bulk is that of the run, and Parts the number of its parts.
+	Bulk  int `cbor:"15,keyasint,omitempty"`
+	Parts int `cbor:"16,keyasint,omitempty"`
 }
 
-// record is a run as it is stored, sent to a peer and put in a backup. Its parts are packed.
+// record is a run as it is stored, sent to a peer and put in a backup. All but its summary is packed.
 type record struct {
 	Summary Summary `cbor:"1,keyasint"`
 	Run     []byte  `cbor:"2,keyasint,omitempty"`
 	// Revision is left out if an earlier record of a list has it.
 	Revision []byte `cbor:"3,keyasint,omitempty"`
+	// Parts are sent after the list of records. Outline says that they are left out.
+	Parts   [][]byte `cbor:"-"`
+	Outline bool     `cbor:"4,keyasint,omitempty"`
 }
 
 type revisionKey struct {
@@ -53,12 +59,18 @@ func (k revisionKey) bytes() []byte { return key(uint64(k.workflow), uint64(k.nu
 // recordOf packs a run, without its revision.
 func recordOf(r *model.Run, batch uint64) (*record, error) {
 	folder, _ := workflow.SplitPath(r.Path)
-	packed, err := pack(r)
-	return &record{Run: packed, Summary: Summary{
+	outline, parts := divide(r)
+	stored := &record{Parts: make([][]byte, len(parts)), Summary: Summary{
 		ID: r.ID, Batch: batch, Workflow: r.Workflow, Revision: r.RevisionNumber, Folder: folder, State: r.State,
 		ScheduledAt: r.ScheduledAt, CreatedAt: r.CreatedAt, StartedAt: r.StartedAt, EndedAt: r.EndedAt, ExpiresAt: r.ExpiresAt(),
-		Occurrence: r.IsForOccurrence(), Restarted: r.RestartedAs != 0, Terms: storedTerms(r),
-	}}, err
+		Occurrence: r.IsForOccurrence(), Restarted: r.RestartedAs != 0, Terms: storedTerms(r), Bulk: r.Bulk(), Parts: len(parts),
+	}}
+	var err error
+	stored.Run, err = pack(outline)
+	for i := 0; i < len(parts) && err == nil; i++ {
+		stored.Parts[i], err = pack(&parts[i])
+	}
+	return stored, err
 }
 
 // unpacker makes runs from the records of one list, taken in order.
@@ -75,7 +87,11 @@ func (u unpacker) run(stored *record) (*model.Run, error) {
 		u[key] = revision
 	}
 	r := &model.Run{Revision: u[key], Path: u[key].Definition.Path()}
-	if err := unpack(stored.Run, r); err != nil {
+	err := unpack(stored.Run, r)
+	if err == nil {
+		err = fillIn(r, stored.Parts)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("archived run %s: %w", stored.Summary.ID, err)
 	}
 	return r, nil

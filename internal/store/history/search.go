@@ -20,11 +20,21 @@ type query struct {
 	// Before is the exclusive bound of the page, or zero for the first.
 	Before model.RunID `cbor:"3,keyasint,omitempty"`
 	Limit  int         `cbor:"4,keyasint,omitempty"`
-	// Whole asks for the runs themselves, and not only their summaries.
-	Whole bool `cbor:"5,keyasint,omitempty"`
+	Detail Detail      `cbor:"5,keyasint,omitempty"`
 	// Blob adds to the filter a kept file that the run has taken over.
 	Blob string `cbor:"6,keyasint,omitempty"`
 }
+
+// Detail is how much is read of a run.
+type Detail uint8
+
+const (
+	summaryOnly Detail = iota
+	// Outline may lack the events, and the attempts and values of the tasks.
+	Outline
+	// Whole is the run as it was in the state.
+	Whole
+)
 
 type page struct {
 	Records []record `cbor:"1,keyasint,omitempty"`
@@ -38,18 +48,25 @@ const pageBytes = 4 << 20
 // gatherer fills a page.
 type gatherer struct {
 	page
-	whole     bool
+	detail    Detail
 	revisions map[revisionKey]bool
 	bytes     int
 }
 
-func newGatherer(whole bool) *gatherer {
-	return &gatherer{whole: whole, revisions: map[revisionKey]bool{}}
+func newGatherer(detail Detail) *gatherer {
+	return &gatherer{detail: detail, revisions: map[revisionKey]bool{}}
 }
 
 func (g *gatherer) add(t *tx, s *Summary) error {
-	r := record{Summary: *s}
-	if g.whole {
+	r := record{Summary: *s, Outline: g.detail == Outline}
+	for i := 0; i < s.Parts && g.detail == Whole; i++ {
+		packed, err := copyOf(t.parts, partKey(s.ID, i))
+		if err != nil {
+			return err
+		}
+		r.Parts, g.bytes = append(r.Parts, packed), g.bytes+len(packed)
+	}
+	if g.detail != summaryOnly {
 		var err error
 		if r.Run, err = copyOf(t.runs, key(uint64(s.ID))); err != nil {
 			return err
@@ -71,7 +88,7 @@ func copyOf(b *bbolt.Bucket, key []byte) ([]byte, error) {
 }
 
 func (t *tx) search(q *query) (page, error) {
-	g := newGatherer(q.Whole)
+	g := newGatherer(q.Detail)
 	if q.IDs != nil {
 		for _, id := range q.IDs {
 			if !t.has(id) {
@@ -193,7 +210,7 @@ const runsPerStep = 1_000
 // step reads some runs that came after a batch, from the id after on. Next is the last that it looked at, or zero at
 // the end. It gives damage to onDamage, and goes on unless that returns an error.
 func (t *tx) step(afterBatch uint64, after model.RunID, onDamage func(error) error) (page, error) {
-	g, c := newGatherer(true), t.summaries.Cursor()
+	g, c := newGatherer(Whole), t.summaries.Cursor()
 	k, sealed := c.Seek(key(uint64(after) + 1))
 	for looks := 0; k != nil && looks < runsPerStep && g.bytes < pageBytes; looks++ {
 		var s Summary

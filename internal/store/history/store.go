@@ -25,7 +25,8 @@ type store struct {
 type tx struct {
 	meta      *bbolt.Bucket // progressKey: progress
 	summaries *bbolt.Bucket // run id: Summary
-	runs      *bbolt.Bucket // run id: the packed run
+	runs      *bbolt.Bucket // run id: the packed run, or its outline
+	parts     *bbolt.Bucket // run id and number: a packed part
 	revisions *bbolt.Bucket // workflow id and number: the packed revision
 	index     *bbolt.Bucket // term and run id: nothing
 	expiries  *bbolt.Bucket // time and run id: nothing
@@ -114,7 +115,7 @@ func guard(use func() error) (err error) {
 func begin(b *bbolt.Tx) (*tx, error) {
 	t, isNew := &tx{}, b.Writable() && b.ID() == firstTransaction
 	for name, bucket := range map[string]**bbolt.Bucket{
-		"meta": &t.meta, "summaries": &t.summaries, "runs": &t.runs, "revisions": &t.revisions, "index": &t.index,
+		"meta": &t.meta, "summaries": &t.summaries, "runs": &t.runs, "parts": &t.parts, "revisions": &t.revisions, "index": &t.index,
 		"expiries": &t.expiries, "hours": &t.hours, "workflows": &t.workflows, "folders": &t.folders, "users": &t.users,
 	} {
 		if *bucket = b.Bucket([]byte(name)); isNew {

@@ -93,11 +93,11 @@ func (s *store) append(cluster string, queue []batch, seen uint64) error {
 				return fmt.Errorf("%w: it is that of another cluster", errDamaged)
 			}
 			var fresh []batch
-			for tasks := 0; len(queue) > 0 && tasks < tasksPerWrite; queue = queue[1:] {
+			for bulk := 0; len(queue) > 0 && bulk < bulkPerWrite; queue = queue[1:] {
 				if b := queue[0]; b.number > t.progress.Last {
 					t.progress.skipTo(b.number - 1)
 					t.progress.Last, fresh = b.number, append(fresh, b)
-					tasks += b.tasks()
+					bulk += b.bulk()
 				}
 			}
 			if err := t.putBatches(fresh); err != nil {
@@ -114,15 +114,15 @@ func (s *store) append(cluster string, queue []batch, seen uint64) error {
 	}
 }
 
-// tasksPerWrite bounds the memory of a transaction. A large one is cheaper for each run, since
+// bulkPerWrite bounds the memory of a transaction. A large one is cheaper for each run, since
 // it rewrites a workflow's page of the index once for all its runs.
-const tasksPerWrite = 100_000
+const bulkPerWrite = 16 << 20
 
-func (b batch) tasks() (tasks int) {
+func (b batch) bulk() (bytes int) {
 	for _, r := range b.runs {
-		tasks += len(r.Tasks)
+		bytes += r.Bulk()
 	}
-	return tasks
+	return bytes
 }
 
 func (t *tx) putBatches(batches []batch) error {
