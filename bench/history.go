@@ -22,7 +22,7 @@ const (
 	regions       = 20
 	day           = 24 * time.Hour
 	pagesPerKind  = 21
-	faultsPerKind = 3
+	faultsPerKind = 7
 )
 
 // history measures a cluster that has 1,000 nightly workflows of sixty tasks, with each length of history.
@@ -73,7 +73,7 @@ func (b *bench) measureHistory(ctx context.Context, s *repriseSystem, nights int
 	}
 	report("resident memory; live heap", "%.0f MiB; %.0f MiB", used.residentBytes/(1<<20), heap/(1<<20))
 
-	var failovers, restarts []time.Duration
+	var failovers, restarts, restartCPU []time.Duration
 	for range faultsPerKind {
 		leader, err := s.Leader(ctx)
 		if err != nil {
@@ -89,8 +89,12 @@ func (b *bench) measureHistory(ctx context.Context, s *repriseSystem, nights int
 			return err
 		}
 		restarts = append(restarts, time.Since(began))
+		if used, err = usageOf(ctx, leader); err != nil {
+			return err
+		}
+		restartCPU = append(restartCPU, time.Duration(used.cpuSeconds*float64(time.Second)))
 	}
-	report("first write after the leader's death; restart until ready (medians)", "%s; %s", middle(failovers), middle(restarts))
+	report("first write after the leader's death; restart until ready; its CPU (medians)", "%s; %s; %s", middle(failovers), middle(restarts), middle(restartCPU))
 	return nil
 }
 
@@ -112,6 +116,10 @@ func timePages(ctx context.Context, s *repriseSystem, nights int, report func(wh
 	} {
 		var took []time.Duration
 		runs := 0
+		before, err := usageOf(ctx, s.Nodes[0])
+		if err != nil {
+			return err
+		}
 		for range pagesPerKind {
 			options, began := kind.options(), time.Now()
 			options.WithoutTasks = true
@@ -124,7 +132,12 @@ func timePages(ctx context.Context, s *repriseSystem, nights int, report func(wh
 		if runs == 0 {
 			return fmt.Errorf("no run was found by %s", kind.name)
 		}
-		report("a page by "+kind.name+" (median, worst)", "%s, %s for %d runs", middle(took), slices.Max(took).Round(100*time.Microsecond), runs/pagesPerKind)
+		after, err := usageOf(ctx, s.Nodes[0])
+		if err != nil {
+			return err
+		}
+		report("a page by "+kind.name+" (median, worst; the node's CPU)", "%s, %s; %.0f ms for %d runs",
+			middle(took), slices.Max(took).Round(100*time.Microsecond), 1000*(after.cpuSeconds-before.cpuSeconds)/pagesPerKind, runs/pagesPerKind)
 	}
 	return nil
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // seedHistory gives the first node a state and an archive of so many nights. The runs are made up,
-// since 22 million real tasks would take a day, but they go through the state machine and the archive's writer.
+// since 22 million real tasks would take a day, but they go through the archive's own writer.
 func seedHistory(ctx context.Context, nodes []*localcluster.Node, nights int) error {
 	first, log := nodes[0], &soleLog{machine: fsm.New()}
 	archive := history.New(history.Config{Node: first.ID, Dir: first.DataDir, Machine: log.machine})
@@ -38,15 +38,28 @@ func seedHistory(ctx context.Context, nodes []*localcluster.Node, nights int) er
 	if err := errors.Join(err, os.MkdirAll(first.DataDir, 0o700)); err != nil {
 		return err
 	}
+	runs := make([]*model.Run, nightlies)
+	log.machine.Read(func(view fsm.View) {
+		for i := range runs {
+			runs[i] = madeUpRun(view.Workflow(nightlyPath(i)))
+		}
+	})
 	for night := range nights {
-		c := command.Command{Archived: &command.Archived{Batch: uint64(night)}, Archive: &command.Archive{}}
 		at := model.TimeOf(time.Now().Add(-time.Duration(nights-night) * day))
-		for i := range nightlies {
-			r := madeUpRun(model.RunID(1+night*nightlies+i), model.WorkflowID(1+i), at)
+		for i, r := range runs {
+			rerun(r, model.RunID(1+night*nightlies+i), at)
+		}
+		// The state only has to count the batches, and to learn of each workflow that it has archived runs.
+		passing := runs[:1]
+		if night == nights-1 {
+			passing = runs
+		}
+		c := command.Command{Archived: &command.Archived{Batch: uint64(night)}, Archive: &command.Archive{}}
+		for _, r := range passing {
 			c.Archived.Runs, c.Archive.Runs = append(c.Archived.Runs, command.ArchivedRun{Run: r}), append(c.Archive.Runs, r.ID)
 		}
 		_, err := log.Propose(ctx, c)
-		log.machine.Read(archive.Follow)
+		archive.Add(uint64(night)+1, runs)
 		if err := errors.Join(err, archive.Write(), ctx.Err()); err != nil {
 			return err
 		}
@@ -102,25 +115,32 @@ func nightly(i int) *workflow.Workflow {
 	return w
 }
 
-// madeUpRun returns a run whose tasks took random times and gave one output each. One in fifty failed at its last task.
-func madeUpRun(id model.RunID, of model.WorkflowID, at model.Time) *model.Run {
-	r := &model.Run{
-		ID: id, Workflow: of, RevisionNumber: 1, State: model.RunSucceeded, ScheduledAt: at, CreatedAt: at, StartedAt: at, EndedAt: at,
-		Home: "n1", Params: map[string]string{"region": fmt.Sprint("r", rand.IntN(regions))},
-	}
+// madeUpRun returns a run whose tasks gave one output each. It is used again for each night.
+func madeUpRun(w *model.Workflow) *model.Run {
+	r := &model.Run{Workflow: w.ID, Path: w.Path, Revision: w.Revision, RevisionNumber: w.Revision.Number, Home: "n1"}
 	for t := range nightlyTasks {
-		serial := uint64(id)*nightlyTasks + rand.Uint64N(nightlies*nightlyTasks)
-		attempt := model.Attempt{Number: 1, State: model.TaskSucceeded, StartedAt: r.EndedAt, Token: model.FencingToken(serial), Node: r.Home, Index: serial / 2}
-		r.EndedAt += model.Time(rand.IntN(60_000))
-		attempt.EndedAt, r.Producers = r.EndedAt, append(r.Producers, t)
+		r.Producers = append(r.Producers, t)
 		r.Tasks = append(r.Tasks, model.Task{
-			State: model.TaskSucceeded, Flow: model.FlowPass, Step: 4, Links: model.Links{Passed: int32(min(t, 1))}, Tried: 1,
-			Attempts: []model.Attempt{attempt}, Outputs: map[string]string{"rows": fmt.Sprint(rand.IntN(1e6))},
+			Flow: model.FlowPass, Step: 4, Links: model.Links{Passed: int32(min(t, 1))}, Tried: 1,
+			Attempts: make([]model.Attempt, 1), Outputs: map[string]string{"rows": fmt.Sprint(rand.IntN(1e6))},
 		})
+	}
+	return r
+}
+
+// rerun makes r the run of another night, whose tasks took random times. One in fifty fails at its last task.
+func rerun(r *model.Run, id model.RunID, at model.Time) {
+	r.ID, r.State, r.Cause, r.Params = id, model.RunSucceeded, "", map[string]string{"region": fmt.Sprint("r", rand.IntN(regions))}
+	r.ScheduledAt, r.CreatedAt, r.StartedAt, r.EndedAt = at, at, at, at
+	for t := range r.Tasks {
+		serial, began := uint64(id)*nightlyTasks+rand.Uint64N(nightlies*nightlyTasks), r.EndedAt
+		r.EndedAt += model.Time(rand.IntN(60_000))
+		r.Tasks[t].State, r.Tasks[t].Attempts[0] = model.TaskSucceeded, model.Attempt{
+			Number: 1, State: model.TaskSucceeded, StartedAt: began, EndedAt: r.EndedAt, Token: model.FencingToken(serial), Node: r.Home, Index: serial / 2,
+		}
 	}
 	if last := &r.Tasks[nightlyTasks-1]; rand.IntN(50) == 0 {
 		r.State, r.Cause = model.RunFailed, "task step-59 failed: exit status 1"
 		last.State, last.Attempts[0].State, last.Attempts[0].Message = model.TaskFailed, model.TaskFailed, "exit status 1"
 	}
-	return r
 }

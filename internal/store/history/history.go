@@ -104,8 +104,10 @@ func (h *History) size() int64 {
 func (h *History) path() string { return filepath.Join(h.config.Dir, FileName) }
 
 // Follow must be called after each entry that the state applies, and after it is restored. It does not wait.
-func (h *History) Follow(view fsm.View) {
-	number, runs := view.Batch()
+func (h *History) Follow(view fsm.View) { h.Add(view.Batch()) }
+
+// Add queues a batch for the writer, unless it has come before.
+func (h *History) Add(number uint64, runs []*model.Run) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if number <= h.seen {
