@@ -97,3 +97,27 @@ func TestTheUpgradeKeepsAllHistory(t *testing.T) {
 		t.Errorf("there were %d runs, and the child's first task ran %d times", len(before), len(c.notes("child")))
 	}
 }
+
+func TestAFullArchiveSaysSoEverywhere(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, localcluster.Config{Nodes: 1, Flags: []string{"--history-size", "1MiB"}})
+	c.startAll()
+	c.apply(`
+{name: nightly, tasks: [{name: a, command: "true"}]}
+---
+{name: busy, tasks: [{name: a, command: 'echo "v=$(head -c 45000 /dev/urandom | base64 | tr -d "\n")" >> "$REPRISE_OUTPUT"'}]}`)
+	c.settles(c.start("nightly"), "succeeded")
+	const runs = 30
+	for range runs {
+		c.settles(c.start("busy"), "succeeded")
+	}
+	node := c.Nodes[0]
+	c.untilArchived(node)
+	c.until("the archive is within its size", func() bool { return c.metric(node, "reprise_archive_bytes") <= 1<<20 })
+	dropped, left := int(c.metric(node, "reprise_archive_dropped_total")), len(c.runs("busy"))
+	if dropped == 0 || left == 0 || dropped+left != runs || len(c.runs("nightly")) != 1 {
+		t.Errorf("%d runs were dropped, and %d of busy and %d of nightly are left", dropped, left, len(c.runs("nightly")))
+	}
+	c.says(0, "raise --history-size", "cluster", "status")
+	c.until("the log says so", func() bool { return strings.Contains(node.LogTail(), "raise --history-size") })
+}

@@ -221,7 +221,7 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 	w.Copies = map[string]map[string]string{}
 	for node, api := range t.nodes() {
 		w.Copies[node] = map[string]string{}
-		for run, err := range api.Runs(ctx, &client.RunsOptions{Workflow: spec.Name, WithoutTasks: true, PageOptions: client.PageOptions{Limit: 500}}) {
+		for run, err := range api.Runs(ctx, &client.RunsOptions{Workflow: spec.Name, PageOptions: client.PageOptions{Limit: 500}}) {
 			if err != nil {
 				return w, err
 			}
