@@ -25,6 +25,7 @@ type WorkflowSummary struct {
 	Folder      string    `json:"folder"`
 	Name        string    `json:"name"`
 	Description string    `json:"description,omitempty"`
+	Owner       string    `json:"owner,omitempty"`
 	Tags        []string  `json:"tags,omitempty"`
 	Revision    uint32    `json:"revision"`
 	AppliedAt   time.Time `json:"applied_at"`

@@ -23,7 +23,7 @@ func (s *state) notify(definition *workflow.Workflow, d model.Delivery) {
 		}
 		s.LastDelivery++
 		d.ID, d.Destination, d.Workflow = s.LastDelivery, notification.Destination, definition.Path()
-		d.CreatedAt, d.DueAt = s.Now, s.Now
+		d.CreatedAt, d.DueAt, d.Owner, d.Tags = s.Now, s.Now, definition.Owner, definition.Tags
 		s.listDelivery(d, true)
 		s.trimOutbox(d.Workflow)
 	}
@@ -56,7 +56,7 @@ func (s *state) listDelivery(d model.Delivery, present bool) {
 	}
 	s.deliveries.put(d.DueAt, d.ID, present)
 	s.deliveriesOf.put(d.Workflow, d.ID, present)
-	bytes := sign(present) * deliveryBytes(&d.Destination)
+	bytes := sign(present) * deliveryBytes(&d)
 	s.outboxBytes += bytes
 	add(s.outboxBytesOf, d.Workflow, bytes)
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
-	"github.com/reprise/reprise/workflow"
 )
 
 // Sizes are roughly the memory that a run holds. They come from constants rather than
@@ -82,9 +81,10 @@ func valueBytes(values map[string]string) (bytes int) {
 }
 
 // deliveryBytes counts the destination, since a snapshot has a copy for each notification.
-func deliveryBytes(to *workflow.Destination) int {
-	bytes := limits.MessageBytes + len(to.Webhook) + len(to.Slack)
-	for _, list := range [...][]string{to.Email, to.Secrets} {
+func deliveryBytes(d *model.Delivery) int {
+	to := &d.Destination
+	bytes := limits.MessageBytes + len(d.Owner) + len(to.Webhook) + len(to.Slack)
+	for _, list := range [...][]string{to.Email, to.Secrets, d.Tags} {
 		for _, item := range list {
 			bytes += bytesPerValue + len(item)
 		}

@@ -5,6 +5,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/reprise/reprise/internal/lang/expression"
 	"github.com/reprise/reprise/internal/limits"
@@ -36,6 +38,7 @@ func (w *Workflow) faults() []fault {
 	if w.Folder != "" {
 		v.check(placeOf("folder"), CheckName(w.Folder))
 	}
+	v.checkOwner()
 	v.checkTags()
 	v.checkSchedule()
 	v.checkTriggers()
@@ -54,6 +57,12 @@ func (w *Workflow) faults() []fault {
 		v.checkTask(taskPlace(i), &w.Tasks[i])
 	}
 	return v.faults
+}
+
+func (v *validator) checkOwner() {
+	if utf8.RuneCountInString(v.w.Owner) > limits.OwnerLetters || strings.ContainsFunc(v.w.Owner, unicode.IsControl) {
+		v.check(placeOf("owner"), fmt.Errorf("it must be one line of at most %d characters", limits.OwnerLetters))
+	}
 }
 
 func (v *validator) checkTags() {

@@ -13,6 +13,7 @@ func TestWorkflowKeysAreChecked(t *testing.T) {
 	for keys, want := range map[string]string{
 		"folder: a/b":                                               `holds "/"`,
 		"folder: .x":                                                "must not begin",
+		"owner: \"a\\nb\"":                                          "one line",
 		"max_recoveries: -1":                                        "not between",
 		"trigger: w":                                                "cannot trigger itself",
 		"description: \"a\\0\"":                                     "NUL",

@@ -13,6 +13,8 @@ type Workflow struct {
 	Name        string `json:"name"`
 	Folder      string `json:"folder,omitempty"`
 	Description string `json:"description,omitempty"`
+	// Owner says whom to ask about it.
+	Owner string `json:"owner,omitempty" format:"2"`
 	// Tags are names by which its runs can be found.
 	Tags     []string  `json:"tags,omitempty" format:"2"`
 	Schedule *Schedule `json:"schedule,omitempty"`

@@ -97,6 +97,8 @@ With -o json it prints the definition.`,
 		fields := newTable()
 		fields.field("Workflow", summary.Path)
 		fields.field("About", summary.Description)
+		fields.field("Owner", summary.Owner)
+		fields.field("Tags", strings.Join(summary.Tags, ", "))
 		fields.field("Revision", fmt.Sprintf("%d, applied %s", summary.Revision, localTime(summary.AppliedAt)))
 		addScheduleFields(fields, schedule)
 		fields.field("Follows", strings.Join(definition.Follows(), ", "))

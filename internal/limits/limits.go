@@ -268,6 +268,7 @@ const (
 	ArchiveBatchBytes = 16 << 20 // of memory, estimated
 	CarriedBytes      = 32 << 20 // of archived runs, in the command that restarts one
 	LeastHistorySize  = 1 << 20
-	Tags              = 32  // of one workflow
+	Tags              = 32 // of one workflow
+	OwnerLetters      = 200
 	FilterValues      = 100 // of one filter of runs
 )

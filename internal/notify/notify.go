@@ -28,6 +28,8 @@ type Message struct {
 	ID       string    `json:"id"`
 	Occasion string    `json:"occasion,omitempty"`
 	Workflow string    `json:"workflow"`
+	Owner    string    `json:"owner,omitempty"`
+	Tags     []string  `json:"tags,omitempty"`
 	RunID    string    `json:"run_id,omitempty"`
 	State    string    `json:"state,omitempty"`
 	Subject  string    `json:"subject"`

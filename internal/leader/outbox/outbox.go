@@ -134,9 +134,14 @@ func (d *Dispatcher) deliver(ctx context.Context, delivery model.Delivery, messa
 func messageFor(cluster string, d model.Delivery) notify.Message {
 	m := notify.Message{
 		ID: fmt.Sprintf("%s-n%d", cluster, d.ID), Occasion: string(d.Occasion), Workflow: d.Workflow, Time: d.CreatedAt.Std(),
+		Owner: d.Owner, Tags: d.Tags,
+	}
+	var owner string
+	if d.Owner != "" {
+		owner = "Owner: " + d.Owner + "\n"
 	}
 	if d.Run == 0 {
-		m.Subject, m.Text = d.Workflow+" missed a run", fmt.Sprintf("%s: %s.\n\nSee: reprise show %[1]s", d.Workflow, d.Text)
+		m.Subject, m.Text = d.Workflow+" missed a run", fmt.Sprintf("%s: %s.\n\n%sSee: reprise show %[1]s", d.Workflow, d.Text, owner)
 		return m
 	}
 	m.RunID, m.State = d.Run.String(), d.State.String()
@@ -154,6 +159,6 @@ func messageFor(cluster string, d model.Delivery) notify.Message {
 	if d.Text != "" {
 		m.Text += ": " + d.Text
 	}
-	m.Text += ".\n\nSee: reprise status " + m.RunID
+	m.Text += ".\n\n" + owner + "See: reprise status " + m.RunID
 	return m
 }

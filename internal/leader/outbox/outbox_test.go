@@ -178,6 +178,19 @@ func TestATemporaryFailureIsTriedAgainWhenDueAndAPermanentOneIsNot(t *testing.T)
 	r.awaitOutbox("tries [], sent 0, dropped 1")
 }
 
+func TestANotificationNamesTheOwnerAndTags(t *testing.T) {
+	s := sim.New(t)
+	s.Run(`{name: w, owner: Finance, tags: [nightly], notifications: [{on: [success], email: a@example.com}], tasks: [{name: a, command: ok}]}`)
+	var m notify.Message
+	s.Read(func(view fsm.View) {
+		for d := range view.Outbox() {
+			m = messageFor("c", d)
+		}
+	})
+	s.Is([]any{m.Owner, m.Tags}, "[Finance [nightly]]")
+	s.Says(m.Text, "\nOwner: Finance\n")
+}
+
 func TestNothingIsSentInSafeMode(t *testing.T) {
 	r := newRig(t)
 	r.commit(command.Command{SafeMode: &command.SafeMode{On: true}})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,7 +72,7 @@ type listWorkflowsInput struct {
 	Paging
 	Folder string `query:"folder"`
 	State  string `query:"state" doc:"on_demand, active, paused, held or finished."`
-	Search string `query:"q" maxLength:"256" doc:"Text that the path or the description holds, in any letter case."`
+	Search string `query:"q" maxLength:"256" doc:"Text that the path, the description, the owner or a tag holds, in any letter case."`
 }
 
 func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*body[client.Page[client.WorkflowSummary]], error) {
@@ -94,7 +95,7 @@ func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*bo
 			if !p.visit(w.Path) {
 				break
 			}
-			if matches(w.Path) || matches(w.Definition().Description) {
+			if d := w.Definition(); matches(w.Path) || matches(d.Description) || matches(d.Owner) || slices.ContainsFunc(d.Tags, matches) {
 				p.add(summaryOf(v, w, now), len(w.Definition().Params))
 			}
 		}

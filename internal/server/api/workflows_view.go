@@ -21,7 +21,7 @@ func summaryOf(v fsm.View, w *model.Workflow, now time.Time) client.WorkflowSumm
 	// A schedule that cannot be computed has no next time here; scheduleOf gives the reason.
 	upcoming, _ := requests.Upcoming(v, w, now, 1)
 	summary := client.WorkflowSummary{
-		Path: w.Path, Description: definition.Description, Tags: definition.Tags,
+		Path: w.Path, Description: definition.Description, Owner: definition.Owner, Tags: definition.Tags,
 		Revision: w.Revision.Number, AppliedAt: w.Revision.AppliedAt.Std(), TaskCount: len(definition.Tasks),
 		Words: w.Rules().String(), Timezone: zoneOf(definition), State: client.ScheduleState(w.Status().String()),
 		Next: firstOf(upcoming), RunsMade: w.Schedule.Made, Remaining: remainingOf(w),

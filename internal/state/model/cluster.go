@@ -81,6 +81,8 @@ type Delivery struct {
 	DueAt       Time                 `cbor:"9,keyasint"`
 	Attempts    int                  `cbor:"10,keyasint,omitempty"`
 	LastError   string               `cbor:"11,keyasint,omitempty"`
+	Owner       string               `cbor:"50,keyasint,omitempty" format:"2"`
+	Tags        []string             `cbor:"51,keyasint,omitempty" format:"2"`
 }
 
 // Totals counts what has happened over the life of the cluster.

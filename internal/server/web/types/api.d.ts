@@ -260,6 +260,7 @@ declare namespace API {
     folder: string;
     name: string;
     description?: string;
+    owner?: string;
     tags?: string[];
     revision: number;
     applied_at: string;

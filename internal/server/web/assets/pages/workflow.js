@@ -57,6 +57,8 @@ export function workflowPage(folder, name) {
       facts([
         ['Schedule', capital(schedule.words)],
         ['Count', workflow.state !== 'on_demand' && runsMade(schedule)],
+        ['Owner', workflow.owner],
+        ['Tags', workflow.tags?.join(', ')],
         ['Tasks', number(workflow.task_count)],
         ['Revision', [`${workflow.revision}, applied `, ago(workflow.applied_at)]],
         ['Now', workflow.active + workflow.queued > 0 && `${workflow.active} under way, ${workflow.queued} queued`],
