@@ -10,6 +10,8 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // EventsOptions filter the event stream.
@@ -43,7 +45,7 @@ func (c *Client) Events(ctx context.Context, options *EventsOptions) iter.Seq2[E
 			if !readEvents(resp.stream, &o.After, yield) {
 				return
 			}
-			pause(ctx, retryPause)
+			sleep.AtMost(ctx, retryPause, nil)
 		}
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // LogsOptions choose the output to read.
@@ -73,7 +75,7 @@ func (c *Client) Logs(ctx context.Context, w io.Writer, id RunID, task string, o
 		case !stream.broke:
 			return nil, err
 		default:
-			pause(ctx, retryPause)
+			sleep.AtMost(ctx, retryPause, nil)
 		}
 	}
 }

@@ -17,6 +17,8 @@ import (
 	"net/url"
 	"sync/atomic"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 const (
@@ -134,7 +136,7 @@ func (c *Client) send(ctx context.Context, r request) (*response, error) {
 			if untrusted || time.Since(began) >= patience {
 				return nil, noteUnknown(failure, mayBeStored)
 			}
-			pause(ctx, retryPause)
+			sleep.AtMost(ctx, retryPause, nil)
 		}
 		if ctx.Err() != nil {
 			return nil, noteUnknown(ctx.Err(), mayBeStored)
@@ -245,13 +247,6 @@ func (b *watchedBody) Close() error {
 	return b.ReadCloser.Close()
 }
 
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}
-
 // outage carries a long operation through a time when the cluster is down.
 type outage struct {
 	limit time.Duration
@@ -270,6 +265,6 @@ func (o *outage) outlast(ctx context.Context, err error) bool {
 	if !o.underWay || !temporary(err) || time.Since(o.since) > o.limit {
 		return false
 	}
-	pause(ctx, retryPause)
+	sleep.AtMost(ctx, retryPause, nil)
 	return true
 }

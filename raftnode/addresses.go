@@ -11,6 +11,8 @@ import (
 	"sync"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // A peer can have two addresses: the one listed in Config.Peers and the one that the cluster stores. Either may be the
@@ -195,7 +197,7 @@ func (n *Node) announceMove() {
 		if n.folder.identity().Format > firstFormat && slices.ContainsFunc(votersOf(servers), n.tellOfMove) {
 			return
 		}
-		if !pause(n.ctx, n.cfg.Timing.quickRPC(), nil) {
+		if !sleep.AtMost(n.ctx, n.cfg.Timing.quickRPC(), nil) {
 			return
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // retryPause separates tries at something that normally takes a few milliseconds to come right.
@@ -33,7 +34,7 @@ func (n *Node) propose(ctx context.Context, entry []byte) (uint64, any, error) {
 	if lead == nil {
 		return 0, nil, ErrNotLeader
 	}
-	for ; ; pause(lead.ctx, retryPause, ctx.Done()) {
+	for ; ; sleep.AtMost(lead.ctx, retryPause, ctx.Done()) {
 		index, result, err := n.proposeOnce(ctx, lead, entry)
 		if !errors.Is(err, raft.ErrLeadershipTransferInProgress) {
 			return index, result, err
@@ -119,7 +120,7 @@ func (n *Node) Sync(ctx context.Context) error {
 		if ctx.Err() == nil {
 			cause = err
 		}
-		if !pause(ctx, n.cfg.Timing.tick(), changed) {
+		if !sleep.AtMost(ctx, n.cfg.Timing.tick(), changed) {
 			return fmt.Errorf("no quorum confirmed the read (%s): %w", cause.Error(), ctx.Err())
 		}
 	}

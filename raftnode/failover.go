@@ -8,6 +8,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // electionRounds bounds the tries at a quick election. Raft's own timeouts follow anyway.
@@ -66,7 +68,7 @@ func (n *Node) replaceDeadLeaders() {
 			if n.raft.CurrentTerm() != term || n.considerStanding(leader, term) {
 				break
 			}
-			pause(n.ctx, retryPause<<min(round, 4), changed)
+			sleep.AtMost(n.ctx, retryPause<<min(round, 4), changed)
 		}
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // A cluster is founded by one node, once every first voter has shown it an empty folder, or a majority if its own
@@ -121,7 +123,7 @@ func (n *Node) form() error {
 		if time.Since(start) > n.cfg.Timing.diskSlow() {
 			n.throttled.warn("this node is not in a cluster yet", "reason", obstacle)
 		}
-		if !pause(n.ctx, n.cfg.Timing.tick(), n.greeted) {
+		if !sleep.AtMost(n.ctx, n.cfg.Timing.tick(), n.greeted) {
 			return ErrClosed
 		}
 	}
@@ -159,7 +161,7 @@ func (n *Node) callFirstElection() {
 			n.transport.standAfter(term)
 			return
 		}
-		if !pause(ctx, retryPause, nil) {
+		if !sleep.AtMost(ctx, retryPause, nil) {
 			return
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // ErrNoSuccessor means that no other voter is reachable and caught up, so leadership stays where it is.
@@ -77,7 +78,7 @@ func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, erro
 		switch {
 		case n.leading() == nil:
 			return "", ErrNotLeader
-		case len(voters) > 0 && pause(ctx, retryPause, nil):
+		case len(voters) > 0 && sleep.AtMost(ctx, retryPause, nil):
 		case wanted != "":
 			return "", fmt.Errorf("cannot hand over to node %s: %w", wanted, ErrNoSuccessor)
 		default:

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // leaderView is who this node believes to lead.
@@ -114,7 +116,7 @@ func (n *Node) serveTerm(lead *leadership) {
 			return
 		}
 		if err != nil {
-			pause(lead.ctx, retryPause, nil)
+			sleep.AtMost(lead.ctx, retryPause, nil)
 			continue
 		}
 		if n.cfg.OnLead != nil {

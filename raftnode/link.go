@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // link is what a leader knows of one peer during one term.
@@ -143,7 +144,7 @@ func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntrie
 		l.mu.Lock()
 		last := l.lastHeard
 		l.mu.Unlock()
-		pause(l.ctx, l.node.untilTickAfter(last), nil)
+		sleep.AtMost(l.ctx, l.node.untilTickAfter(last), nil)
 	}
 	err := pastStaleConns(func() error { return l.call(l.node.transport.quick, req, resp) })
 	if timedOut(err) {
@@ -201,7 +202,7 @@ func (l *link) awaitReturn() error {
 		if failure == nil {
 			return nil
 		}
-		if _, isMember := l.node.serverOf(l.peer); !isMember || !pause(l.ctx, l.node.cfg.Timing.Heartbeat, heard) {
+		if _, isMember := l.node.serverOf(l.peer); !isMember || !sleep.AtMost(l.ctx, l.node.cfg.Timing.Heartbeat, heard) {
 			return failure
 		}
 	}

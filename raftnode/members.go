@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // Member is one node of the cluster.
@@ -171,7 +172,7 @@ func (n *Node) awaitCaughtUp(ctx context.Context, lead *leadership, id string) e
 				return nil
 			}
 		}
-		if !pause(ctx, 4*retryPause, nil) {
+		if !sleep.AtMost(ctx, 4*retryPause, nil) {
 			return fmt.Errorf("node %s was added without a vote, and has not caught up yet: %w", id, ctx.Err())
 		}
 		if lead.ctx.Err() != nil {

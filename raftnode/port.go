@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // lane groups a peer's connections, so that one group can be cut or counted.
@@ -59,7 +60,7 @@ func (p *port) acceptAll() {
 		}
 		if err != nil {
 			p.node.throttled.warn("cannot accept a connection", "error", err)
-			pause(p.node.ctx, p.node.cfg.Timing.tick(), nil)
+			sleep.AtMost(p.node.ctx, p.node.cfg.Timing.tick(), nil)
 			continue
 		}
 		// Waiting, rather than hanging up, matters: a hang-up before the handshake is taken for death.

@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 type snapshotInfo struct {
@@ -106,7 +107,7 @@ func (s incomingSnapshot) watchStall(reading context.Context) {
 	patience, cancel := context.WithTimeout(reading, timing.bulkRPC())
 	defer cancel()
 	for s.senderAnswers(patience) {
-		pause(patience, timing.tick(), nil)
+		sleep.AtMost(patience, timing.tick(), nil)
 	}
 	if reading.Err() == nil {
 		n.throttled.warn("gave up on a snapshot that stopped arriving", "from", s.sender)
@@ -131,7 +132,7 @@ func (n *Node) compactWhenDue() {
 		err := n.compact()
 		if err != nil && n.ctx.Err() == nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 			n.throttled.warn("cannot take a snapshot, so the log keeps growing", "error", err)
-			pause(n.ctx, n.cfg.Timing.quickRPC(), nil)
+			sleep.AtMost(n.ctx, n.cfg.Timing.quickRPC(), nil)
 		}
 	}
 }

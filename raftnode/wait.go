@@ -44,16 +44,6 @@ func (b *broadcast) wake() {
 	}
 }
 
-// pause waits for the duration or for early, which may be nil. It reports whether ctx is still live.
-func pause(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
-	select {
-	case <-time.After(d):
-	case <-early:
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
-}
-
 // untilTickAfter returns how long it is until the node's first tick after t. Periodic work shares
 // these ticks because waking up is most of what an idle node costs.
 func (n *Node) untilTickAfter(t time.Time) time.Duration {

@@ -7,12 +7,14 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // watch notices what no event announces: a peer that fell silent, and a disk that hangs.
 func (n *Node) watch() {
 	n.loops.Go(n.watchFreeSpace)
-	for pause(n.ctx, n.untilTickAfter(time.Now()), nil) {
+	for sleep.AtMost(n.ctx, n.untilTickAfter(time.Now()), nil) {
 		for _, l := range n.leading().allLinks() {
 			if _, isMember := n.serverOf(l.peer); isMember {
 				l.review()
@@ -31,7 +33,7 @@ func (n *Node) checkDiskProgress() {
 		n.throttled.warn("a write to the log is stalled", "file", logs.path, "for", stalled)
 		n.resign()
 	}
-	if stalled > timing.diskHung() && pause(n.ctx, timing.diskSlow(), nil) && logs.stalledFor() > stalled {
+	if stalled > timing.diskHung() && sleep.AtMost(n.ctx, timing.diskSlow(), nil) && logs.stalledFor() > stalled {
 		n.fail(fmt.Errorf("the disk hangs: a write to %s has not ended after %s", logs.path, stalled.Round(time.Second)))
 	}
 }
@@ -48,7 +50,7 @@ func (n *Node) resign() {
 
 // watchFreeSpace has a goroutine of its own because asking a hung disk can hang.
 func (n *Node) watchFreeSpace() {
-	for pause(n.ctx, n.untilTickAfter(time.Now().Add(n.cfg.Timing.quickRPC())), nil) {
+	for sleep.AtMost(n.ctx, n.untilTickAfter(time.Now().Add(n.cfg.Timing.quickRPC())), nil) {
 		if err := n.folder.keepRoom(n.cfg.disk.reserveBytes); err != nil {
 			n.fail(err)
 		}

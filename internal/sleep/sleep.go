@@ -15,3 +15,13 @@ func For(ctx context.Context, d time.Duration) error {
 		return nil
 	}
 }
+
+// AtMost waits for d, or until early yields, which a nil one never does. It reports whether ctx is still live.
+func AtMost(ctx context.Context, d time.Duration, early <-chan struct{}) bool {
+	select {
+	case <-time.After(d):
+	case <-early:
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}

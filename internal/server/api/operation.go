@@ -14,6 +14,7 @@ import (
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // operation describes a route.
@@ -229,12 +230,7 @@ func (s *Server) catchUp(ctx context.Context) error {
 
 // awaitRetry waits for a new leader, or briefly for the same one to become ready.
 func awaitRetry(ctx context.Context, changed <-chan struct{}) bool {
-	select {
-	case <-changed:
-	case <-time.After(50 * time.Millisecond):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
+	return sleep.AtMost(ctx, 50*time.Millisecond, changed)
 }
 
 func (s *Server) noQuorum(consequence string) *refusal {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // watch calls done now and after each change of the state, until it reports true or the
@@ -21,10 +22,7 @@ func (s *Server) watch(ctx context.Context, wait time.Duration, done func() bool
 			return
 		}
 		// A busy cluster changes all the time, so a watcher rests in proportion to what it costs.
-		select {
-		case <-time.After(min(5*time.Millisecond+20*time.Since(began), time.Second)):
-		case <-ctx.Done():
-		}
+		sleep.AtMost(ctx, min(5*time.Millisecond+20*time.Since(began), time.Second), nil)
 		select {
 		case <-changed:
 		case <-ctx.Done():

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/model"
 )
 
@@ -36,11 +37,8 @@ func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.Fenci
 		if err != nil || !follow || !open || counted.bytes > 0 {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !sleep.AtMost(ctx, startPoll, changed) {
 			return ctx.Err()
-		case <-changed:
-		case <-time.After(startPoll):
 		}
 	}
 }
