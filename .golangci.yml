@@ -11,6 +11,7 @@ linters:
     - durationcheck
     - errorlint
     - exhaustive
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -25,7 +26,10 @@ linters:
       # a new kind, state or phase is shown each place that must decide about it.
       only-types: ['/reprise/(workflow|client|internal/state/\w+)\.']
       # These count the constants before them.
-      ignore-constants: ['model\.(RunStates|TaskStates|SkipReasons|Interruptions|Phases)$']
+      ignore-constants: ['model\.(RunStates|Triggers|SkipReasons|Interruptions|Phases)$']
+    forbidigo:
+      forbid:
+        - {pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: the state knows only the time of its log entry}
     depguard:
       rules:
         lang:
@@ -94,5 +98,8 @@ linters:
             - {pkg: github.com/reprise/reprise/, desc: Raft knows nothing of workflows}
   exclusions:
     presets: [std-error-handling]
+    rules:
+      - {linters: [forbidigo], path-except: '^(fsm|internal/state)/'}
+      - {linters: [forbidigo], path: '_test\.go$'}
 formatters:
   enable: [gofmt]

@@ -74,7 +74,14 @@ func hashOf(t *testing.T, m *fsm.Machine) string {
 
 func TestRecordedLogsReplayToTheirState(t *testing.T) {
 	t.Parallel()
-	for _, r := range readRecordings(t, recordingsFile(1)) {
+	recordings := readRecordings(t, recordingsFile(1))
+	for format := 2; format <= command.Format; format++ {
+		// The newest format has no recordings until it is released.
+		if _, err := os.Stat(recordingsFile(format)); err == nil || format < command.Format {
+			recordings = append(recordings, readRecordings(t, recordingsFile(format))...)
+		}
+	}
+	for _, r := range recordings {
 		for _, restoreAt := range []int{0, len(r.Entries) / 2} {
 			if got := stateAfter(t, r.Entries, restoreAt); got != r.State {
 				t.Errorf("%s, restored after entry %d: the state is %s, and was recorded as %s", r.Name, restoreAt, got, r.State)

@@ -62,6 +62,31 @@ func TestTaskKindsHaveAConstantAFieldAndARow(t *testing.T) {
 	}
 }
 
+// An older node would halt on a kind that it does not know, unless the tag keeps it out of the log.
+func TestTaskKindsAfterFormat1SaySo(t *testing.T) {
+	ofFormat1 := strings.Fields("command http mapping set decision wait raise human notify workflow terminate")
+	task := reflect.TypeFor[Task]()
+	for _, f := range fieldsOf(task) {
+		if slices.Contains(taskKinds, f.key) && !slices.Contains(ofFormat1, f.key) && task.FieldByIndex(f.index).Tag.Get("format") == "" {
+			t.Errorf("the field of %s in Task needs a format tag", f.key)
+		}
+	}
+}
+
+func TestTaskKindsHaveAnExample(t *testing.T) {
+	used := map[TaskKind]bool{}
+	for _, w := range mustParse(t, string(readEverything(t))).Workflows {
+		for i := range w.Tasks {
+			used[w.Tasks[i].Kind()] = true
+		}
+	}
+	for _, kind := range taskkind.All {
+		if !used[TaskKind(kind.Name)] {
+			t.Errorf("testdata/everything.yaml needs a %s task", kind.Name)
+		}
+	}
+}
+
 func TestTaskKindsHaveTheirTemplatesChecked(t *testing.T) {
 	const text = "${absent}"
 	samples := []any{text, []string{text}, map[string]string{"key": text}}
