@@ -76,7 +76,8 @@ func run(ctx context.Context) error {
 	b := &bench{}
 	var names, short []string
 	for _, w := range workloads {
-		if names = append(names, w.name); !w.long {
+		names = append(names, w.name)
+		if !w.long {
 			short = append(short, w.name)
 		}
 	}
@@ -96,7 +97,8 @@ func run(ctx context.Context) error {
 	pflag.StringVar(&b.plot, "plot", "", "write lateness against load to this SVG file")
 	pflag.StringVar(&b.profiles, "profiles", "", "write the leader's CPU profile at each rate into this folder")
 	pflag.Parse()
-	if b.dkronBinary = *dkron; strings.HasPrefix(*dkron, "http") {
+	b.dkronBinary = *dkron
+	if strings.HasPrefix(*dkron, "http") {
 		b.dkronBinary, b.dkronURLs = "", strings.Split(*dkron, ",")
 	}
 	for _, name := range *chosen {

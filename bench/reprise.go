@@ -46,7 +46,8 @@ func (b *bench) withSeed(ctx context.Context, config localcluster.Config, seed f
 	var reserving error
 	config.Prepare = func(node *localcluster.Node) {
 		port, err := localcluster.ReservePort(0)
-		if reserving = errors.Join(reserving, err); err == nil {
+		reserving = errors.Join(reserving, err)
+		if err == nil {
 			s.debug[node.ID], node.Flags = port, append(node.Flags, "--pprof-addr", port.Address())
 		}
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
-	if c = s.withStaged(c); c == nil {
+	c = s.withStaged(c)
+	if c == nil {
 		return stale
 	}
 	if refusal := s.checkApply(c); refusal.Code != command.OK {

@@ -142,7 +142,8 @@ func (s *state) recall(c *command.Archived) bool {
 		if _, present := s.runs.Get(r.ID); present || w == nil {
 			continue
 		}
-		if r.Path, r.Revision = w.Path, s.revisionInUse(w, r.RevisionNumber); r.Revision == nil && link(carried.Revision) == nil {
+		r.Path, r.Revision = w.Path, s.revisionInUse(w, r.RevisionNumber)
+		if r.Revision == nil && link(carried.Revision) == nil {
 			r.Revision = carried.Revision
 		}
 		if !r.State.Ended() || !s.soundRun(&r.Run) {

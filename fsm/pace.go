@@ -86,7 +86,8 @@ func (s *state) continueWork() {
 		if !found {
 			return
 		}
-		if from = owner; s.hasSteps(owner) {
+		from = owner
+		if s.hasSteps(owner) {
 			s.continueRun(s.editRun(id))
 		} else {
 			from++

@@ -159,7 +159,8 @@ func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
 		l.superseded[key] = revision
 	}
 	r := &runRecord{Run: *stored}
-	if r.Path, r.Revision = w.Path, w.Revision; r.RevisionNumber != w.Revision.Number {
+	r.Path, r.Revision = w.Path, w.Revision
+	if r.RevisionNumber != w.Revision.Number {
 		r.Revision = l.superseded[key]
 	}
 	if _, twice := l.runs.Set(r.ID, r); twice || !l.soundRun(&r.Run) {

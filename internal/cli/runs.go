@@ -47,7 +47,8 @@ func newRunsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if options.WithoutTasks = !out.json; *asCSV {
+		options.WithoutTasks = !out.json
+		if *asCSV {
 			if !cmd.Flags().Changed("limit") {
 				*limit = 0
 			}
@@ -120,7 +121,8 @@ func (f *runFilter) options(workflow string) (client.RunsOptions, error) {
 func newestRuns(ctx context.Context, api *client.Client, options client.RunsOptions, limit int) (*client.Page[client.Run], error) {
 	runs := &client.Page[client.Run]{Items: []client.Run{}}
 	for {
-		if options.Limit = limits.PageItems; limit > 0 {
+		options.Limit = limits.PageItems
+		if limit > 0 {
 			options.Limit = min(limit-len(runs.Items), limits.PageItems)
 		}
 		page, err := api.ListRuns(ctx, &options)

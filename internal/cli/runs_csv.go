@@ -29,7 +29,8 @@ func addCSVFormat(cmd *cobra.Command) (chosen *bool) {
 }
 
 func (f *csvFormat) Set(text string) error {
-	if f.chosen = strings.EqualFold(text, "csv"); f.chosen {
+	f.chosen = strings.EqualFold(text, "csv")
+	if f.chosen {
 		text = string(formatText)
 	}
 	if f.cmd.Root().PersistentFlags().Set("output", text) != nil {
@@ -50,7 +51,8 @@ var csvColumns = []string{
 func exportRuns(ctx context.Context, api *client.Client, out *printer, options client.RunsOptions, limit int) error {
 	w := csv.NewWriter(out.w) // which keeps its first error for the end
 	_ = w.Write(csvColumns)
-	if options.Limit = limits.PageItems; limit > 0 {
+	options.Limit = limits.PageItems
+	if limit > 0 {
 		options.Limit = min(limit, limits.PageItems)
 	}
 	written := 0

@@ -176,7 +176,8 @@ func lastAttempt(task client.Task) client.Attempt {
 func taskNote(task client.Task) string {
 	var parts []string
 	add := func(text string) {
-		if text = brief(text); text != "" && !slices.Contains(parts, text) {
+		text = brief(text)
+		if text != "" && !slices.Contains(parts, text) {
 			parts = append(parts, text)
 		}
 	}

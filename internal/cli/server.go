@@ -183,7 +183,8 @@ func (p *pairsFlag) Set(text string) error {
 	}
 	for _, pair := range pairs {
 		name, value, found := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); !found || name == "" {
+		name = strings.TrimSpace(name)
+		if !found || name == "" {
 			return fmt.Errorf("%q is not name=value", pair)
 		}
 		if err := p.add(name, value); err != nil {

@@ -32,7 +32,8 @@ func (s *Server) addOverview() {
 func (s *Server) addEnded(ctx context.Context, o *client.Overview, folders scope) {
 	failed := history.Filter{States: []model.RunState{model.RunFailed, model.RunUnknown}, Folders: folders, NotRestarted: true}
 	page, err := s.findRuns(ctx, runSearch{Filter: failed}, Paging{Limit: limits.OverviewItems})
-	if o.Failed = append([]client.Run{}, page.Items...); err != nil {
+	o.Failed = append([]client.Run{}, page.Items...)
+	if err != nil {
 		return
 	}
 	archived, _ := s.history.Counts(ctx, folders)

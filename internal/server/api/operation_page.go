@@ -73,7 +73,8 @@ func (p *pager[T]) visit(key string) bool {
 		p.page.Next = cursorOf(p.after)
 		return false
 	}
-	if p.paused = p.step == limits.ScanStep; p.paused {
+	p.paused = p.step == limits.ScanStep
+	if p.paused {
 		return false
 	}
 	p.after = key

@@ -43,7 +43,8 @@ func (s *Server) filterOf(in *listRunsInput, folders scope) (f history.Filter, e
 	if err := cmp.Or(folders.checkWorkflow(in.Workflow), folders.checkFolder(in.Folder)); err != nil {
 		return f, err
 	}
-	if f.Folders, f.Tags = folders, wordsOf(in.Tags); in.Folder != "" {
+	f.Folders, f.Tags = folders, wordsOf(in.Tags)
+	if in.Folder != "" {
 		f.Folders = []string{in.Folder}
 	}
 	if max(len(f.Tags), len(in.Params)) > limits.FilterValues {

@@ -230,7 +230,8 @@ func (e *evaluation) decide() error {
 			e.result.PassedOver = append(e.result.PassedOver, name)
 		}
 	}
-	if e.result.Text = "chose " + strings.Join(chosen, ", "); len(chosen) == 0 {
+	e.result.Text = "chose " + strings.Join(chosen, ", ")
+	if len(chosen) == 0 {
 		e.result.Text = "chose no branch"
 	}
 	return nil

@@ -30,7 +30,8 @@ func (h *History) Capture() *Capture {
 			c.batch, _ = view.Batch()
 			c.lastRun = view.LastRun()
 		})
-		if c.State = h.config.Machine.Snapshot(); h.lastBatch() == c.batch {
+		c.State = h.config.Machine.Snapshot()
+		if h.lastBatch() == c.batch {
 			return c
 		}
 	}

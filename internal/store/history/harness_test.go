@@ -116,7 +116,8 @@ func (n *node) find(f Filter) (ids []model.RunID, _ error) {
 		for _, r := range runs {
 			ids = append(ids, r.ID)
 		}
-		if before = next; err != nil || next == 0 {
+		before = next
+		if err != nil || next == 0 {
 			return ids, err
 		}
 	}

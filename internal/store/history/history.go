@@ -113,7 +113,8 @@ func (h *History) Add(number uint64, runs []*model.Run) {
 	if number <= h.seen {
 		return
 	}
-	if h.seen = number; len(runs) > 0 {
+	h.seen = number
+	if len(runs) > 0 {
 		h.queue = append(h.queue, batch{number, runs})
 	}
 	h.wakeWriter()

@@ -82,7 +82,8 @@ func (h *History) serve(w http.ResponseWriter, r *http.Request) {
 
 // ask has the first node that can answer q do so, as of the state's last batch at least.
 func (h *History) ask(ctx context.Context, q question) (*answer, error) {
-	if q.Through = h.lastBatch(); q.Through == 0 {
+	q.Through = h.lastBatch()
+	if q.Through == 0 {
 		return &answer{Pages: make([]page, max(len(q.Queries), 1))}, nil
 	}
 	var causes []string

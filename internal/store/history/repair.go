@@ -30,7 +30,8 @@ func (h *History) tend(ctx context.Context) {
 				return err
 			}
 			began := time.Now()
-			if checked, err = s.check(checked); checked == 0 {
+			checked, err = s.check(checked)
+			if checked == 0 {
 				checkAt = began.Add(checkPeriod)
 			}
 			rest = checkRest * time.Since(began)
@@ -99,7 +100,8 @@ func (h *History) repair(ctx context.Context, s *store) error {
 		}
 	}
 	err = s.update(func(t *tx) error {
-		if t.progress.Missing.After = p.Missing.Through; !whole {
+		t.progress.Missing.After = p.Missing.Through
+		if !whole {
 			t.progress.LostAt = model.TimeOf(time.Now())
 		}
 		return nil

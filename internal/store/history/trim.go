@@ -49,7 +49,8 @@ func (h *History) trim(s *store) error {
 		if due, err = h.overCount(t); err != nil {
 			return err
 		}
-		if due = append(due, t.expired(now)...); len(due) == 0 && excess > 0 {
+		due = append(due, t.expired(now)...)
+		if len(due) == 0 && excess > 0 {
 			early = true
 			due, err = t.overSize(int(excess))
 		}
@@ -109,7 +110,8 @@ func (h *History) overCount(t *tx) (ids []model.RunID, err error) {
 		workflows = append(workflows, model.WorkflowID(numberAt(k, 0)))
 		k, _ = c.Next()
 	}
-	if h.trimmer.next = 0; k != nil {
+	h.trimmer.next = 0
+	if k != nil {
 		h.trimmer.next = model.WorkflowID(numberAt(k, 0))
 	}
 	slices.Sort(workflows)
@@ -174,7 +176,8 @@ func (t *tx) overSize(bytes int) (ids []model.RunID, err error) {
 	heap.Init(&shares)
 	for bytes > 0 && len(shares) > 0 && len(ids) < runsPerStep {
 		largest := &shares[0]
-		if largest.taken = t.oldestWith(largest.runs, largest.taken); largest.taken == 0 {
+		largest.taken = t.oldestWith(largest.runs, largest.taken)
+		if largest.taken == 0 {
 			heap.Pop(&shares)
 			continue
 		}

@@ -89,7 +89,8 @@ func (h *History) writeTo(cluster string, queue []batch, seen uint64) error {
 func (s *store) append(cluster string, queue []batch, seen uint64) error {
 	for {
 		err := s.update(func(t *tx) error {
-			if t.progress.Cluster = cmp.Or(t.progress.Cluster, cluster); t.progress.Cluster != cluster {
+			t.progress.Cluster = cmp.Or(t.progress.Cluster, cluster)
+			if t.progress.Cluster != cluster {
 				return fmt.Errorf("%w: it is that of another cluster", errDamaged)
 			}
 			var fresh []batch

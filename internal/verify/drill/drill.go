@@ -129,7 +129,8 @@ func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if failure = errors.Join(failure, err); failure != nil {
+	failure = errors.Join(failure, err)
+	if failure != nil {
 		seen := breach{rule: judge.Progress}
 		errors.As(failure, &seen)
 		verdict.Violations = slices.Insert(verdict.Violations, 0, judge.Violation{Rule: seen.rule, At: history.Horizon, Detail: failure.Error()})

@@ -187,7 +187,8 @@ func (c *cluster) settle() {
 		}
 		if c.leader != nil {
 			commands, sleep := c.scheduler.Pass(c.wall, c.uptime-c.electedAt)
-			if c.sleep = min(c.sleep, sleep); len(commands) > 0 {
+			c.sleep = min(c.sleep, sleep)
+			if len(commands) > 0 {
 				_, _ = c.send(commands...) // what was lost is planned again
 			}
 		}

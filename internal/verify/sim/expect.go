@@ -55,7 +55,8 @@ func (s *Scenario) Get(id model.RunID) (r *model.Run) {
 			r = new(found.Clone())
 		}
 	})
-	if r = cmp.Or(r, s.c.archive.runs[id]); r == nil {
+	r = cmp.Or(r, s.c.archive.runs[id])
+	if r == nil {
 		s.t.Fatalf("there is no run %s", id)
 	}
 	return r
