@@ -34,6 +34,7 @@ type request struct {
 	query        url.Values
 	body         []byte
 	contentType  string
+	header       http.Header
 	// hold is how long the server may rightly take, beyond the usual.
 	hold time.Duration
 	// stream leaves the body of the response unread.
@@ -164,6 +165,7 @@ func temporary(err error) bool {
 
 func (c *Client) header(ctx context.Context, r request) http.Header {
 	header := http.Header{}
+	maps.Copy(header, r.header)
 	if r.method != http.MethodGet {
 		key, _ := ctx.Value(idempotencyKey{}).(string)
 		header.Set("Idempotency-Key", cmp.Or(key, rand.Text()))

@@ -73,8 +73,10 @@ type Run struct {
 	Recoverable bool     `json:"recoverable"`
 	// Cause says in plain words why the run is in its state.
 	Cause string `json:"cause"`
-	// Trigger is schedule, catch_up, backfill, manual, restart, on_start, workflow or parent.
+	// Trigger is schedule, catch_up, backfill, manual, restart, on_start, workflow, parent, file or webhook.
 	Trigger string `json:"trigger"`
+	// File is the file for which the run was made. Bytes that are not UTF-8 are shown as U+FFFD.
+	File string `json:"file,omitempty"`
 	// By is who started a manual run or a restart.
 	By       string `json:"by,omitempty"`
 	Revision uint32 `json:"revision"`

@@ -83,7 +83,9 @@ type Schedule struct {
 	// HeldBy is the run whose failure holds the schedule; Reason says so in words.
 	HeldBy RunID  `json:"held_by,omitempty"`
 	Reason string `json:"reason,omitempty"`
-	// Warning is set if a wrong clock has moved the schedule into the future.
+	// Watchers is the nodes that look for the files of the workflow's triggers.
+	Watchers []Watcher `json:"watchers,omitempty"`
+	// Warning is set if a wrong clock has moved the schedule into the future, or if no file can start a run.
 	Warning string `json:"warning,omitempty"`
 }
 

@@ -103,6 +103,7 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 	if p.Timing != nil {
 		s.moveSchedule(w, p.Timing)
 	}
+	s.watchPatterns(w, p.Definition.FileTriggers())
 	s.listDefinition(w, true)
 	s.relist(w)
 	s.emit(model.Change{Kind: model.ChangeWorkflow, Subject: path, State: what})
@@ -186,6 +187,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 		return noSuchWorkflow(c.Workflow)
 	}
 	s.listDefinition(w, false)
+	s.watchPatterns(w, nil)
 	w.Deleted, w.Saved = true, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
 	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}

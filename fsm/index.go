@@ -24,6 +24,9 @@ type indexes struct {
 	parsedZones *calendar.Zones
 	// catchingUp holds the workflows that are owed a run and may start one now.
 	catchingUp sortedSet[model.WorkflowID]
+	// watched holds the workflows that have a file trigger, and marks sums what all remember of files and deliveries.
+	watched sortedSet[model.WorkflowID]
+	marks   int
 	// starters holds the workflows that a cold start concerns.
 	starters      sortedSet[model.WorkflowID]
 	partlyCounted int64
@@ -69,6 +72,7 @@ func newIndexes() indexes {
 		paths:           newMap[string, model.WorkflowID](),
 		folders:         newMap[string, int](),
 		catchingUp:      newSet[model.WorkflowID](),
+		watched:         newSet[model.WorkflowID](),
 		starters:        newSet[model.WorkflowID](),
 		recoverable:     newSet[model.RunID](),
 		evaluating:      newSet[taskKey](),

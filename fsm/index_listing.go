@@ -16,6 +16,7 @@ type workflowListing struct {
 	due, missedAt model.Time
 	archivedUntil model.Time // only for a deleted workflow
 	historySize   int
+	marks         int
 	status        model.ScheduleStatus
 	present       bool
 	catchingUp    bool
@@ -29,6 +30,7 @@ func (s *state) relist(w *workflowRecord) {
 		return
 	}
 	w.listed = now
+	s.marks += now.marks - was.marks
 	s.due.move(was.due, now.due, w.ID)
 	s.missed.move(was.missedAt, now.missedAt, w.ID)
 	s.departures.move(was.archivedUntil, now.archivedUntil, w.ID)
@@ -53,6 +55,7 @@ func (s *state) listingOf(w *workflowRecord) workflowListing {
 	}
 	l.present, l.status, l.missedAt = true, w.Status(), w.Schedule.MissedAt
 	l.catchingUp = nextSpan(&w.Workflow) >= 0 && s.roomToCatchUp(&w.Workflow)
+	l.marks = w.Arrivals.Len()
 	l.partlyCounted = w.Rules().Times > 0 && w.Schedule.Made > 0 && !w.Spent()
 	awaitsLastRun := w.Rules().Continuous && len(w.Active)+len(w.Queued) > 0
 	if !w.Schedule.Paused && !w.Spent() && !awaitsLastRun {
@@ -84,6 +87,9 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 		if task.Workflow != nil {
 			s.callers.put(w.Definition().Resolve(task.Workflow.Name), w.ID, present)
 		}
+	}
+	if len(w.Definition().FileTriggers()) > 0 {
+		put(s.watched, w.ID, present)
 	}
 	s.zoneUsers.put(calendar.ZoneKey(w.Rules().Timezone), w.ID, present)
 	for _, entry := range w.Rules().Except {

@@ -160,6 +160,10 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.restartByOperator(c.Restart, c.By), true
 	case c.Answer != nil:
 		return s.answer(c.Answer, c.By), true
+	case c.SeeFiles != nil:
+		return s.seeFiles(c.SeeFiles), true
+	case c.Webhook != nil:
+		return s.takeWebhook(c.Webhook), true
 	case c.Raise != nil:
 		return s.raiseByOperator(c.Raise), true
 	case c.CreateAPIToken != nil:

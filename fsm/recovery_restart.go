@@ -29,6 +29,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 		carryOver(old, r, from)
 		keepParts(old, r, from)
 	}
+	s.inheritFile(old, r)
 	s.supersede(old, r)
 	s.enter(w, r)
 	s.liftHold(w, old)

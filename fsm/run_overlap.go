@@ -173,7 +173,7 @@ func (s *state) roomInTurn(w *model.Workflow) command.Outcome {
 // enter adds a run that mayEnter or roomInTurn has accepted.
 func (s *state) enter(w *workflowRecord, r *runRecord) {
 	l := s.laneOf(&w.Workflow, &r.Run)
-	waits := r.InTurn || l.taken(&w.Workflow)
+	waits := r.InTurn || l.taken(&w.Workflow) || heldByPause(&w.Workflow, &r.Run)
 	switch {
 	case r.InTurn:
 		r.DeadlineAt = 0 // it counts from its turn
@@ -181,7 +181,9 @@ func (s *state) enter(w *workflowRecord, r *runRecord) {
 		s.markBegun(w, r)
 	case w.Rules().Overlap == workflow.OverlapReplace && r.Trigger != model.TriggerParent:
 		for _, id := range slices.Concat(l.queued, l.active) {
-			s.stopInTurn(s.editRun(id), model.StopReplace, "replaced by run "+r.ID.String())
+			if mayReplace(&w.Workflow, &r.Run, View{s}.Run(id)) {
+				s.stopInTurn(s.editRun(id), model.StopReplace, "replaced by run "+r.ID.String())
+			}
 		}
 	}
 	s.runs.Set(r.ID, r)
@@ -209,14 +211,14 @@ func (s *state) admit(w *workflowRecord) {
 	}
 }
 
-// admitLane leaves the runs that the schedule made queued during a pause.
+// admitLane leaves the runs that the schedule, a file or a webhook made queued during a pause.
 func (s *state) admitLane(w *workflowRecord, member *model.Run) {
 	for i := 0; ; {
 		l := s.laneOf(&w.Workflow, member)
 		if i >= len(l.queued) || l.taken(&w.Workflow) {
 			return
 		}
-		if r := s.editRun(l.queued[i]); isStopping(&r.Run) || w.Schedule.Paused && r.Trigger == model.TriggerSchedule {
+		if r := s.editRun(l.queued[i]); isStopping(&r.Run) || w.Schedule.Paused && r.Trigger == model.TriggerSchedule || heldByPause(&w.Workflow, &r.Run) {
 			i++
 		} else {
 			s.beginQueued(w, r)

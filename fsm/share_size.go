@@ -39,7 +39,7 @@ func (s *state) measureTask(r *runRecord, i int) {
 }
 
 func bytesBesideTasks(r *model.Run) int {
-	bytes := bytesPerRun + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned) + filesBytes(r.Files)
+	bytes := bytesPerRun + len(r.TriggerFile) + valueBytes(r.Params) + valueBytes(r.Inherited) + valueBytes(r.Assigned) + filesBytes(r.Files)
 	for event, data := range r.Events {
 		bytes += len(event) + valueBytes(data)
 	}

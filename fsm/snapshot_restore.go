@@ -137,6 +137,9 @@ func (l *loader) loadWorkflow(stored *model.Workflow) error {
 	if twice || w.ID == 0 || w.ID > l.LastWorkflow || (View{l.state}).WorkflowOrDeleted(w.Path) != nil {
 		return fmt.Errorf("workflow %s appears twice or has a wrong id", w.Path)
 	}
+	if !w.Deleted && w.Arrivals == nil && len(w.Definition().FileTriggers()) > 0 {
+		return fmt.Errorf("workflow %s has no record of its files", w.Path)
+	}
 	if w.Deleted {
 		l.deleted[w.Path] = w.ID
 	} else {

@@ -46,7 +46,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		carryOver(earlier, child, -1)
 		s.supersede(earlier, child)
 	}
-	child.Home, child.Priority = r.Home, r.PriorityOf(i)
+	child.Home, child.Priority, child.TriggerFile = r.Home, r.PriorityOf(i), r.TriggerFile
 	s.shareDate(child, r.DateZone())
 	s.listChild(r.Tasks[i].Child, false)
 	r.Tasks[i].Child = child.ID

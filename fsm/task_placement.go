@@ -27,6 +27,8 @@ type demand struct {
 	home, pool, runner string
 	labels             model.Labels
 	slot               bool
+	// file keeps the task from leaving a lost home, until a node that sees its run's file adopts the run.
+	file bool
 }
 
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
@@ -40,7 +42,7 @@ func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 		d.runner = spec.Mapping.Runner
 	}
 	if !r.Definition().Spread {
-		d.home = r.Home
+		d.home, d.file = r.Home, r.TriggerFile != ""
 	}
 	return d, runOn
 }
@@ -110,6 +112,7 @@ const (
 	poolFull
 	homeUnreachable
 	homeFull
+	fileUnseen
 	noFittingNode
 	nodesFull
 	shareTaken
@@ -133,6 +136,9 @@ func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID)
 			return nil, shareTaken
 		}
 		return home, noObstacle
+	}
+	if d.file && s.awaitsAdoption(d.home) {
+		return nil, fileUnseen
 	}
 	var best *model.Node
 	why := noFittingNode
@@ -212,6 +218,9 @@ func (s *state) assign(r *runRecord, i int, node *model.Node) (requeued bool) {
 // homeToResume returns where the work of r goes on when it is recovered or restarted. A drain waits only
 // for live runs, so an ended one leaves a drained node, for its parent's home or for whichever is free.
 func (s *state) homeToResume(r *model.Run) string {
+	if parent := (View{s}).Run(r.Parent); parent != nil && r.TriggerFile != "" {
+		return parent.Home // which may have been adopted since
+	}
 	home, found := s.nodes.Get(r.Home)
 	if !s.rules().leavesDrained || !r.State.Ended() || !found || !home.Drained {
 		return r.Home
@@ -271,6 +280,8 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 		return "node " + d.home + ", where this run's tasks stay, cannot be reached; the task moves when that node's lease ends"
 	case homeFull:
 		return "node " + d.home + ", where this run's tasks stay, has no free slot" + ahead()
+	case fileUnseen:
+		return "no available node sees the file for which this run was made"
 	case shareTaken:
 		return View{s}.WorkflowByID(r.level.owner).Path + " has its whole share of each node that the task could use" + ahead()
 	case noFittingNode:

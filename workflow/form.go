@@ -88,6 +88,7 @@ var neverZero = map[reflect.Type][]string{
 	reflect.TypeFor[History]():  {"runs", "age"},
 	reflect.TypeFor[Task]():     {"when", "timeout"},
 	reflect.TypeFor[Wait]():     {"duration"},
+	reflect.TypeFor[Trigger]():  {"stable"},
 }
 
 func fieldIndex(fields []field, key string) int {

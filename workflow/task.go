@@ -202,9 +202,11 @@ type Wait struct {
 	// Until is a template for a moment, or for a time of day, which means its next
 	// occurrence. It is read in the schedule's zone.
 	Until string `json:"until,omitempty"`
-	// File is a template for a path, relative to the task's Dir.
+	// File is a template for a path or a glob, relative to the task's Dir.
 	File string `json:"file,omitempty"`
-	// Delete removes File once it is seen.
+	// Stable is how long a file's size and time must stay the same before it counts.
+	Stable Duration `json:"stable,omitempty" format:"2"`
+	// Delete removes the files once they are seen.
 	Delete bool `json:"delete,omitempty"`
 	// Event is a template for the name of an event.
 	Event string `json:"event,omitempty"`

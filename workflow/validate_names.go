@@ -55,13 +55,13 @@ func (v *validator) checkDeclarations() {
 		return
 	}
 	v.declared.Params, v.declared.Vars = map[string]string{}, map[string]string{}
-	startsItself := w.Schedule.Kind() != OnDemand || w.Schedule != nil && w.Schedule.OnStart || w.Trigger != nil
+	startsItself := w.Schedule.Kind() != OnDemand || w.Schedule != nil && w.Schedule.OnStart
 	for _, name := range sortedKeys(w.Params) {
 		at, param := placeOf("params", name), w.Params[name]
 		v.checkValueName(at, name)
 		v.checkParam(at, param)
-		if param.Required && startsItself {
-			v.failf(at.key("required"), "a schedule or a trigger cannot give a required parameter; give it a default")
+		if param.Required && (startsItself || !w.triggersGive(name)) {
+			v.failf(at.key("required"), "a schedule or a trigger cannot give a required parameter, unless it is a webhook that lists it in `params`; give it a default")
 		}
 		v.declared.Params[name] = string(param.Type)
 	}

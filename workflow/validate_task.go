@@ -157,6 +157,9 @@ func (v *validator) checkWait(at place, w *Wait, names templateNames) {
 	if w.Delete && w.File == "" {
 		v.failf(at.key("delete"), "there is no `file` to delete")
 	}
+	if w.Stable != 0 && w.File == "" {
+		v.failf(at.key("stable"), "there is no `file` that this could be for")
+	}
 	v.checkTemplate(at.key("file"), w.File, names)
 	if w.Event != "" {
 		v.checkEvent(at.key("event"), w.Event, names)

@@ -1,8 +1,13 @@
 package workflow
 
 import (
+	"maps"
+	"path"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
 )
 
@@ -38,7 +43,68 @@ func (v *validator) checkTrigger(at place, t *Trigger) {
 		v.checkAll(at, t)
 		return
 	}
-	v.checkOtherWorkflow(at.key("workflow"), t.Workflow, "trigger")
+	if !exactlyOne(&v.report, at, t, "workflow", "file", "webhook") {
+		return
+	}
+	if t.On != "" && t.Workflow == "" {
+		v.failf(at.key("on"), "there is no `workflow` whose end this could choose")
+	}
+	if given := givenKeys(t, []string{"stable", "lookback"}); len(given) > 0 && t.File == "" {
+		v.failf(at.key(given[0]), "there is no `file` that this could be for")
+	}
+	switch {
+	case t.File != "":
+		v.checkFileTrigger(at.key("file"), t.File)
+	case t.Webhook != nil:
+		v.checkWebhookTrigger(at.key("webhook"), t.Webhook)
+	default:
+		v.checkOtherWorkflow(at.key("workflow"), t.Workflow, "trigger")
+	}
+}
+
+func (v *validator) checkFileTrigger(at place, glob string) {
+	switch _, malformed := path.Match(glob, ""); {
+	case !v.atMost(at, len(glob), limits.GlobBytes, "bytes"):
+	case strings.TrimSpace(glob) == "" || strings.HasSuffix(glob, "/"):
+		v.failf(at, "name files, as in /srv/in/*.csv")
+	case strings.Contains(glob, "${") || strings.HasPrefix(glob, "$") || strings.HasPrefix(glob, "~/"):
+		v.failf(at, "nothing is filled in here, as there is no run yet; write the whole path, with * for what varies")
+	case strings.Contains(glob, "**"):
+		v.failf(at, "** does not search the folders below; write one */ for each level")
+	case braceList.MatchString(glob):
+		v.failf(at, "braces are not expanded; give a list of triggers")
+	case malformed != nil:
+		v.failf(at, "%.130q is no valid pattern; write \\[ for a plain [", glob)
+	}
+}
+
+var (
+	braceList = regexp.MustCompile(`\{.*,.*\}`)
+	bodyPath  = regexp.MustCompile(`^body(\.[\w-]+|\[\d{1,9}\])*$`)
+)
+
+func (v *validator) checkWebhookTrigger(at place, hook *WebhookTrigger) {
+	if hook.Secret == "" {
+		v.failf(at.key("secret"), "name the secret with which the sender signs")
+	} else {
+		v.checkIdentifier(at.key("secret"), hook.Secret)
+	}
+	for _, name := range sortedKeys(hook.Params) {
+		switch _, declared := v.w.Params[name]; {
+		case v.full():
+		case !declared:
+			v.failf(at.key("params").key(name), "%.130q is not declared in `params`%s", name, nearest.Hint(name, maps.Keys(v.w.Params)))
+		case !bodyPath.MatchString(hook.Params[name]):
+			v.failf(at.key("params").key(name), "%.40q is no part of the body; write it like body.ref or body.commits[0].id", hook.Params[name])
+		default:
+			v.atMost(at.key("params").key(name), strings.Count(hook.Params[name], ".")+strings.Count(hook.Params[name], "["), limits.DocumentNesting, "steps")
+		}
+	}
+}
+
+// triggersGive reports whether each trigger gives the parameter a value.
+func (w *Workflow) triggersGive(param string) bool {
+	return !slices.ContainsFunc(w.Triggers(), func(t Trigger) bool { return t.Webhook == nil || t.Webhook.Params[param] == "" })
 }
 
 // checkFollowed checks that the workflows which trigger the root exist, and lead to no cycle.

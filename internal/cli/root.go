@@ -72,6 +72,7 @@ func commandGroups() []commandGroup {
 			newApproveCommand(),
 			newRejectCommand(),
 			newRaiseCommand(),
+			newHookCommand(),
 			newLocksCommand(),
 			newPmcmdCommand(),
 		}},

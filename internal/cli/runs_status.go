@@ -83,6 +83,7 @@ func runFields(run *client.Run) *table {
 	fields.add(cell{"State", faint}, state)
 	fields.field("Cause", run.Cause)
 	fields.field("Trigger", origin(run))
+	fields.field("File", safe(run.File))
 	if run.ScheduledAt.Unix() != run.StartedAt.Unix() {
 		fields.field("Scheduled", localTime(run.ScheduledAt))
 	}

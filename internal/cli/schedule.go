@@ -64,6 +64,7 @@ func scheduleCommand(cmd *cobra.Command, change func(*client.Client, context.Con
 func addScheduleFields(fields *table, schedule *client.Schedule) {
 	fields.field("Schedule", schedule.Words)
 	if schedule.State == client.ScheduleOnDemand {
+		fields.field("Warning", schedule.Warning)
 		return
 	}
 	fields.add(cell{"State", faint}, stateCell(schedule.State))

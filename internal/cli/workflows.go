@@ -102,6 +102,7 @@ With -o json it prints the definition.`,
 		fields.field("Revision", fmt.Sprintf("%d, applied %s", summary.Revision, localTime(summary.AppliedAt)))
 		addScheduleFields(fields, schedule)
 		fields.field("Follows", strings.Join(definition.Follows(), ", "))
+		addArrivalFields(fields, definition, schedule.Watchers)
 		fields.field("Saved", strings.Join(pairs(summary.Saved), "\n"))
 		out.table(fields)
 		printParams(out, summary.Params)

@@ -255,6 +255,30 @@ const (
 // InspectedCommandBytes is the longest command whose shell syntax an import looks at.
 const InspectedCommandBytes = 16 << 10
 
+// File triggers and incoming webhooks. The state machine reads the first six.
+const (
+	ArrivalDays   = 14      // in one round of a workflow's marks; see model.Arrivals
+	ArrivalRuns   = 250_000 // which also end a round
+	WorkflowMarks = 2_000_000
+	Marks         = 10_000_000
+	ReportedFiles = 256 // in one command
+	ReportedMarks = 20_000
+
+	GlobBytes      = 4 << 10
+	WatchedFiles   = 250_000 // that one glob matches on one node
+	WatchedFolders = 10_000  // that it leads through
+	FolderNames    = 1_000_000
+
+	WebhookBytes       = 1 << 20
+	SmallWebhookBytes  = 64 << 10
+	LargeWebhooks      = 64 // that one node reads at once
+	WebhookBodyWait    = 10 * time.Second
+	WebhookSkew        = 5 * time.Minute
+	WebhookRate        = 50 // signed deliveries a second, for one workflow on one node; a burst may be WaitingRuns
+	WebhookLimiters    = 10_000
+	WebhookRefusalRate = 20 // a second on one node; a burst may be ten times that
+)
+
 // Mail and webhooks.
 const (
 	MailRecipients     = 1000      // of one email, after lists in values are expanded

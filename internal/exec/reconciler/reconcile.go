@@ -92,6 +92,7 @@ func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assig
 			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
 			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
 			Env:            r.Definition().Env, Values: values, Files: r.Files, Checkpoint: t.Checkpoint,
+			TriggerFile: r.TriggerFile,
 		},
 	}
 	if t.Deadline != 0 {

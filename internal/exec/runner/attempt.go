@@ -31,6 +31,8 @@ type Attempt struct {
 	// ScheduledAt is given to the task as empty text if it is zero.
 	ScheduledAt    time.Time
 	IdempotencyKey string
+	// TriggerFile is the file whose arrival made the run, if one did.
+	TriggerFile string
 	// Env is the workflow's. The task's own Env and its secrets go on top, and Values below.
 	Env    map[string]string
 	Values *scope.Values

@@ -28,6 +28,9 @@ var factNames = [...]struct{ variable, header string }{
 	{"REPRISE_IDEMPOTENCY_KEY", "Reprise-Idempotency-Key"},
 }
 
+// triggerFileVariable has no header, which could not hold every name.
+const triggerFileVariable = "REPRISE_TRIGGER_FILE"
+
 // facts holds the values for factNames.
 type facts [len(factNames)]string
 
@@ -62,6 +65,9 @@ func (e *execution) lookup(name string) (string, bool) {
 	if name == runDirVariable && e.folder != nil {
 		return e.folder.path, true
 	}
+	if name == triggerFileVariable {
+		return e.TriggerFile, true
+	}
 	for i, fact := range factNames {
 		if fact.variable == name {
 			return e.facts[i], true
@@ -90,7 +96,7 @@ func (e *execution) environment(ctx context.Context, own map[string]string) ([]s
 		}
 		own["REPRISE_INPUTS"] = path
 	}
-	names := e.Values.Declared()
+	names := append(e.Values.Declared(), triggerFileVariable)
 	for _, fact := range factNames {
 		names = append(names, fact.variable)
 	}

@@ -7,9 +7,20 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/workflow"
 )
+
+type hungDisk struct {
+	watch.Disk
+	done <-chan struct{}
+}
+
+func (d hungDisk) Stat(string) (watch.Info, error) {
+	<-d.done
+	return watch.Info{}, fs.ErrNotExist
+}
 
 func TestAHungMountDoesNotOutlastATimeout(t *testing.T) {
 	r := newRunner(t, Config{})
@@ -17,6 +28,7 @@ func TestAHungMountDoesNotOutlastATimeout(t *testing.T) {
 		<-t.Context().Done()
 		return nil, fs.ErrNotExist
 	}
+	r.disk = hungDisk{done: t.Context().Done()}
 	for message, task := range map[string]workflow.Task{
 		"timed out after 20ms looking for /bin/sh from ": script("true"),
 		"timed out after 20ms waiting for ":              {Wait: &workflow.Wait{File: "ready"}},

@@ -25,6 +25,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/exec/supervisor"
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/notify"
 	"github.com/reprise/reprise/internal/store/offsite"
 	"github.com/reprise/reprise/internal/store/output"
@@ -73,6 +74,7 @@ type Runner struct {
 	inputs      inputFolders
 	runs        *runFolders
 	lookups     lookups
+	disk        watch.Disk
 	outputs     *output.Store
 	notifier    *notify.Sender
 	transport   *http.Transport
@@ -116,6 +118,7 @@ func configure(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	r.disk = watch.OS{MayList: r.user.mayList}
 	r.environment = inheritedEnvironment(r.user)
 	r.notifier, err = notify.New(config.SMTP, config.SecretsDir)
 	if err != nil {

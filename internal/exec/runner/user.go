@@ -27,21 +27,39 @@ func (u *taskUser) credential() *syscall.Credential {
 // firstClosed returns the outermost folder of a path whose mode keeps the user out, if any.
 func (u *taskUser) firstClosed(dir string) (closed string) {
 	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		var stat syscall.Stat_t
-		if syscall.Stat(dir, &stat) != nil {
-			continue
-		}
-		search := 0o001
-		if stat.Uid == u.ids.Uid {
-			search = 0o100
-		} else if stat.Gid == u.ids.Gid || slices.Contains(u.ids.Groups, stat.Gid) {
-			search = 0o010
-		}
-		if int(stat.Mode)&search == 0 {
+		if u.lacks(searchRight, dir) {
 			closed = dir
 		}
 	}
 	return closed
+}
+
+// The rights of a mode's last digit.
+const searchRight, readRight = 0o1, 0o4
+
+func (u *taskUser) lacks(right int, path string) bool {
+	var stat syscall.Stat_t
+	switch {
+	case syscall.Stat(path, &stat) != nil:
+		return false
+	case stat.Uid == u.ids.Uid:
+		right <<= 6
+	case stat.Gid == u.ids.Gid || slices.Contains(u.ids.Groups, stat.Gid):
+		right <<= 3
+	}
+	return int(stat.Mode)&right == 0
+}
+
+// mayList keeps a glob from showing a workflow the names that only the server can read.
+func (u *taskUser) mayList(folder string) error {
+	if u == nil {
+		return nil
+	}
+	target, err := filepath.EvalSymlinks(folder)
+	if err == nil && (u.lacks(readRight, target) || u.firstClosed(target) != "") {
+		return fmt.Errorf("the task user %s may not list %s", u.name, folder)
+	}
+	return err
 }
 
 // lookUpTaskUser returns nil if commands run as the server does.

@@ -55,6 +55,11 @@ func (f Folder) source(workflowPath, name string) Folder {
 	return Folder(own)
 }
 
+// ReadFor is Read for the workflow at "folder/name".
+func (f Folder) ReadFor(workflowPath, name string) (string, error) {
+	return f.source(workflowPath, name).Read(name)
+}
+
 // Load reads the named secrets for the workflow at "folder/name", and returns them by name
 // with a Masker for them.
 func (f Folder) Load(workflowPath string, names []string) (map[string]string, *Masker, error) {
@@ -64,7 +69,7 @@ func (f Folder) Load(workflowPath string, names []string) (map[string]string, *M
 	byName := make(map[string]string, len(names))
 	values := make([]string, len(names))
 	for i, name := range names {
-		value, err := f.source(workflowPath, name).Read(name)
+		value, err := f.ReadFor(workflowPath, name)
 		if err != nil {
 			return nil, nil, err
 		}

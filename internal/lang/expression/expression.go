@@ -40,6 +40,8 @@ type Task struct {
 type Run struct {
 	ID, Workflow, Trigger  string
 	ScheduledAt, StartedAt time.Time
+	// File is the one for which the run was made, or empty.
+	File string
 }
 
 // Scope is everything that an evaluation can see.

@@ -64,6 +64,7 @@ var runFields = map[string]runField{
 	"id":           {types.String, func(r *Run) any { return r.ID }},
 	"workflow":     {types.String, func(r *Run) any { return r.Workflow }},
 	"trigger":      {types.String, func(r *Run) any { return r.Trigger }},
+	"file":         {types.String, func(r *Run) any { return r.File }},
 	"scheduled_at": {timeType, func(r *Run) any { return timeOrNil(r.ScheduledAt) }},
 	"started_at":   {timeType, func(r *Run) any { return timeOrNil(r.StartedAt) }},
 }

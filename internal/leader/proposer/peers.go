@@ -58,7 +58,7 @@ func (p *Proposer) Mount(mux *http.ServeMux) {
 	mux.Handle("POST "+submitPath, handle(func(ctx context.Context, commands []command.Command) (committed, error) {
 		// Decoding them here keeps out of the log what would halt every replica.
 		for i := range commands {
-			if c := &commands[i]; c.Finish == nil && c.Save == nil && c.Renew == nil && c.Expire == nil {
+			if c := &commands[i]; c.Finish == nil && c.Save == nil && c.Renew == nil && c.Expire == nil && c.SeeFiles == nil && c.Webhook == nil {
 				return committed{}, fmt.Errorf("command %d is not one that a node submits", i+1)
 			}
 		}

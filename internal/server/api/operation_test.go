@@ -104,6 +104,9 @@ func TestOpenAPIGivesEveryOperationARole(t *testing.T) {
 			if path == "/v1/session" {
 				continue // signing in and out changes only a cookie
 			}
+			if strings.HasPrefix(path, "/v1/hooks/") {
+				continue // a signature stands in for the token
+			}
 			changes := method != "get" && path != "/v1/preview"
 			if op.Role == "" || changes && op.Role != "operator" && op.Role != "admin" || strings.HasPrefix(path, "/v1/") && op.Role == "anyone" {
 				t.Errorf("%s %s has the role %q", method, path, op.Role)

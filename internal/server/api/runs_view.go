@@ -39,7 +39,7 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 		Date: history.DateOf(r), Tags: r.Definition().Tags,
 		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
 		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
-		Node: r.Home, Parent: idOf(r.Parent), Source: idOf(r.Source), RestartedAs: idOf(r.RestartedAs),
+		File: r.TriggerFile, Node: r.Home, Parent: idOf(r.Parent), Source: idOf(r.Source), RestartedAs: idOf(r.RestartedAs),
 		Params:    valuesOf(r.Definition().Params, r.Param),
 		Variables: valuesOf(r.Definition().Variables, r.Variable),
 		Actions:   []client.Action{}, TaskCounts: map[client.TaskState]int{},

@@ -20,6 +20,7 @@ import (
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/server/peertls"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/internal/store/output"
@@ -70,6 +71,10 @@ type Config struct {
 	History  *history.History
 	Requests *requests.Service
 	Cluster  Cluster
+	// Submit has the leader commit commands, and tries once. ReadSecret returns one of this node's
+	// secrets as a workflow sees it. Both serve webhooks.
+	Submit     func(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error)
+	ReadSecret func(workflow, name string) (string, error)
 	// Metrics serves /metrics, and Web every path that the API does not have. Either may be nil.
 	Metrics http.Handler
 	Web     http.Handler
@@ -94,6 +99,7 @@ type Server struct {
 	mux          *http.ServeMux
 	api          huma.API
 	refusalNotes *rate.Limiter
+	hooks        *hookLimits
 
 	closing context.Context
 	close   context.CancelFunc
@@ -122,6 +128,7 @@ func New(config Config) *Server {
 	s.addCatalog()
 	s.addRuns()
 	s.addControl()
+	s.addHooks()
 	s.addLogs()
 	s.addFiles()
 	s.addChanges()

@@ -48,6 +48,7 @@ func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Sche
 		State: client.ScheduleState(w.Status().String()), Next: firstOf(upcoming), RunsMade: w.Schedule.Made, Remaining: remainingOf(w),
 		Upcoming: append([]time.Time{}, upcoming...), Skipped: []client.Skip{}, Owed: []client.Owed{},
 	}
+	schedule.Watchers, schedule.Warning = watchersOf(v, w)
 	for _, skip := range w.Schedule.Skipped {
 		schedule.Skipped = append(schedule.Skipped, client.Skip{
 			First: skip.First.Std(), Last: skip.Last.Std(), Count: skip.Count, Reason: skip.Reason.String(),

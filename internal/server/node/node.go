@@ -19,6 +19,8 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/reconciler"
 	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/exec/secrets"
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/leader/proposer"
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/server/api"
@@ -105,6 +107,7 @@ func Start(config Config) (*Node, error) {
 	n.loops.Go(func() { n.watchSpace(n.working) })
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() { n.runner.Outputs().Run(n.working) })
+	n.loops.Go(func() { watch.Serve(n.serving, n.runner.Watching(), n.watches, n.proposer) })
 	n.loops.Go(func() { n.tidyRunFolders(n.working) })
 	n.loops.Go(func() { n.history.Run(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
@@ -169,6 +172,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.api = api.New(api.Config{
 		Metrics: measures,
 		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
+		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
 		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
@@ -185,6 +189,11 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.runner.Outputs().Mount(peerRoutes)
 	peerRoutes.HandleFunc("GET "+membersPath+"{id}", n.serveMembership)
 	return listener, nil
+}
+
+func (n *Node) watches() (all []model.Watch) {
+	n.machine.Read(func(view fsm.View) { all = view.Watches(n.config.ID) })
+	return all
 }
 
 func (n *Node) serveAPI(listener net.Listener) error {

@@ -73,6 +73,9 @@ type Command struct {
 
 	Archive  *Archive  `cbor:"70,keyasint,omitempty" format:"2"`
 	Archived *Archived `cbor:"71,keyasint,omitempty" format:"2"`
+
+	SeeFiles *SeeFiles `cbor:"100,keyasint,omitempty" format:"2"`
+	Webhook  *Webhook  `cbor:"101,keyasint,omitempty" format:"2"`
 }
 
 // Encoded is a command in its stored form, so that a batch can be measured and

@@ -77,6 +77,8 @@ type Run struct {
 	Files []File `cbor:"40,keyasint,omitempty" format:"2"`
 	// Zone is the time zone of the run's date, if that is not its own schedule's.
 	Zone string `cbor:"70,keyasint,omitempty"`
+	// TriggerFile is the file for which the run was made. Its Home is then a node that sees the file.
+	TriggerFile string `cbor:"100,keyasint,omitempty" format:"2"`
 
 	Revision *Revision `cbor:"-"`
 	Path     string    `cbor:"-"`
@@ -207,11 +209,13 @@ const (
 	TriggerClusterStart
 	TriggerWorkflow
 	TriggerParent
+	TriggerFile
+	TriggerWebhook
 	Triggers
 )
 
 func (t Trigger) String() string {
-	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent"}, t)
+	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent", "file", "webhook"}, t)
 }
 
 // Stop is an order to end a run early.

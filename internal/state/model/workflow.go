@@ -22,6 +22,8 @@ type Workflow struct {
 	Saved   map[string]SavedVariable `cbor:"5,keyasint,omitempty"`
 	// ArchivedUntil is when the last of its archived runs expires.
 	ArchivedUntil Time `cbor:"70,keyasint,omitempty"`
+	// Arrivals is nil until the workflow has had a file trigger or a delivery.
+	Arrivals *Arrivals `cbor:"100,keyasint,omitempty" format:"2"`
 
 	Path string `cbor:"-"`
 	// Active and Queued are the live runs that have and have not begun, oldest first.

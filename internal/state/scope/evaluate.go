@@ -336,6 +336,8 @@ func (e *evaluation) lookUp(name string) (string, bool) {
 		return e.spec.Name, true
 	case "REPRISE_ATTEMPT":
 		return fmt.Sprint(e.task.Tried + 1), true
+	case "REPRISE_TRIGGER_FILE":
+		return e.run.TriggerFile, true
 	case "REPRISE_SCHEDULED_AT":
 		return e.run.ScheduledAt.String(), true
 	}

@@ -70,7 +70,7 @@ func (e *evaluation) scope() *expression.Scope {
 		Now:    e.now.Std(),
 		Run: expression.Run{
 			ID: r.ID.String(), Workflow: r.Path, Trigger: r.Trigger.String(),
-			ScheduledAt: r.ScheduledAt.Std(), StartedAt: r.StartedAt.Std(),
+			ScheduledAt: r.ScheduledAt.Std(), StartedAt: r.StartedAt.Std(), File: r.TriggerFile,
 		},
 	}
 	for name, param := range definition.Params {

@@ -50,6 +50,8 @@ type cluster struct {
 	began   []Began
 	// turns counts the attempts begun for each task of each workflow, which is its place in its script.
 	turns map[string]int
+	// arrivals is what has come from outside.
+	arrivals arrivals
 
 	// send carries commands to the log. An error leaves open whether they arrived.
 	send func(commands ...command.Command) ([]command.Outcome, error)
@@ -60,6 +62,7 @@ type cluster struct {
 func newCluster(lease time.Duration, slots int, format uint32, fail func(string, ...any)) *cluster {
 	c := &cluster{fail: fail, wall: Epoch, checker: newChecker(fail), turns: map[string]int{}}
 	c.archive = &archive{runs: map[model.RunID]*model.Run{}}
+	c.arrivals = arrivals{files: map[string]*file{}, delivered: map[string]model.RunID{}}
 	c.send = func(commands ...command.Command) ([]command.Outcome, error) { return c.commit(commands...), nil }
 	for i := 1; i <= 3; i++ {
 		id := fmt.Sprint("n", i)
@@ -96,6 +99,7 @@ func (c *cluster) commit(commands ...command.Command) []command.Outcome {
 	outcomes := c.leader.applyThrough(len(c.log))
 	c.leader.machine.Read(c.archive.follow)
 	if c.checker != nil {
+		c.leader.machine.Read(c.checkArrivals)
 		c.checker.afterEntry(c.leader.machine, c.now())
 		c.leader.machine.Read(func(view fsm.View) { c.checker.checkHistory(view, c.archive) })
 	}

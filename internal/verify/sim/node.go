@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/reconciler"
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -39,6 +40,9 @@ type node struct {
 	leasedTill, renewAt time.Duration
 	running             []*process
 	reports             []command.Command
+
+	watchers map[model.WorkflowID]*watch.Watcher
+	lookAt   time.Duration
 }
 
 func (n *node) connected() bool { return n.up && !n.cut }
@@ -75,7 +79,7 @@ func (n *node) replace() {
 
 // crash takes the node's processes with it, as its supervisor does.
 func (n *node) crash() {
-	n.up, n.running, n.reports = false, nil, nil
+	n.up, n.running, n.reports, n.watchers = false, nil, nil, nil
 	n.cluster.keepQuorum()
 }
 
@@ -122,6 +126,7 @@ func (n *node) work() {
 		}
 		n.renew()
 	}
+	n.watchFiles(online)
 	n.reconcile()
 	n.runProcesses()
 	if online && len(n.reports) > 0 {

@@ -59,6 +59,7 @@ func (n *node) begin(a reconciler.Assignment) {
 	c, spec := n.cluster, a.Attempt.Task
 	if c.checker != nil {
 		c.checker.beforeAttempt(slices.Concat(c.nodes, c.replaced), a)
+		n.checkSight(a)
 		c.began = append(c.began, Began{a, n.id, c.wall.Sub(Epoch)})
 	}
 	acts, key := strings.Split(scriptOf(spec), " then "), a.Workflow+"/"+spec.Name

@@ -74,6 +74,7 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 			s.advance(s.upTo(1500 * time.Millisecond))
 		}
 		s.archiveSome()
+		s.arrive()
 		sabotage(s.cluster)
 	}
 	s.send, s.meanwhile = reliable, nil
@@ -105,6 +106,7 @@ func (s *simulation) expectProgress() {
 	for _, name := range scheduled {
 		s.do(command.Command{Pause: &command.Pause{Workflow: pathOf(name)}})
 	}
+	s.expectArrivals()
 	for range 600 {
 		var suspended []model.RunID
 		var alive *model.Run

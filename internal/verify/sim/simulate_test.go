@@ -83,6 +83,26 @@ func TestTheCheckerCatchesSabotage(t *testing.T) {
 				n.applied++
 			}
 		},
+		"doubled file": func(c *cluster) { // a node reports a file under a mark of its own
+			if c.leader == nil {
+				return
+			}
+			report := &command.SeeFiles{Node: c.leader.id}
+			c.read(func(view fsm.View) {
+				if w := view.Workflow(pathOf(receiver)); w != nil {
+					report.Workflow, report.Revision = w.ID, w.Revision.Number
+				}
+			})
+			if report.Workflow != 0 && c.arrivals.files["/in/a.csv"] != nil && c.arrivals.files["/in/a.csv"].runs > 0 {
+				report.New = []command.SeenFile{{Path: "/in/a.csv", Mark: model.Mark(len(c.log))}}
+				c.commit(command.Command{SeeFiles: report})
+			}
+		},
+		"lost file": func(c *cluster) { // a file is owed a run that no node can know of
+			if f := c.arrivals.files["/in/a.csv"]; f != nil {
+				f.runs = -2
+			}
+		},
 		"attempt begun twice": func(c *cluster) { // a node forgets what it has begun
 			for _, n := range c.nodes {
 				n.reconciler = reconciler.NewReconciler(n.id, n.boot)

@@ -150,6 +150,7 @@ declare namespace API {
     recoverable: boolean;
     cause: string;
     trigger: string;
+    file?: string;
     by?: string;
     revision: number;
     outdated?: string;
@@ -201,6 +202,7 @@ declare namespace API {
     owed: Owed[];
     held_by?: string;
     reason?: string;
+    watchers?: Watcher[];
     warning?: string;
   }
   interface SchedulePreview {
@@ -254,6 +256,11 @@ declare namespace API {
   }
   interface TransferOptions {
     to?: string;
+  }
+  interface Watcher {
+    node: string;
+    waiting: number;
+    problem?: string;
   }
   interface WorkflowSummary {
     path: string;

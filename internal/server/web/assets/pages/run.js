@@ -132,6 +132,7 @@ function summary(run) {
     ['Revision', run.revision],
     ['Automatic recoveries', run.recoveries],
     ['Parent', run.parent && runLink(run.parent)],
+    ['File', run.file],
     [run.trigger === 'restart' ? 'Restart of' : 'Triggered by', run.source && runLink(run.source)],
     ['Restarted as', run.restarted_as && runLink(run.restarted_as)],
   ]);
