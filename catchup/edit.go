@@ -43,8 +43,10 @@ func Edit(old *model.Workflow, definition *workflow.Workflow, now model.Time, ca
 		}
 	case old == nil && series.table != nil && series.next(now) == 0:
 		return nil, errors.New("the schedule never fires: its end has passed")
+	case rules.Workdays != "" && series.next(now) != 0 && series.onlyOnDaysOff(now):
+		return nil, fmt.Errorf("the schedule never fires: all of its times are on days off in calendar %s; `shift: next` would move them", rules.Workdays)
 	case old != nil && !timing.Afresh && (rules.At != "" || sameTimes(old.Rules(), rules) && !old.Spent()):
-		if old.Rules().Jitter == rules.Jitter && slices.Equal(old.Rules().Except, rules.Except) {
+		if old.Rules().Jitter == rules.Jitter && slices.Equal(old.Rules().Except, rules.Except) && old.Rules().Workdays == rules.Workdays {
 			return nil, nil
 		}
 		// The occurrences are the same, so the one in hand is kept and only looked at again.
@@ -96,7 +98,7 @@ func sameGrid(a, b *workflow.Schedule) bool {
 }
 
 func sameTimes(a, b *workflow.Schedule) bool {
-	return sameGrid(a, b) && a.Cron == b.Cron && a.Timezone == b.Timezone && a.End == b.End
+	return sameGrid(a, b) && a.Cron == b.Cron && a.Timezone == b.Timezone && a.End == b.End && sameMoves(a, b)
 }
 
 func checkNotPast(rules *workflow.Schedule, at, now model.Time) error {

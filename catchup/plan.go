@@ -153,7 +153,7 @@ func (p *planner) onTime() {
 			return
 		}
 		one := stretch{first: at, last: at, count: 1}
-		switch excluded, _ := p.excluded.At(at.Std()); {
+		switch excluded, _ := p.exclusionAt(at); {
 		case excluded:
 			p.skip(one, model.SkipExcluded)
 		case started && p.wantsEachInTurn():
@@ -171,7 +171,7 @@ func (p *planner) continuous() {
 	at := p.nextIncluded(p.now - 1)
 	if at != p.now {
 		p.fire.Due = at
-		if at != 0 && p.excluded != nil {
+		if at != 0 && (p.excluded != nil || p.workdays != nil) {
 			p.fire.Due = min(at, p.now.Add(calendarRecheck))
 		}
 		return

@@ -17,6 +17,9 @@ type Series struct {
 	rules    *workflow.Schedule
 	table    calendar.Timetable
 	excluded *calendar.Exclusions
+	// workdays is nil unless the schedule names a calendar of working days, which is then in calendar.
+	workdays *calendar.Workdays
+	calendar *workflow.Calendar
 }
 
 // NewSeries compiles the schedule of the workflow at path. The function calendars
@@ -27,6 +30,11 @@ func NewSeries(path string, rules *workflow.Schedule, anchor model.Time, calenda
 		return nil, err
 	}
 	s := &Series{path: path, rules: rules, table: table}
+	if rules != nil && rules.Workdays != "" {
+		if err := s.useWorkdays(calendars(rules.Workdays)); err != nil {
+			return nil, err
+		}
+	}
 	if table == nil || len(rules.Except) == 0 {
 		return s, nil
 	}
@@ -101,7 +109,7 @@ func (s *Series) between(after, through model.Time) stretch {
 func (s *Series) stretches(after, through model.Time) iter.Seq[stretch] {
 	return func(yield func(stretch) bool) {
 		for first := s.next(after); first != 0 && first <= through; {
-			excluded, until := s.excluded.At(first.Std())
+			excluded, until := s.exclusionAt(first)
 			part := s.between(first-1, min(through, model.TimeOf(until)))
 			part.excluded = excluded
 			if !yield(part) {
@@ -114,8 +122,8 @@ func (s *Series) stretches(after, through model.Time) iter.Seq[stretch] {
 
 // nextIncluded returns the first occurrence after a time that is not excluded, or zero.
 func (s *Series) nextIncluded(after model.Time) model.Time {
-	for at := s.next(after); at != 0; {
-		excluded, until := s.excluded.At(at.Std())
+	for at, passed := s.next(after), 0; at != 0 && passed < mostExclusionsInARow; passed++ {
+		excluded, until := s.exclusionAt(at)
 		if !excluded {
 			return at
 		}
@@ -163,7 +171,7 @@ func (s *Series) Backfill(w *model.Workflow, from, to model.Time, force bool) (s
 		if !part.excluded {
 			spans = append(spans, model.Span{
 				First: part.first, Last: part.last, Count: part.count,
-				Timing: s.rules, Anchor: w.Schedule.Anchor, Backfill: true, Force: force,
+				Timing: s.rules, Anchor: w.Schedule.Anchor, Workdays: s.movingCalendar(), Backfill: true, Force: force,
 			})
 		}
 	}
@@ -173,7 +181,7 @@ func (s *Series) Backfill(w *model.Workflow, from, to model.Time, force bool) (s
 // Head returns up to n occurrences from the start of a span, and at least two unless
 // the first is its last.
 func Head(span model.Span, n int) ([]model.Time, error) {
-	table, err := span.Timing.Timetable(span.Anchor.Std())
+	table, err := TimetableOf(span)
 	if err != nil {
 		return nil, err
 	}

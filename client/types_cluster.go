@@ -105,6 +105,14 @@ type Overview struct {
 	Missed  []WorkflowSummary `json:"missed"`
 	Running []Run             `json:"running"`
 	Next    []WorkflowSummary `json:"next"`
+	// EndingCalendars are in use, and known for less than 30 days more.
+	EndingCalendars []EndingCalendar `json:"ending_calendars,omitempty"`
+}
+
+// EndingCalendar is a calendar that needs more dates.
+type EndingCalendar struct {
+	Name    string `json:"name"`
+	Through string `json:"through"`
 }
 
 // Approval is a human task that waits for a person.

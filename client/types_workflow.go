@@ -186,6 +186,10 @@ type Calendar struct {
 	Name        string   `json:"name"`
 	Description string   `json:"description,omitempty"`
 	Dates       []string `json:"dates"`
+	// Weekend is empty for the default, Saturday and Sunday, and ["none"] for no weekend.
+	Weekend []string `json:"weekend,omitempty"`
+	// Through is the last day for which the dates are known.
+	Through string `json:"through,omitempty"`
 }
 
 // Pool limits how many tasks that name it execute at once.

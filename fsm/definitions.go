@@ -17,7 +17,7 @@ func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
 		return refusal
 	}
 	for _, calendar := range c.Calendars {
-		s.calendars.Set(calendar.Name, calendar)
+		s.putCalendar(calendar)
 	}
 	for _, pool := range c.Pools {
 		s.pools.Set(pool.Name, pool)

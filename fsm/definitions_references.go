@@ -65,6 +65,9 @@ func (r references) namesExist(w *workflow.Workflow) bool {
 			return false
 		}
 	}
+	if s := w.Schedule; s != nil && s.Workdays != "" && !r.soundExcepts[s.Workdays] && r.Calendar(s.Workdays) == nil {
+		return false
+	}
 	if w.Schedule.Kind() == workflow.OnDemand {
 		return true
 	}

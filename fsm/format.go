@@ -48,6 +48,8 @@ type rules struct {
 	backfillsFailures bool
 	// holdsBackfills stops a backfill at a failure under on_failure: hold.
 	holdsBackfills bool
+	// replansWorkdays has the planner look again at the schedules whose times move with an edited calendar.
+	replansWorkdays bool
 	// leavesDrained finds a new home for an ended run that is recovered or restarted while its home is drained.
 	leavesDrained bool
 }
@@ -76,6 +78,7 @@ var rulesOfFormat = [...]rules{
 		backfillsFailures: true,
 		leavesDrained:     true,
 		holdsBackfills:    true,
+		replansWorkdays:   true,
 		repeatsMissed:     true,
 	},
 }

@@ -92,6 +92,7 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 		put(s.watched, w.ID, present)
 	}
 	s.zoneUsers.put(calendar.ZoneKey(w.Rules().Timezone), w.ID, present)
+	s.calendarUsers.put(w.Rules().Workdays, w.ID, present)
 	for _, entry := range w.Rules().Except {
 		s.calendarUsers.put(entry, w.ID, present) // a date among them is no calendar's name
 	}

@@ -69,7 +69,7 @@ var pinnedLimits = map[string]bool{
 }
 
 func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
-	notReadByApply := []string{"RecentChanges", "ArchiveBatchRuns", "ArchiveBatchBytes", "CarriedBytes"}
+	notReadByApply := []string{"CalendarNotice", "RecentChanges", "ArchiveBatchRuns", "ArchiveBatchBytes", "CarriedBytes"}
 	files, err := filepath.Glob("*.go")
 	if err != nil {
 		t.Fatal(err)

@@ -73,7 +73,7 @@ func (s *state) listPutOff(r *runRecord, present bool) {
 
 func (s *state) hasWorkPutOff() bool {
 	_, _, found := s.putOff.first()
-	return found || s.endings.Len() > 0
+	return found || s.endings.Len() > 0 || len(s.CalendarEdits) > 0
 }
 
 // continueWork has steps of its own, so that a stream of commands cannot keep it waiting.
@@ -81,6 +81,7 @@ func (s *state) continueWork() {
 	s.renewSteps()
 	s.startFollowers()
 	s.reviewTouched()
+	s.spreadCalendarEdits()
 	for from := model.WorkflowID(0); s.steps < limits.Steps; {
 		owner, id, found := s.putOff.firstFrom(from)
 		if !found {

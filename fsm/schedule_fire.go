@@ -105,6 +105,7 @@ func (s *state) owe(w *workflowRecord, first, last model.Time, count int64) int6
 	w.Schedule.SkipOpen = false
 	w.Schedule.Owed = append(w.Schedule.Owed, model.Span{
 		ID: s.LastSpan, First: first, Last: last, Count: count, Timing: w.Rules(), Anchor: w.Schedule.Anchor,
+		Workdays: s.movingCalendar(w.Rules()),
 	})
 	return count
 }

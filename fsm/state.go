@@ -64,6 +64,8 @@ type header struct {
 	Cold        bool   `cbor:"12,keyasint,omitempty"`
 	LastBatch   uint64 `cbor:"70,keyasint,omitempty"`
 	LastArrival uint64 `cbor:"90,keyasint,omitempty"`
+	// CalendarEdits is replaced, never changed.
+	CalendarEdits []calendarEdit `cbor:"71,keyasint,omitempty"`
 	// Format is zero for the first. A snapshot has it in its opening.
 	Format uint32 `cbor:"-"`
 }

@@ -3,6 +3,7 @@ package workflow
 import (
 	"fmt"
 	"reflect"
+	"time"
 
 	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
@@ -97,6 +98,11 @@ func (c *Calendar) faults() []fault {
 	}
 	if r.check(placeOf("name"), CheckName(c.Name)) && !calendar.IsCalendarName(c.Name) {
 		r.failf(placeOf("name"), "%q would be read as a date in `except`", c.Name)
+	}
+	r.check(placeOf("weekend"), calendar.CheckWeekend(c.Weekend))
+	if c.Through != "" {
+		_, err := calendar.ParseEnd(string(c.Through), time.UTC)
+		r.check(placeOf("through"), err)
 	}
 	r.checkDays(placeOf("dates"), c.Dates, false)
 	return r.faults

@@ -66,6 +66,12 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 			d.list(node, reflect.ValueOf(&target.Codes).Elem())
 		}
 		return true
+	case *Weekend:
+		d.list(node, out)
+		if len(*target) == 0 { // which would be stored as the default
+			*target = Weekend{NoWeekend}
+		}
+		return true
 	case *Assignments:
 		for _, e := range d.mapping(node, "variable: expression") {
 			assignment := Assignment{Variable: e.key.Value}

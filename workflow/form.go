@@ -52,6 +52,7 @@ var words = map[reflect.Type][]string{
 	reflect.TypeFor[ValueType]():    texts(TypeString, TypeInt, TypeFloat, TypeBool, TypeTime),
 	reflect.TypeFor[Occasion]():     texts(OccasionFailure, OccasionSuspension, OccasionSuccess, OccasionMissed, OccasionDeadline),
 	reflect.TypeFor[Missed]():       texts(MissedSkip, MissedLatest, MissedAll),
+	reflect.TypeFor[Shift]():        texts(ShiftSkip, ShiftNext, ShiftPrevious),
 	reflect.TypeFor[Overlap]():      texts(OverlapSkip, OverlapQueue, OverlapAllow, OverlapReplace),
 	reflect.TypeFor[OnFailure]():    texts(OnFailureContinue, OnFailureHold),
 	reflect.TypeFor[Join]():         texts(JoinAll, JoinAny),
@@ -83,8 +84,9 @@ var bareKeys = map[reflect.Type]string{
 // would quietly mean something else: times: 0 would run for ever.
 var neverZero = map[reflect.Type][]string{
 	reflect.TypeFor[Workflow](): {"recovery_delay", "deadline"},
-	reflect.TypeFor[Schedule](): {"at", "every", "cron", "times", "start", "end", "missed_window"},
+	reflect.TypeFor[Schedule](): {"at", "every", "cron", "times", "start", "end", "workdays", "missed_window"},
 	reflect.TypeFor[Repeat]():   {"days", "weeks", "months", "every"},
+	reflect.TypeFor[Calendar](): {"through"},
 	reflect.TypeFor[History]():  {"runs", "age"},
 	reflect.TypeFor[Task]():     {"when", "timeout"},
 	reflect.TypeFor[Wait]():     {"duration"},

@@ -22,6 +22,9 @@ type Schedule struct {
 	Jitter Duration `json:"jitter,omitempty"`
 	// Except holds days, ranges ("from..to") and names of calendars.
 	Except []string `json:"except,omitempty"`
+	// Workdays names the calendar whose weekend and dates are days off.
+	Workdays string `json:"workdays,omitempty" format:"2"`
+	Shift    Shift  `json:"shift,omitempty" format:"2"`
 
 	Missed Missed `json:"missed,omitempty"`
 	// MissedWindow bounds how far back MissedLatest and MissedAll look. The default
@@ -85,8 +88,9 @@ type Repeat struct {
 	Weeks  int `json:"weeks,omitempty"`
 	Months int `json:"months,omitempty"`
 	// On picks days within a week ("monday") or a month ("15", "last", "last friday",
-	// "second tuesday"). A date that a month lacks moves to its last day. The default
-	// is the weekday or date of the start.
+	// "second tuesday"), or working days of either ("4th workday", "2nd last workday").
+	// A date that a month lacks moves to its last day. The default is the weekday or
+	// date of the start.
 	On []string `json:"on,omitempty"`
 	// At is the time of day, "HH:MM" or "HH:MM:SS". The default is the time of the
 	// schedule's start, or else midnight.
@@ -95,6 +99,16 @@ type Repeat struct {
 	Every Duration `json:"every,omitempty"`
 	Until string   `json:"until,omitempty"`
 }
+
+// Shift says what becomes of an occurrence on a day off.
+type Shift string
+
+// The shifts. The default is ShiftSkip.
+const (
+	ShiftSkip     Shift = "skip"
+	ShiftNext     Shift = "next"
+	ShiftPrevious Shift = "previous"
+)
 
 // Missed says which missed occurrences are run.
 type Missed string

@@ -11,8 +11,9 @@ import (
 
 // Timetable returns the occurrences of s from Start to End, or nil if s is nil or runs
 // on demand. Without Start, Every and Repeat count from applied, in both directions.
-// Every millisecond of a continuous schedule is an occurrence. Times, Jitter and Except
-// are left to the caller. An error names the key at fault.
+// Every millisecond of a continuous schedule is an occurrence. Times, Jitter, Except
+// and Workdays, with the days that it moves or numbers, are left to the caller. An error
+// names the key at fault.
 func (s *Schedule) Timetable(applied time.Time) (calendar.Timetable, error) {
 	if s.Kind() == OnDemand {
 		return nil, nil
@@ -44,7 +45,7 @@ func (s *Schedule) Timetable(applied time.Time) (calendar.Timetable, error) {
 	}
 	table = calendar.Between(table, start, end)
 	// Only these cases are empty whenever they are applied.
-	if s.At != "" || s.Start != "" && s.End != "" {
+	if s.At != "" || s.Start != "" && s.End != "" && !s.MovesWithWorkdays() {
 		if _, ok := table.Next(time.Time{}); !ok {
 			return nil, inKey(string(s.Kind()), errors.New("the schedule never fires: `start` and `end` leave out all of its times"))
 		}
@@ -106,6 +107,7 @@ func (s *Schedule) String() string {
 	case ScheduleContinuous:
 		words = "continuous"
 	}
+	words += s.workdayWords()
 	if s.Times == 1 && s.At == "" {
 		words += ", once"
 	} else if s.Times > 1 {

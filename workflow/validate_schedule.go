@@ -20,6 +20,7 @@ func (v *validator) checkSchedule() {
 		return
 	}
 	v.checkDayStarts(at.key("day_starts"), s.DayStarts)
+	v.checkWorkdays(at, s)
 	if s.Kind() == OnDemand {
 		for _, key := range givenKeys(s, []string{"times", "start", "end", "jitter", "except", "missed", "missed_window", "grace"}) {
 			v.failf(at.key(key), "this needs one of %s", strings.Join(scheduleKinds, ", "))

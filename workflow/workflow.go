@@ -140,11 +140,15 @@ type Destination struct {
 	Secrets []string `json:"secrets,omitempty"`
 }
 
-// Calendar is a named list of days that schedules share through Except. In a file
-// it is a document with "kind: calendar".
+// Calendar is a named list of days that schedules share through Except or Workdays.
+// In a file it is a document with "kind: calendar".
 type Calendar struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`
+	// Weekend counts only for Workdays. The default is Saturday and Sunday.
+	Weekend Weekend `json:"weekend,omitempty" format:"2"`
+	// Through is the last day for which the dates are known.
+	Through Moment `json:"through,omitempty" format:"2"`
 	// Dates holds days ("2027-12-25") and ranges ("2027-12-24..2027-12-31"), read in
 	// the zone of the schedule that uses the calendar.
 	Dates []string `json:"dates"`

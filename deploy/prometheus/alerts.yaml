@@ -64,6 +64,10 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "A failed run holds a schedule. See: reprise list --state held"}
+      - alert: RepriseCalendarEnding
+        expr: max by (job) (reprise_calendars_ending) > 0
+        labels: {severity: warning}
+        annotations: {summary: "A calendar is known for less than 30 days more. See: reprise calendar list"}
       - alert: RepriseTasksUnplaced
         expr: max by (job) (reprise_tasks_awaiting_slot) > 0
         for: 30m

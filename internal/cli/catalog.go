@@ -1,8 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -36,13 +38,15 @@ func listCommand[T any](cmd *cobra.Command, list lister[T], header []string, row
 func newCalendarCommand() *cobra.Command {
 	return parentCommand(&cobra.Command{
 		Use:     "calendar",
-		Short:   "List and delete the calendars that schedules leave out",
+		Short:   "List and delete calendars of holidays and working days",
 		Long:    "List and delete calendars. To make one, apply a document with 'kind: calendar'.",
 		Example: "  reprise calendar list",
 	},
 		listCommand(&cobra.Command{Short: "List calendars", Example: "  reprise calendar list"},
-			(*client.Client).Calendars, []string{"CALENDAR", "DATES", "ABOUT"},
-			func(c client.Calendar) []string { return []string{c.Name, someOf(c.Dates), brief(c.Description)} }),
+			(*client.Client).Calendars, []string{"CALENDAR", "DATES", "WEEKEND", "THROUGH", "ABOUT"},
+			func(c client.Calendar) []string {
+				return []string{c.Name, someOf(c.Dates), cmp.Or(strings.Join(c.Weekend, ", "), "sat, sun"), c.Through, brief(c.Description)}
+			}),
 		deleteCommand(&cobra.Command{Short: "Delete a calendar that no schedule uses", Example: "  reprise calendar delete holidays"},
 			"calendar", calendarNames, (*client.Client).DeleteCalendar),
 	)

@@ -15,13 +15,14 @@ import (
 func newImportCommand() *cobra.Command {
 	return parentCommand(&cobra.Command{
 		Use:   "import",
-		Short: "Turn crontabs and PowerCenter exports into workflow files",
-		Long: `Turn crontabs and PowerCenter exports into workflow files, with no server.
+		Short: "Turn crontabs, PowerCenter exports and holiday files into workflow files",
+		Long: `Turn crontabs, PowerCenter exports and holiday files into workflow files, with no server.
 
 The workflows go to standard output, and a report of what was dropped or changed to
 standard error. Schedules are paused unless --active is given.`,
 		Example: "  reprise import powercenter export.xml > workflows.yaml\n  crontab -l | reprise import crontab - > jobs.yaml",
 	},
+		newImportCalendarCommand(),
 		newImportCrontabCommand(),
 		newImportPowerCenterCommand(),
 	)

@@ -27,11 +27,16 @@ type fileFlag struct {
 
 func addFileFlag(cmd *cobra.Command) *fileFlag {
 	f := &fileFlag{cmd: cmd}
-	cmd.Flags().StringArrayVarP(&f.paths, "file", "f", nil, "a `file`, a folder of .yaml, .yml and .json files, or - for standard input")
-	complete := cobra.FixedCompletions(definitionExtensions, cobra.ShellCompDirectiveFilterFileExt)
-	completeFlag(cmd, "file", complete)
-	cmd.Args, cmd.ValidArgsFunction = cobra.ArbitraryArgs, complete
+	f.declare()
+	cmd.Args, cmd.ValidArgsFunction = cobra.ArbitraryArgs, completeDefinitionFiles
 	return f
+}
+
+var completeDefinitionFiles = cobra.FixedCompletions(definitionExtensions, cobra.ShellCompDirectiveFilterFileExt)
+
+func (f *fileFlag) declare() {
+	f.cmd.Flags().StringArrayVarP(&f.paths, "file", "f", nil, "a `file`, a folder of .yaml, .yml and .json files, or - for standard input")
+	completeFlag(f.cmd, "file", completeDefinitionFiles)
 }
 
 // read returns each file once, however often it is named.

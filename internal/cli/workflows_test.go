@@ -108,3 +108,15 @@ func TestApplyAndValidateWarnOfAVariableInEnv(t *testing.T) {
 	term.apply(file).stderr.shows(advice)
 	term.background(file, "validate", "-f", "-").exits(exitSuccess).stderr.shows(advice)
 }
+
+func TestImportedHolidaysReachAPreview(t *testing.T) {
+	term := &terminal{t: t}
+	const holidays = "BEGIN:VCALENDAR\nBEGIN:VEVENT\nSUMMARY:Easter\\nbreak\nDTSTART:20270326\nDTEND:20270402\nEND:VEVENT\nEND:VCALENDAR\n"
+	bank := term.background(holidays, "import", "calendar", "-", "--name", "bank").exits(exitSuccess).stdout
+	bank.shows("2027-03-26..2027-04-01  # Easter break")
+	closing := `name: close` + oneTask + `schedule: {repeat: {months: 1, on: 4th workday, at: "06:00"}, workdays: bank, timezone: Europe/Berlin}`
+	preview := term.background(bank.String()+"---\n"+closing, "next", "-f", "-", "-n", "2", "--after", "2027-03-01", "-o", "json").exits(exitSuccess)
+	preview.stdout.shows("2027-03-04T05:00:00Z", "2027-04-07T04:00:00Z")
+	preview.stderr.shows("known only through 2027-04-01")
+	term.background(closing, "next", "-f", "-").exits(exitFailure).stderr.shows("no calendar bank in these files")
+}

@@ -135,6 +135,9 @@ const (
 	LastZoneYear = 2199 // the last for which a cluster stores the changes of a zone's clocks
 	RepeatYears  = 10   // the longest period of a repeat
 	RepeatDays   = 100  // entries of repeat.on
+
+	CalendarNotice   = 30 * 24 * time.Hour // before a calendar's through, from which it is warned of
+	HolidayFileBytes = 16 << 20
 )
 
 // Expressions, and the checks on a definition.

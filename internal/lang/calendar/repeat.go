@@ -117,6 +117,7 @@ func (d daily) has(day int64) bool { return (day-d.origin)%d.period == 0 }
 type weekly struct {
 	originWeek, period int64
 	weekdays           bitSet
+	workdays           workdayPlaces
 }
 
 // weekOf numbers weeks that begin on Monday. Day zero was a Thursday.
@@ -128,9 +129,12 @@ func newWeekly(origin int64, period int, on []string) (daySet, error) {
 		w.weekdays = 1 << dateOf(origin).weekday
 	}
 	for _, entry := range on {
+		if w.workdays.add(tidy(entry), 7) {
+			continue
+		}
 		weekday, ok := weekdayNamed(tidy(entry))
 		if !ok {
-			return nil, &KeyError{"repeat.on", fmt.Errorf("%.80q is not a weekday: with `weeks`, list names such as monday or fri", entry)}
+			return nil, &KeyError{"repeat.on", fmt.Errorf("%.80q is not a weekday: with `weeks`, list names such as monday or fri, or \"last workday\"", entry)}
 		}
 		w.weekdays |= 1 << weekday
 	}
@@ -145,6 +149,7 @@ type monthly struct {
 	originMonth, period int
 	dates               bitSet
 	places              weekdayPlaces
+	workdays            workdayPlaces
 }
 
 func monthOf(d date) int { return d.year*12 + int(d.month) }
@@ -156,9 +161,9 @@ func newMonthly(origin int64, period int, on []string) (daySet, error) {
 		m.dates = 1 << first.day
 	}
 	for _, entry := range on {
-		if !m.add(tidy(entry)) {
+		if !m.workdays.add(tidy(entry), 31) && !m.add(tidy(entry)) {
 			return nil, &KeyError{"repeat.on", fmt.Errorf(
-				"%.80q is not a day of a month: use 1 to 31, last, or first, second, third, fourth or last with a weekday, as in \"last friday\"", entry)}
+				"%.80q is not a day of a month: use 1 to 31, last, \"4th workday\", \"2nd last workday\", or first, second, third, fourth or last with a weekday, as in \"last friday\"", entry)}
 		}
 	}
 	return m, nil

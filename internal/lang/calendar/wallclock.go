@@ -30,6 +30,9 @@ type wallClock struct {
 	// fixed times fire once: at the end of a gap, and on the first pass of a repeated
 	// hour. Others fire whenever the clock shows them, so never in a gap and on both passes.
 	fixed bool
+	// earlyDays takes the place of days for the times before dayStart, if that is not zero.
+	earlyDays daySet
+	dayStart  int64
 }
 
 // readings returns the range [from, to) of readings that fire during s.
@@ -90,11 +93,19 @@ func (w *wallClock) countIn(from, to int64) (n, last int64) {
 
 // timesOn returns the indexes [low, high) of the day's times that lie in [from, to).
 func (w *wallClock) timesOn(day, from, to int64) (low, high int64) {
-	if !w.days.has(day) {
-		return 0, 0
+	opens, closes := w.dayStart, w.dayStart
+	if w.dayStart > 0 && w.earlyDays.has(day) {
+		opens = 0
+	}
+	if w.days.has(day) {
+		closes = dayMillis
 	}
 	midnight := day * dayMillis
-	return w.times.before(max(from-midnight, 0)), w.times.before(min(to-midnight, dayMillis))
+	from, to = max(from-midnight, opens), min(to-midnight, closes)
+	if from >= to {
+		return 0, 0
+	}
+	return w.times.before(from), w.times.before(to)
 }
 
 // bitSet is a set of numbers below 64.

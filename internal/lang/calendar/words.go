@@ -135,6 +135,9 @@ func (r Repeat) Describe(interval string) string {
 }
 
 func dayWords(entry string) string {
+	if nth, ok := readNthWorkday(entry); ok {
+		return nth.String()
+	}
 	if weekday, ok := weekdayNamed(entry); ok {
 		return weekday.String()
 	}

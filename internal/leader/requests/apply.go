@@ -20,11 +20,13 @@ import (
 func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, dryRun bool) (*client.ApplyReport, error) {
 	defer s.lockFor(bundle)()
 	report := &client.ApplyReport{DryRun: dryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}, Warnings: bundle.Warnings()}
+	var calendarWarnings []string
 	planned := false
 	outcome, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
 		a := newApplication(s.stored, bundle, now)
 		c, err := a.plan()
 		planned, report.Changes, report.UnknownRuns = true, a.changes, runIDs(a.unknown)
+		calendarWarnings = a.calendarWarnings()
 		if dryRun {
 			return nil, err
 		}
@@ -33,6 +35,7 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 	if err != nil {
 		return nil, err
 	}
+	report.Warnings = append(report.Warnings, calendarWarnings...)
 	if !planned { // a repeat under the same key: the documents are in place
 		report.Changes = newApplication(s.stored, bundle, 0).standing()
 	}
@@ -54,7 +57,8 @@ func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
 	namesAnother := func(w *workflow.Workflow) bool {
 		return len(w.Follows())+len(w.Awaits()) > 0 || slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return t.Workflow != nil })
 	}
-	if slices.ContainsFunc(bundle.Workflows, namesAnother) {
+	// No schedule may be planned by a calendar that is being replaced.
+	if len(bundle.Calendars) > 0 || slices.ContainsFunc(bundle.Workflows, namesAnother) {
 		s.linking.Lock()
 		return s.linking.Unlock
 	}

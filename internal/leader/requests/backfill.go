@@ -91,7 +91,7 @@ func alreadyQueued(schedule *model.Schedule, times []model.Time) ([]bool, error)
 		if first == end || !schedule.GoesOn(owed) {
 			continue
 		}
-		table, err := owed.Timing.Timetable(owed.Anchor.Std())
+		table, err := catchup.TimetableOf(owed)
 		if err != nil {
 			return nil, err
 		}

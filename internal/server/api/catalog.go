@@ -71,7 +71,9 @@ func (s *Server) copyFolder(ctx context.Context, in *copyFolderInput) (*body[*cl
 }
 
 func calendarOf(c *workflow.Calendar) client.Calendar {
-	return client.Calendar{Name: c.Name, Description: c.Description, Dates: append([]string{}, c.Dates...)}
+	return client.Calendar{
+		Name: c.Name, Description: c.Description, Weekend: c.Weekend, Through: string(c.Through), Dates: append([]string{}, c.Dates...),
+	}
 }
 
 func (s *Server) listCalendars(_ context.Context, in *Paging) (*body[client.Page[client.Calendar]], error) {
@@ -98,6 +100,8 @@ func (s *Server) getCalendar(_ context.Context, in *NamePath) (*body[client.Cale
 type calendarRequest struct {
 	Name        string   `json:"name,omitempty"`
 	Description string   `json:"description,omitempty"`
+	Weekend     []string `json:"weekend,omitempty" doc:"The default is Saturday and Sunday. An empty list is no weekend."`
+	Through     string   `json:"through,omitempty" doc:"The last day for which the dates are known."`
 	Dates       []string `json:"dates"`
 }
 
@@ -107,7 +111,12 @@ type putCalendarInput struct {
 }
 
 func (s *Server) putCalendar(ctx context.Context, in *putCalendarInput) (*body[client.Calendar], error) {
-	calendar := &workflow.Calendar{Name: in.Name, Description: in.Body.Description, Dates: in.Body.Dates}
+	calendar := &workflow.Calendar{
+		Name: in.Name, Description: in.Body.Description, Weekend: in.Body.Weekend, Through: workflow.Moment(in.Body.Through), Dates: in.Body.Dates,
+	}
+	if in.Body.Weekend != nil && len(in.Body.Weekend) == 0 {
+		calendar.Weekend = workflow.Weekend{workflow.NoWeekend}
+	}
 	return answer(calendarOf(calendar), s.putNamed(ctx, in.Name, in.Body.Name, &workflow.Bundle{Calendars: []*workflow.Calendar{calendar}}))
 }
 

@@ -72,6 +72,11 @@ func overviewOf(v fsm.View, folders scope, now time.Time) client.Overview {
 	}
 	// The planner also looks at a schedule for an excluded time, so its order is only nearly that of the runs.
 	slices.SortStableFunc(o.Next, func(a, b client.WorkflowSummary) int { return a.Next.Compare(*b.Next) })
+	for _, calendar := range v.CalendarsEnding(now) {
+		if len(o.EndingCalendars) < limits.OverviewItems {
+			o.EndingCalendars = append(o.EndingCalendars, client.EndingCalendar{Name: calendar.Name, Through: string(calendar.Through)})
+		}
+	}
 	counts := countsIn(v, folders)
 	for status, n := range counts.Schedules {
 		o.Workflows[client.ScheduleState(model.ScheduleStatus(status).String())] = n

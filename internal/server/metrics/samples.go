@@ -49,6 +49,8 @@ func (s *samples) schedules(view fsm.View, now time.Time) {
 	s.gauge("schedule_overdue_seconds", "How long the most overdue schedule has waited to fire.")(overdue.Seconds())
 	s.gauge("safe_mode", "1 while the cluster keeps schedules and fires nothing.")(oneIf(view.SafeMode()))
 
+	s.gauge("calendars_ending", "Calendars in use whose through is less than 30 days away, or past.")(float64(len(view.CalendarsEnding(now))))
+
 	workflows := s.gauge("workflows", "Workflows, by the state of their schedule.", "state")
 	for status, n := range view.Counts().Schedules {
 		workflows(float64(n), model.ScheduleStatus(status).String())

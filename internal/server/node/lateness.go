@@ -13,19 +13,21 @@ import (
 // asked for, so it is not lateness.
 func (n *Node) dueAt(path string, scheduledAt time.Time) time.Time {
 	var (
-		rules  workflow.Schedule
-		anchor model.Time
+		rules    workflow.Schedule
+		anchor   model.Time
+		workdays *workflow.Calendar
 	)
 	n.machine.Read(func(view fsm.View) {
 		if w := view.Workflow(path); w != nil {
 			rules, anchor = *w.Rules(), w.Schedule.Anchor
+			workdays = view.Calendar(rules.Workdays)
 		}
 	})
 	if rules.Jitter <= 0 {
 		return scheduledAt
 	}
 	rules.Except = nil // exclusions do not move an occurrence
-	series, err := catchup.NewSeries(path, &rules, anchor, nil)
+	series, err := catchup.NewSeries(path, &rules, anchor, func(string) *workflow.Calendar { return workdays })
 	if err != nil {
 		return scheduledAt
 	}

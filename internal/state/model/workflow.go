@@ -193,6 +193,8 @@ type Span struct {
 	Covered []Time `cbor:"9,keyasint,omitempty" format:"2"`
 	// HeldBy is the run whose failure stopped the backfill.
 	HeldBy RunID `cbor:"10,keyasint,omitempty" format:"2"`
+	// Workdays is the calendar as it was then, if the occurrences move with it.
+	Workdays *workflow.Calendar `cbor:"70,keyasint,omitempty" format:"2"`
 }
 
 // ToRun returns how many of the span's occurrences are still to run.

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/reprise/reprise/catchup"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/exec/reconciler"
 	"github.com/reprise/reprise/internal/lang/taskkind"
@@ -34,6 +35,7 @@ type account struct {
 	runs, settled int64
 
 	rules          *workflow.Schedule
+	workdays       *workflow.Calendar
 	revision       uint32
 	anchor, cursor model.Time
 	made           int64
@@ -108,6 +110,7 @@ func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
 		}
 		for w := range view.Workflows("", "") {
 			k.checkSchedule(w, now)
+			k.accountOf(w.Path).workdays = view.Calendar(w.Rules().Workdays)
 		}
 		checkCapacity(view, k.fail)
 	})
@@ -205,7 +208,7 @@ func (k *checker) checkBalance(w *model.Workflow, a *account, settled int64) {
 	}
 	var passed int64
 	if w.Schedule.Cursor > a.cursor {
-		table, err := a.rules.Timetable(a.anchor.Std())
+		table, err := catchup.TimetableOf(model.Span{Timing: a.rules, Anchor: a.anchor, Workdays: a.workdays})
 		if err != nil {
 			k.fail("%s: %v", w.Path, err)
 		}

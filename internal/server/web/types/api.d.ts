@@ -55,6 +55,10 @@ declare namespace API {
     format: number;
     terms: Term[];
   }
+  interface EndingCalendar {
+    name: string;
+    through: string;
+  }
   interface Error {
     status: number;
     title: string;
@@ -113,6 +117,7 @@ declare namespace API {
     missed: WorkflowSummary[];
     running: Run[];
     next: WorkflowSummary[];
+    ending_calendars?: EndingCalendar[];
   }
   interface Owed {
     first: string;

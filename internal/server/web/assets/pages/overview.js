@@ -4,7 +4,7 @@ import { get, route, withQuery, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, count, number, took } from '../lib/format.js';
 import { goOnButtons } from '../run/actions.js';
-import { ago, card, empty, heading, linkButton, workflowName } from '../ui/parts.js';
+import { ago, card, empty, heading, linkButton, notice, workflowName } from '../ui/parts.js';
 import { progress } from '../ui/runs.js';
 import { badge, stateIcon } from '../ui/state.js';
 import { pauseButton } from '../ui/workflow-actions.js';
@@ -86,6 +86,10 @@ function troubles({ label, rows, href }) {
   return [more ? rows.slice(0, SHOWN) : rows, more && h('li.more', { key: label }, h('a.link', { href }, `All ${label.toLowerCase()}`))];
 }
 
+/** @param {API.EndingCalendar} calendar */
+const calendarNotice = ({ name, through }) => notice('warn', 'warning', h('strong', `Calendar ${name} is known only through ${through}`),
+  h('p', 'Schedules take no later day for a holiday. Add the next dates, and apply it with a later “through”.'));
+
 /** @param {API.Run} run */
 const running = (run) => h('li', { key: run.id }, stateIcon(run.state), runTitle(run.workflow, run.id), progress(run), h('span.when', took(run)));
 /** @param {API.WorkflowSummary} w */
@@ -103,6 +107,7 @@ export const overviewPage = () => ({
     return [
       heading([h('h1', 'Overview'), h('span.soft', `${count(workflows, 'workflow')} · ${number(active)} running · ${number(o.runs.queued ?? 0)} queued`)]),
       clusterNotices(cluster),
+      (o.ending_calendars ?? []).map(calendarNotice),
       h('div.tiles', all.map(tile)),
       card('Needs attention', null, all.some(({ rows }) => rows.length)
         ? h('ul.rows', all.map(troubles))
