@@ -95,3 +95,16 @@ func TestADamagedOutputInTheArchiveIsNotGiven(t *testing.T) {
 		t.Errorf("found %+v, %v", place, err)
 	}
 }
+
+func TestOutputThatWaitsForTheArchiveLeavesTheDiskItsRoom(t *testing.T) {
+	b := small
+	b.files, b.minFree = 3, 1<<60
+	_, n1, _, _ := newSite(t, b, s3test.Start(t).Open(t))
+	for token := range uint64(5) {
+		store(t, n1.Store, token, "output", "")
+		n1.Flush(t.Context())
+	}
+	if files, _ := usage(t, n1.dir); files != b.files || n1.Health().Dropped != 2 {
+		t.Errorf("%d files are left; %+v", files, n1.Health())
+	}
+}

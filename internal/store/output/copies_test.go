@@ -407,3 +407,24 @@ func TestWhatHadToGoIsNotSentBack(t *testing.T) {
 		t.Errorf("%d requests, %+v", posts, n2.Health())
 	}
 }
+
+func TestAFileGoesToAnotherNodeOnceAFrozenOneCountsAsDown(t *testing.T) {
+	t.Parallel()
+	s, n1, n2, n3 := newSite(t, small, nil)
+	ctx, cancel := context.WithTimeout(t.Context(), longSilence/2)
+	defer cancel()
+	n2.server = httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		s.mu.Lock()
+		n2.down = true
+		s.mu.Unlock()
+		<-ctx.Done()
+	}))
+	t.Cleanup(n2.server.Close)
+	blob, err := n1.Keep(KeptFile{Run: 1}, strings.NewReader("x"), 1)
+	if err := errors.Join(err, n1.Secure(ctx, []string{blob.Name})); err != nil {
+		t.Fatal(err)
+	}
+	if _, found := n3.kept.get(blob.Name); !found {
+		t.Error("n3 has no copy")
+	}
+}

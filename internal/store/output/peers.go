@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -17,6 +18,7 @@ import (
 const (
 	shortSilence = 3 * time.Second
 	longSilence  = time.Minute
+	silencePoll  = time.Second
 )
 
 // Cluster is what a Store needs of its node.
@@ -82,10 +84,13 @@ func (s *Store) Run(ctx context.Context) {
 	loops.Wait()
 }
 
-// call makes a request of a peer, and gives up when no data has moved for the given time, as a frozen
-// node keeps its connections open. Zero is for ever. A 404 is fs.ErrNotExist, and a 410 ErrDamaged.
+// call makes a request of a peer. As a frozen node keeps its connections open, it gives up when no data has moved
+// for the given time, of which zero is for ever, or sooner if the cluster counts the peer as down.
+// A 404 is fs.ErrNotExist, and a 410 ErrDamaged.
 func (s *Store) call(ctx context.Context, silence time.Duration, method, node, path string, body io.Reader) (*http.Response, error) {
-	ctx, watch := watchSilence(ctx, silence)
+	ctx, watch := watchSilence(ctx, silence, func() bool {
+		return slices.ContainsFunc(s.group().Peers, func(peer Peer) bool { return peer.ID == node && !peer.Up })
+	})
 	if body != nil {
 		body = watched{body, watch}
 	}
@@ -121,24 +126,48 @@ var errSilent = errors.New("it has stopped answering")
 // silenceWatch cancels a context that has waited too long at one stretch.
 type silenceWatch struct {
 	limit  time.Duration
-	timer  *time.Timer
+	isDown func() bool
 	cancel context.CancelCauseFunc
+
+	mu    sync.Mutex
+	timer *time.Timer
+	since time.Time // zero while nothing waits
 }
 
-func watchSilence(ctx context.Context, limit time.Duration) (context.Context, *silenceWatch) {
+func watchSilence(ctx context.Context, limit time.Duration, isDown func() bool) (context.Context, *silenceWatch) {
 	ctx, cancel := context.WithCancelCause(ctx)
-	w := &silenceWatch{limit: limit, cancel: cancel, timer: time.AfterFunc(time.Hour, func() { cancel(errSilent) })}
+	w := &silenceWatch{limit: limit, isDown: isDown, cancel: cancel}
+	w.timer = time.AfterFunc(time.Hour, w.check)
 	w.hold()
 	return ctx, w
 }
 
-func (w *silenceWatch) start() {
-	if w.limit > 0 {
-		w.timer.Reset(w.limit)
+func (w *silenceWatch) check() {
+	down := w.isDown()
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.since.IsZero():
+	case down || w.limit > 0 && time.Since(w.since) >= w.limit:
+		w.cancel(errSilent)
+	default:
+		w.timer.Reset(silencePoll)
 	}
 }
 
-func (w *silenceWatch) hold() { w.timer.Stop() }
+func (w *silenceWatch) start() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.since = time.Now()
+	w.timer.Reset(silencePoll)
+}
+
+func (w *silenceWatch) hold() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.since = time.Time{}
+	w.timer.Stop()
+}
 
 func (w *silenceWatch) end() {
 	w.hold()

@@ -33,8 +33,9 @@ type room struct {
 	bytes int64
 	files int
 	age   time.Duration
-	// awaitsArchive lets the shelf overflow while its oldest blob is not in the archive.
+	// awaitsArchive lets the shelf overflow while its oldest blob is not in the archive, if canOverflow.
 	awaitsArchive bool
+	canOverflow   func() bool
 }
 
 func newShelf(dir string, r *room) *shelf {
@@ -151,7 +152,7 @@ func (s *shelf) surplus() (entry, bool) {
 	}
 	over := func(times int) bool { return s.bytes > int64(times)*s.room.bytes || len(s.byName) > times*s.room.files }
 	if s.room.awaitsArchive && oldest.awaitsArchive() {
-		return *oldest, over(limits.ArchiveBacklog)
+		return *oldest, over(limits.ArchiveBacklog) || over(1) && !s.room.canOverflow()
 	}
 	return *oldest, over(1) || time.Since(oldest.written) > s.room.age
 }

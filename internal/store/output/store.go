@@ -30,6 +30,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/store/disk"
 	"github.com/reprise/reprise/internal/store/offsite"
 )
 
@@ -103,10 +104,12 @@ func open(config Config, b bounds) (*Store, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the output folder: %w", err)
 	}
+	// What waits for the archive must not bring the disk to where the node takes no tasks.
+	canOverflow := func() bool { return disk.CheckRoom(dir, b.folderBytes, b.minFree) == nil }
 	s := &Store{
 		dir: dir, bounds: b, cluster: config.Cluster, archive: config.Archive, logger: cmp.Or(config.Logger, slog.Default()),
-		logs:  newShelf(dir, &room{b.folderBytes - packedBytes, b.files, b.age, archives}),
-		packs: newShelf(dir, &room{packedBytes - b.packBytes, b.files, b.age, archives}),
+		logs:  newShelf(dir, &room{b.folderBytes - packedBytes, b.files, b.age, archives, canOverflow}),
+		packs: newShelf(dir, &room{packedBytes - b.packBytes, b.files, b.age, archives, canOverflow}),
 		kept:  newShelf(dir, nil),
 		live:  map[string]*Writer{}, repairDue: make(chan struct{}, 1),
 	}
