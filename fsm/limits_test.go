@@ -52,6 +52,7 @@ var pinnedLimits = map[string]bool{
 	"AuditRefusals":      limits.AuditRefusals == 5_000,
 
 	// From format 2 on.
+	"KeptFilesPerRun":     limits.KeptFilesPerRun == 10_000,
 	"MessageBytes":        limits.MessageBytes == 2<<10,
 	"LiveBytes":           limits.LiveBytes == 256<<20,
 	"LiveMostBytes":       limits.LiveMostBytes == 384<<20,

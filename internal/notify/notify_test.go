@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strconv"
 	"strings"
 	"testing"
@@ -235,7 +236,7 @@ func TestWebhookAndSlackBodies(t *testing.T) {
 	if err := send(t, SMTP{}, dir, workflow.Destination{Webhook: "${HOOK}", Secrets: []string{"HOOK"}}); err != nil {
 		t.Fatal(err)
 	}
-	if err := json.Unmarshal(<-bodies, &got); err != nil || got != message {
+	if err := json.Unmarshal(<-bodies, &got); err != nil || !reflect.DeepEqual(got, message) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 	if err := send(t, SMTP{}, "", workflow.Destination{Slack: server.URL + "/hook"}); err != nil {
