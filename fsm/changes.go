@@ -32,7 +32,7 @@ func (s *state) emitRun(r *runRecord) {
 }
 
 func (s *state) emitTask(r *runRecord, i int) {
-	s.emit(model.Change{Kind: model.ChangeTask, Subject: r.Path, Run: r.ID, Task: r.Spec(i).Name, State: r.Tasks[i].State.String()})
+	s.emit(model.Change{Kind: model.ChangeTask, Subject: r.Path, Run: r.ID, Task: r.TaskName(i), State: r.Tasks[i].State.String()})
 }
 
 func (s *state) emitNode(node *model.Node, what string) {

@@ -118,6 +118,9 @@ func (s *state) listWholeRun(w *workflowRecord, r *runRecord, present bool) {
 	s.relist(w)
 	for i := range r.Tasks {
 		s.listChild(r.Tasks[i].Child, present)
+		if present {
+			gatherOutputs(&r.Run, i)
+		}
 	}
 }
 
@@ -189,7 +192,7 @@ func putSorted(ids []model.RunID, id model.RunID, present bool) []model.RunID {
 // changeTask makes a change to a task of a live run, and has the run reviewed.
 func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
 	t := &r.Tasks[i]
-	was := t.State
+	was, phase, flow := t.State, t.Phase, t.Flow
 	s.listTask(r, i, false)
 	change(t)
 	t.Step++
@@ -200,11 +203,17 @@ func (s *state) changeTask(r *runRecord, i int, change func(t *model.Task)) {
 	if t.State != was {
 		s.emitTask(r, i)
 	}
+	if t.Item != nil && (t.State != was || t.Phase != phase || t.Flow != flow) {
+		s.itemChanged(r, t.Item)
+	}
 	s.touch(r)
 }
 
 func (s *state) listTask(r *runRecord, i int, present bool) {
 	t, key := &r.Tasks[i], keyOf(r.ID, i)
+	if t.Item != nil {
+		listItem(r, t, present)
+	}
 	if t.Held {
 		r.Held += int32(sign(present))
 	}

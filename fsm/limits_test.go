@@ -66,6 +66,8 @@ var pinnedLimits = map[string]bool{
 	"WorkflowSteps":       limits.WorkflowSteps == 5_000,
 	"OutboxBytes":         limits.OutboxBytes == 64<<20,
 	"WorkflowOutboxBytes": limits.WorkflowOutboxBytes == 16<<20,
+	"ItemsPerRun":         limits.ItemsPerRun == 50_000,
+	"ItemsAtOnce":         limits.ItemsAtOnce == 1_000,
 	"MissedNoticePeriod":  limits.MissedNoticePeriod == time.Hour,
 }
 
@@ -91,9 +93,9 @@ func TestTheLimitsThatApplyReadsArePinned(t *testing.T) {
 func TestTheStateMachinesOwnFiguresArePinned(t *testing.T) {
 	got := [...]int64{
 		defaultMaxRecoveries, int64(defaultRecoveryDelay), expiriesPerEntry, timersPerWake, callsPerRelease, stepsPerRun, looksPerStep,
-		bytesPerRun, bytesPerTask, bytesPerAttempt, bytesPerFailure, bytesPerMap, bytesPerValue,
+		bytesPerRun, bytesPerTask, bytesPerAttempt, bytesPerFailure, bytesPerMap, bytesPerValue, bytesPerItem, itemsPerStep,
 	}
-	if want := [...]int64{5, 1e9, 2_000, 1_000, 8, 8, 16, 500, 220, 130, 500, 300, 40}; got != want {
+	if want := [...]int64{5, 1e9, 2_000, 1_000, 8, 8, 16, 500, 220, 130, 500, 300, 40, 60, 4}; got != want {
 		t.Errorf("they are %v, and the format has %v", got, want)
 	}
 }

@@ -13,6 +13,8 @@ const (
 	stepsPerRun = 8
 	// looksPerStep is how many tasks or links can be read for the cost of a step.
 	looksPerStep = 16
+	// itemsPerStep is how many items can be made.
+	itemsPerStep = 4
 	// noOwner pays for what is no one workflow's work, such as starting followers.
 	noOwner model.WorkflowID = 0
 )

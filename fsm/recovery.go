@@ -1,6 +1,8 @@
 package fsm
 
 import (
+	"slices"
+
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
@@ -94,13 +96,13 @@ func (s *state) reopen(r *runRecord, byOperator bool) {
 				t.Flow, t.Interruption, t.Note = model.FlowPass, model.NotInterrupted, "a recovery passed over it"
 			})
 		}
-		reopened = append(reopened, i)
+		reopened = append(reopened, r.Origin(i))
 	}
 	// What was skipped on the strength of the failure is judged again.
 	neverRan := func(i int) bool {
 		return r.Tasks[i].State == model.TaskSkipped || r.Tasks[i].State == model.TaskPending
 	}
-	for i, reached := range descendants(r.Revision, reopened, neverRan) {
+	for i, reached := range descendants(r.Revision, slices.Compact(reopened), neverRan) {
 		if reached && r.Tasks[i].State == model.TaskSkipped {
 			s.changeTask(r, i, func(t *model.Task) { t.State, t.Flow, t.Note = model.TaskPending, model.FlowNone, "" })
 		}

@@ -19,7 +19,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	}
 	w, from := s.editWorkflow(old.Workflow), -1
 	if c.From != "" {
-		from, _ = w.Revision.Find(c.From)
+		from, _ = w.Revision.Find(taskToRestartFrom(&old.Run, c))
 	}
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
 	r.Params, r.By, r.Source = old.Params, by, old.ID
@@ -27,6 +27,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	if !c.Cold {
 		r.Home = s.homeToResume(&old.Run)
 		carryOver(old, r, from)
+		keepOtherItems(old, r, c.From)
 		keepParts(old, r, from)
 	}
 	s.inheritFile(old, r)
@@ -42,7 +43,7 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 	if w == nil { // an archived run may outlast its workflow
 		return noSuchWorkflow(r.Path)
 	}
-	_, hasFrom := w.Revision.Find(c.From)
+	_, hasFrom := w.Revision.Find(taskToRestartFrom(r, c))
 	switch {
 	case c.Cold && c.From != "":
 		return command.Refuse(command.Invalid, "a restart is either cold or from a task, not both")
@@ -73,6 +74,23 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 	return done
 }
 
+// taskToRestartFrom returns the name in c, or that of its task if it names an item.
+func taskToRestartFrom(r *model.Run, c *command.Restart) string {
+	if i, found := r.Find(c.From); found {
+		return r.Spec(i).Name
+	}
+	return c.From
+}
+
+// keepOtherItems completes a restart that is from one item, by keeping the rest of its list.
+func keepOtherItems(old, r *runRecord, from string) {
+	if item, found := old.Find(from); found && old.Tasks[item].Item != nil {
+		i, _ := r.Revision.Find(old.Spec(item).Name)
+		carryItems(old, r, old.Origin(item), i, item)
+		r.Files = filesOfKeptTasks(old, r)
+	}
+}
+
 // carryOver gives r what old achieved, matching tasks by name. Task from and all that
 // follow it begin afresh; a negative from means none.
 func carryOver(old, r *runRecord, from int) {
@@ -83,22 +101,28 @@ func carryOver(old, r *runRecord, from int) {
 	}
 	r.Source, r.Inherited = old.ID, old.Inherited
 	r.Events = maps.Clone(old.Events)
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		j, found := old.Revision.Find(r.Spec(i).Name)
 		if !found || afresh[i] {
 			continue
 		}
-		was, t := &old.Tasks[j], &r.Tasks[i]
-		t.KeptFrom, t.Checkpoint, t.Child = cmp.Or(was.KeptFrom, old.ID), was.Checkpoint, was.Child
-		if was.State == model.TaskSucceeded {
-			t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
-			t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried
-			t.Note = cmp.Or(was.Note, "kept from run "+old.ID.String())
-			t.Set, t.Rejoining = was.Set, was.Rejoining
-			setOutputs(r, i, was.Outputs)
-		}
+		carryTask(old, r, j, i)
+		carryItems(old, r, j, i, -1)
 	}
 	r.Assigned, r.Files = assignedBy(r.Tasks), filesOfKeptTasks(old, r)
+}
+
+// carryTask gives task i of r what task j of old achieved.
+func carryTask(old, r *runRecord, j, i int) {
+	was, t := &old.Tasks[j], &r.Tasks[i]
+	t.KeptFrom, t.Checkpoint, t.Child = cmp.Or(was.KeptFrom, old.ID), was.Checkpoint, was.Child
+	if was.State == model.TaskSucceeded {
+		t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
+		t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried
+		t.Note = cmp.Or(was.Note, "kept from run "+old.ID.String())
+		t.Set, t.Rejoining = was.Set, was.Rejoining
+		setOutputs(r, i, was.Outputs)
+	}
 }
 
 // assignedBy replays the set tasks that were kept. A watermark that is to be set again
@@ -148,5 +172,11 @@ func (s *state) abandon(r *runRecord) {
 			})
 		}
 	}
+	for i := range r.Defined() {
+		if t := &r.Tasks[i]; t.Fan != nil && isOpen(t) {
+			s.endFanOut(r, i)
+		}
+	}
+	r.fanOuts = nil
 	s.close(r, verdict{state: model.RunFailed, interruption: model.OtherError, cause: r.Cause})
 }

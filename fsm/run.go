@@ -71,8 +71,10 @@ func (s *state) touch(r *runRecord) {
 func (s *state) reviewTouched() {
 	for i := 0; i < len(s.touched); i++ {
 		r := s.editRun(s.touched[i])
+		s.advanceFanOuts(r)
 		if _, alive := liveState(&r.Run); alive && r.overgrown && r.Stop == model.StopNone {
 			s.stop(r, model.StopWorkflowError, "it grew too large: "+s.describeExcess(r.level.owner))
+			s.advanceFanOuts(r)
 		}
 		r.touched, r.overgrown = false, false
 		s.review(r)
@@ -138,7 +140,10 @@ func liveCause(r *model.Run) string {
 }
 
 func causeIn(r *model.Run, i int) string {
-	t, name := &r.Tasks[i], r.Spec(i).Name
+	t, name := &r.Tasks[i], r.TaskName(i)
+	if t.Item != nil {
+		name += fmt.Sprintf(" (%.100q)", t.Item.Value)
+	}
 	if t.Interruption == model.NotInterrupted {
 		return fmt.Sprintf("task %s: child run %s is suspended", name, t.Child)
 	}

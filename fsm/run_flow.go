@@ -14,7 +14,7 @@ func (s *state) relink(r *runRecord) {
 		return
 	}
 	links := 0
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		r.Tasks[i].Links = model.Links{}
 		links += len(r.Revision.Needs(i))
 		for _, need := range r.Revision.Needs(i) {
@@ -23,8 +23,11 @@ func (s *state) relink(r *runRecord) {
 	}
 	s.spendOnRun(r)
 	s.spend(r.level.owner, links/looksPerStep)
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		s.consider(r, i)
+		if isUnderWay(&r.Tasks[i]) {
+			r.reviewFanOut(i)
+		}
 	}
 	s.touch(r)
 }
@@ -104,7 +107,7 @@ func (s *state) prepare(r *runRecord, i int) {
 	switch spec := r.Spec(i); {
 	case spec.Disabled:
 		s.skip(r, i, model.FlowPass, "it is disabled")
-	case needsNode(spec) && !computesLock(spec):
+	case needsNode(spec) && !computesLock(spec) && !fansOut(&r.Run, i):
 		s.enterPhase(r, i, model.PhaseReady)
 	default:
 		s.enterPhase(r, i, model.PhaseEvaluating)
@@ -113,7 +116,10 @@ func (s *state) prepare(r *runRecord, i int) {
 
 func (s *state) enterPhase(r *runRecord, i int, phase model.Phase) {
 	s.changeTask(r, i, func(t *model.Task) {
-		t.State, t.Phase, t.WakeAt, t.Deadline = model.TaskPending, phase, 0, 0
+		t.Phase, t.WakeAt = phase, 0
+		if !t.Polling() {
+			t.State, t.Deadline = model.TaskPending, 0
+		}
 	})
 }
 

@@ -10,7 +10,7 @@ import (
 // their start values.
 func beginAt(r *runRecord, first int) {
 	taking := make([]int, len(r.Tasks)) // how many of each task's needs take part
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		r.Tasks[i].Part = model.PartLeftOut
 	}
 	for _, i := range openingSets(r.Revision, first) {
@@ -51,7 +51,7 @@ func openingSets(revision *model.Revision, to int) (sets []int) {
 
 // keepParts makes a restart leave out what old did, unless it is from a task that old left out.
 func keepParts(old, r *runRecord, from int) {
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		if j, found := old.Revision.Find(r.Spec(i).Name); found {
 			r.Tasks[i].Part = old.Tasks[j].Part
 		}

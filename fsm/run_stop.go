@@ -50,8 +50,12 @@ func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
 
 func (s *state) halt(r *runRecord, i int) {
 	switch t := &r.Tasks[i]; t.Phase {
-	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay, model.PhaseAwaitingRoom:
-		s.rest(r, i)
+	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay, model.PhaseAwaitingRoom, model.PhasePollDelay:
+		if !t.Polling() {
+			s.rest(r, i)
+		} else if t.Phase != model.PhaseEvaluating { // a try that has succeeded is still judged
+			s.abortTask(r, i)
+		}
 	case model.PhaseExecuting:
 		// A cancel lets work finish, but a wait might never.
 		t.Last().Abort = r.Stop != model.StopCancel || onlyWaits(r.Spec(i))

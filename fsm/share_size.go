@@ -17,6 +17,7 @@ const (
 	bytesPerAttempt = 130
 	bytesPerFailure = 500
 	bytesPerFile    = 110
+	bytesPerItem    = 60
 	bytesPerMap     = 300
 	bytesPerValue   = 40
 )
@@ -61,6 +62,9 @@ func taskBytes(t *model.Task) int32 {
 
 func taskDataBytes(t *model.Task) int {
 	bytes := bytesPerTask + len(t.Checkpoint) + len(t.Subject) + len(t.Lock) + valueBytes(t.Outputs)
+	if t.Item != nil {
+		bytes += bytesPerItem + len(t.Item.Value)
+	}
 	if t.Set != nil {
 		bytes += valueBytes(t.Set.Values)
 	}

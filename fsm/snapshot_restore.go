@@ -180,7 +180,7 @@ func (l *loader) loadRun(stored *model.Run, revision *model.Revision) error {
 }
 
 func (s *state) soundRun(r *model.Run) bool {
-	if r.Revision == nil || len(r.Tasks) != len(r.Definition().Tasks) || r.State >= model.RunStates ||
+	if r.Revision == nil || !soundItems(r) || r.State >= model.RunStates ||
 		r.ID > s.LastRun || r.Parent >= r.ID || r.Interruption >= model.Interruptions ||
 		slices.ContainsFunc(r.Producers, func(i int) bool { return i < 0 || i >= len(r.Tasks) }) {
 		return false
@@ -189,6 +189,7 @@ func (s *state) soundRun(r *model.Run) bool {
 		t := &r.Tasks[i]
 		if t.Interruption >= model.Interruptions || t.Phase >= model.Phases ||
 			t.Phase.HasAttempt() && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
+			(t.Polling() || t.Phase == model.PhasePollDelay) && r.Spec(i).Poll == nil ||
 			awaitsChild(t) && t.Child <= r.ID ||
 			r.State == model.RunSuspended && t.Phase != model.PhaseIdle && t.Phase != model.PhaseChildSuspended {
 			return false

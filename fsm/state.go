@@ -85,6 +85,8 @@ type runRecord struct {
 	level level
 	// These last until the run's next review.
 	touched, overgrown bool
+	// fanOuts lists, in order, the for_each tasks whose items have changed.
+	fanOuts []int
 }
 
 func newState() *state {

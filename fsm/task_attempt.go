@@ -15,8 +15,12 @@ const (
 	defaultRecoveryDelay = time.Second
 )
 
-// open begins an attempt, inside changeTask.
+// open begins an attempt, or the next try of a poll, inside changeTask.
 func (s *state) open(t *model.Task, spec *workflow.Task, phase model.Phase, state model.TaskState) *model.Attempt {
+	if t.Polling() {
+		t.State, t.Phase, t.Last().PolledAt, t.Last().Printed = state, phase, s.Now, 0
+		return t.Last()
+	}
 	if len(t.Attempts) >= limits.AttemptsKept {
 		t.Attempts = slices.Delete(t.Attempts, 0, 1)
 	}
@@ -63,6 +67,9 @@ func (s *state) finish(c *command.Finish) command.Outcome {
 	if c.Checkpoint != "" {
 		t.Checkpoint = c.Checkpoint
 	}
+	if s.goesOnPolling(r, i, c) {
+		return done
+	}
 	switch c.Result {
 	case command.Succeeded:
 		s.succeedKeeping(r, i, c)
@@ -88,10 +95,14 @@ func (s *state) finish(c *command.Finish) command.Outcome {
 
 func setOutputs(r *runRecord, i int, outputs map[string]string) {
 	t := &r.Tasks[i]
+	if t.Item != nil { // later tasks read them through its for_each task
+		t.Outputs = outputs
+		return
+	}
 	if len(t.Outputs) > 0 {
 		r.Producers = slices.DeleteFunc(r.Producers, func(producer int) bool { return producer == i })
 	}
-	if t.Outputs = outputs; len(outputs) > 0 && len(r.Tasks) > 1 {
+	if t.Outputs = outputs; len(outputs) > 0 && len(r.Defined()) > 1 {
 		r.Producers = append(r.Producers, i)
 	}
 }
@@ -176,6 +187,10 @@ func (s *state) planRecovery(r *runRecord) bool {
 // cutOff ends an attempt whose node failed it. A wait for a file has done nothing that
 // could be half done, so it only moves.
 func (s *state) cutOff(r *runRecord, i int, interruption model.Interruption, message string) {
+	if r.Spec(i).Poll != nil {
+		s.tryFailed(r, i, message)
+		return
+	}
 	if !onlyWaits(r.Spec(i)) {
 		s.interrupt(r, i, interruption, message)
 		return
@@ -185,6 +200,10 @@ func (s *state) cutOff(r *runRecord, i int, interruption model.Interruption, mes
 
 // withdraw forgets an attempt that did nothing, and offers the task again.
 func (s *state) withdraw(r *runRecord, i int) {
+	if t := &r.Tasks[i]; t.Polling() {
+		s.pollLater(r, i, t.Last().Message)
+		return
+	}
 	s.changeTask(r, i, func(t *model.Task) {
 		t.Attempts, t.Tried = t.Attempts[:len(t.Attempts)-1], t.Tried-1
 		t.State, t.Phase = model.TaskPending, model.PhaseReady
@@ -205,5 +224,5 @@ func (s *state) workflowError(r *runRecord, i int, message string) {
 		s.closeAttempt(t, model.TaskFailed, message)
 		t.Interruption = model.OtherError
 	})
-	s.stop(r, model.StopWorkflowError, "workflow error in task "+r.Spec(i).Name+": "+message)
+	s.stop(r, model.StopWorkflowError, "workflow error in task "+r.TaskName(i)+": "+message)
 }

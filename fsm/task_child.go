@@ -20,7 +20,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		s.workflowError(r, i, fmt.Sprintf("child workflows are nested more than %d deep", limits.ChildNesting))
 		return
 	case earlier == nil && r.Tasks[i].Child != 0:
-		s.workflowError(r, i, fmt.Sprintf("child run %s has left the history; restart with --from %s", r.Tasks[i].Child, r.Spec(i).Name))
+		s.workflowError(r, i, fmt.Sprintf("child run %s has left the history; restart with --from %s", r.Tasks[i].Child, r.TaskName(i)))
 		return
 	case earlier != nil && !earlier.State.Ended(): // it outlived its first parent, and was recovered alone
 		s.fail(r, i, model.RecoverableError, fmt.Sprintf("child run %s is alive again; recover this run once that has ended", earlier.ID))

@@ -2,7 +2,6 @@ package fsm
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
@@ -16,7 +15,7 @@ func (s *state) succeedKeeping(r *runRecord, i int, c *command.Finish) {
 		return
 	}
 	if len(c.Files) > 0 {
-		r.Files = slices.Concat(r.Files, c.Files)
+		r.Files = append(r.Files, c.Files...)
 		s.resize(r, filesBytes(c.Files))
 	}
 	s.succeed(r, i, c.Message, c.Outputs)
@@ -25,7 +24,7 @@ func (s *state) succeedKeeping(r *runRecord, i int, c *command.Finish) {
 // filesOfKeptTasks returns the files of old whose tasks do not run again in r, which restarts it.
 func filesOfKeptTasks(old, r *runRecord) (files []model.File) {
 	for _, file := range old.Files {
-		if i, found := r.Revision.Find(file.Task); found && r.Tasks[i].State == model.TaskSucceeded {
+		if i, found := r.Find(file.Task); found && r.Tasks[i].State == model.TaskSucceeded {
 			files = append(files, file)
 		}
 	}

@@ -18,6 +18,8 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 		return stale // the leader evaluates it again
 	}
 	switch spec := r.Spec(i); {
+	case r.Tasks[i].Polling():
+		s.judgeTry(r, i, c)
 	case c.Verdict == command.VerdictNotYet:
 		s.rest(r, i)
 	case c.Verdict == command.VerdictSkip && r.Tasks[i].Links.Blocked > 0:
@@ -26,6 +28,8 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 		s.skip(r, i, model.FlowSkip, c.Text)
 	case c.Verdict != command.VerdictGo:
 		s.workflowError(r, i, c.Text)
+	case !spec.Disabled && fansOut(&r.Run, i):
+		s.beginFanOut(r, i, c.Items)
 	case !spec.Disabled && computesLock(spec):
 		r.Tasks[i].Lock = c.Text
 		s.enterPhase(r, i, model.PhaseReady)

@@ -33,7 +33,7 @@ type demand struct {
 
 func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 	spec := r.Spec(i)
-	runOn, d.labels = r.Revision.RunOn(i)
+	runOn, d.labels = r.Revision.RunOn(r.Origin(i))
 	d.slot = holdsSlot(spec)
 	if d.slot {
 		d.pool = spec.Pool

@@ -36,6 +36,8 @@ func (s *state) wake() command.Outcome {
 
 func (s *state) wakeTask(r *runRecord, i int, at model.Time) {
 	switch t := &r.Tasks[i]; {
+	case t.Polling():
+		s.wakePoll(r, i, at)
 	case t.Phase == model.PhaseRetryDelay:
 		s.prepare(r, i)
 	case t.Phase == model.PhaseSleeping && at == t.WakeAt:

@@ -144,6 +144,8 @@ func (v View) Waiting(r *model.Run, i int) string {
 		return v.s.whyCallIsHeld(record, i)
 	case model.PhaseRetryDelay:
 		return fmt.Sprintf("retry %d of %d is due at %s", t.Retried, r.Spec(i).Retries, t.WakeAt)
+	case model.PhasePollDelay:
+		return fmt.Sprintf("try %d is due at %s", t.Last().Polls+1, t.WakeAt)
 	case model.PhaseSleeping:
 		return "waiting until " + t.WakeAt.String()
 	case model.PhaseListening:

@@ -52,13 +52,15 @@ type step struct {
 	workflow model.WorkflowID
 	task     model.TaskRef
 	revision *model.Revision
+	// sets marks a set task.
+	sets bool
 }
 
 // stepFrom returns the first step at or after a task of a workflow, or in a later workflow.
 func (s *Scheduler) stepFrom(workflow model.WorkflowID, task model.TaskRef) (next step, found bool) {
 	s.machine.Read(func(view fsm.View) {
 		if r, i := view.NextEvaluating(workflow, task); r != nil {
-			next, found = step{r.Workflow, model.TaskRef{Run: r.ID, Task: i}, r.Revision}, true
+			next, found = step{r.Workflow, model.TaskRef{Run: r.ID, Task: i}, r.Revision, len(r.Spec(i).Set) > 0}, true
 		}
 	})
 	return next, found
@@ -83,7 +85,7 @@ func (s *Scheduler) takeTurn(workflow model.WorkflowID, clock func() time.Time, 
 			t.commands = append(t.commands, command.Command{Proceed: proceed})
 		}
 		from = model.TaskRef{Run: next.task.Run, Task: next.task.Task + 1}
-		if len(next.revision.Definition.Tasks[next.task.Task].Set) > 0 {
+		if next.sets {
 			from = model.TaskRef{Run: next.task.Run + 1} // the rest of this run must see the variables as it leaves them
 		}
 	}

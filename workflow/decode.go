@@ -60,6 +60,16 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 			d.scalar(node, reflect.ValueOf(&target.Shell).Elem())
 		}
 		return true
+	case *ForEach:
+		d.forEach(node, out)
+		return true
+	case *Items:
+		if node.Kind == yaml.SequenceNode {
+			d.list(node, reflect.ValueOf(&target.List).Elem())
+		} else if d.scalar(node, reflect.ValueOf(&target.Expression).Elem()); bare && target.Expression == "" {
+			d.failf(node, "the expression is empty")
+		}
+		return true
 	case *ExitCodes:
 		target.Any = bare && strings.EqualFold(node.Value, "any")
 		if !target.Any {
@@ -119,6 +129,16 @@ func (d *decoder) triggers(items []*yaml.Node) *[]Trigger {
 	return &list
 }
 
+// forEach insists on the key items, since the type cannot tell a list that is missing from an empty one.
+func (d *decoder) forEach(node *yaml.Node, out reflect.Value) {
+	entries, before := d.mapping(node, "such as {items: [a, b]}"), len(d.problems)
+	d.fields(entries, out)
+	hasItems := slices.ContainsFunc(entries, func(e entry) bool { return e.key.Value == "items" && e.value.Tag != tagNull })
+	if node.Kind == yaml.MappingNode && !hasItems && len(d.problems) == before {
+		d.failf(node, "give `items`: a list, or an expression that gives one")
+	}
+}
+
 func (d *decoder) mapping(node *yaml.Node, example string) []entry {
 	if node.Kind != yaml.MappingNode {
 		d.failf(node, "expected a mapping (%s), found %s", example, describeNode(node))
@@ -172,6 +192,7 @@ var synonyms = map[string]string{
 	"run": "command", "cmd": "command", "script": "command", "shell": "command", "if": "when", "condition": "when",
 	"steps": "tasks", "jobs": "tasks", "parameters": "params", "vars": "variables", "environment": "env",
 	"retry": "retries", "tz": "timezone", "zone": "timezone", "interval": "every", "cwd": "dir", "id": "name",
+	"foreach": "for_each", "matrix": "for_each", "with_items": "for_each", "loop": "for_each", "parallel": "limit", "concurrency": "limit",
 }
 
 func keyHint(key string, within reflect.Type) string {

@@ -80,6 +80,11 @@ func specialForm(value reflect.Value) *yaml.Node {
 			return listForm(reflect.ValueOf(v.Args))
 		}
 		return textNode(v.Shell)
+	case Items:
+		if v.Expression != "" {
+			return textNode(v.Expression)
+		}
+		return listForm(reflect.ValueOf(v.List))
 	case ExitCodes:
 		if v.Any {
 			return textNode("any")

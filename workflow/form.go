@@ -91,6 +91,8 @@ var neverZero = map[reflect.Type][]string{
 	reflect.TypeFor[Task]():     {"when", "timeout"},
 	reflect.TypeFor[Wait]():     {"duration"},
 	reflect.TypeFor[Trigger]():  {"stable"},
+	reflect.TypeFor[ForEach]():  {"as", "limit"},
+	reflect.TypeFor[Poll]():     {"until"},
 }
 
 func fieldIndex(fields []field, key string) int {

@@ -50,6 +50,9 @@ type Task struct {
 	OnIsolation Isolation `json:"on_isolation,omitempty"`
 	// Keep has patterns for the files in the run's folder that later tasks need, on any node.
 	Keep []string `json:"keep,omitempty" format:"2"`
+
+	ForEach *ForEach `json:"for_each,omitempty" format:"2"`
+	Poll    *Poll    `json:"poll,omitempty" format:"2"`
 }
 
 // TaskKind names the key that says what a task does.

@@ -22,10 +22,14 @@ type link struct{ from, to int }
 func (v *validator) checkGraph() {
 	tasks := v.w.Tasks
 	v.declared.Tasks = taskPositions(tasks)
+	v.declared.FanOuts = map[string]bool{}
 	v.prefixes = make(map[string]string, len(tasks))
 	links := map[link]bool{}
 	for i := 0; i < len(tasks) && !v.full(); i++ {
 		v.checkTaskName(i)
+		if tasks[i].ForEach != nil {
+			v.declared.FanOuts[tasks[i].Name] = true
+		}
 		for j, need := range tasks[i].Needs {
 			at := taskPlace(i).key("needs").item(j)
 			if from, ok := v.findTask(at, need); ok {

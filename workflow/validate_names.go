@@ -157,7 +157,8 @@ func (v *validator) checkTemplate(at place, text string, names templateNames) (l
 func (v *validator) inEnvironment(task *Task, name string) bool {
 	_, param := v.w.Params[name]
 	_, variable := v.w.Variables[name]
-	if param || variable || v.inEnv(task, name) || strings.HasPrefix(name, ownPrefix) {
+	item := task.ForEach != nil && task.ForEach.Variable() == name
+	if param || variable || item || v.inEnv(task, name) || strings.HasPrefix(name, ownPrefix) {
 		return true
 	}
 	for end := 1; end < min(len(name), limits.NameBytes+2); end++ {

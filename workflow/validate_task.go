@@ -56,6 +56,8 @@ func (v *validator) checkTask(at place, t *Task) {
 	}
 	v.checkSharing(at, t)
 	v.checkKeep(at.key("keep"), t.Keep)
+	v.checkForEach(at.key("for_each"), t)
+	v.checkPoll(at.key("poll"), t)
 	v.checkEnv(at.key("env"), t.Env)
 	v.checkLabels(at.key("run_on"), t.RunOn)
 	names := v.checkSecrets(at.key("secrets"), t.Secrets, templateNames{task: t})

@@ -99,6 +99,14 @@ const (
 	OutputTasks        = 500    // latest tasks whose outputs a task is given, beside those that it needs
 )
 
+// Fan-out. The state machine reads the first two.
+const (
+	ItemsPerRun = 50_000  // with TasksPerWorkflow, below the 65,534 positions that a run can have
+	ItemsAtOnce = 1_000   // of one task
+	ListBytes   = 2 << 20 // the outputs of a task that may give a list
+	ItemsListed = 20      // of each task, in a run's JSON
+)
+
 // The log.
 const (
 	EntryBytes        = 64 << 20  // reached only by one large apply in format 1

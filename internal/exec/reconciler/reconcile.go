@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/state/scope"
+	"github.com/reprise/reprise/workflow"
 )
 
 // Reconciler compares what the state assigns to one boot of a node with what that boot
@@ -79,25 +81,43 @@ func (c *Reconciler) Reconcile(view View, leased bool) (orders Orders) {
 }
 
 func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assignment {
-	t, spec := &r.Tasks[i], r.Spec(i)
+	t, spec := &r.Tasks[i], specOf(r, i)
 	attempt, keyRun := t.Last(), r.ID
 	if t.KeptFrom != 0 {
 		keyRun = t.KeptFrom
 	}
+	laterItem := t.Item != nil && t.Item.Number > 0
 	a := Assignment{
 		Task:     model.TaskRef{Run: r.ID, Task: i},
-		Punctual: r.Trigger == model.TriggerSchedule && attempt.Number == 1 && len(spec.Needs) == 0,
+		Punctual: r.Trigger == model.TriggerSchedule && attempt.Number == 1 && attempt.Polls == 0 && len(spec.Needs) == 0 && !laterItem,
 		Attempt: runner.Attempt{
 			Token: uint64(attempt.Token), Workflow: r.Path, RunID: r.ID.String(), Task: spec,
 			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
 			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
 			Env:            r.Definition().Env, Values: values, Files: r.Files, Checkpoint: t.Checkpoint,
 			TriggerFile: r.TriggerFile,
+			MayList:     t.Item == nil && r.Revision.FansOut(), NewFilesOnly: laterItem && attempt.Number == 1,
 		},
 	}
 	if t.Deadline != 0 {
 		// Both times are the leader's, so this node's clock does not matter.
-		a.Timeout = max(t.Deadline.Sub(attempt.StartedAt), time.Millisecond)
+		a.Timeout = max(t.Deadline.Sub(max(attempt.StartedAt, attempt.PolledAt)), time.Millisecond)
 	}
 	return a
+}
+
+// specOf writes an item out as a task of its own, so that a runner need not know of items.
+func specOf(r *model.Run, i int) *workflow.Task {
+	item, shared := r.Tasks[i].Item, r.Spec(i)
+	if item == nil {
+		return shared
+	}
+	spec := *shared
+	spec.Name, spec.Env = r.TaskName(i), map[string]string{shared.ForEach.Variable(): item.Value}
+	maps.Copy(spec.Env, shared.Env)
+	if shared.Mapping != nil {
+		spec.Mapping = new(*shared.Mapping)
+		spec.Mapping.Name = cmp.Or(shared.Mapping.Name, shared.Name)
+	}
+	return &spec
 }

@@ -17,6 +17,8 @@ import (
 type answer struct {
 	body            []byte
 	whole, saysJSON bool
+	// room is how many bytes of outputs it may give.
+	room int
 }
 
 var notInAKey = regexp.MustCompile(`\W`)
@@ -40,16 +42,16 @@ func addJSONOutputs(outputs map[string]string, a answer, masker *secrets.Masker)
 	if json.Unmarshal(body, &fields) != nil { // it is no object
 		fields = map[string]json.RawMessage{"body": body}
 	}
-	leftOut := addFields(outputs, fields, masker)
+	leftOut := addFields(outputs, fields, a.room, masker)
 	if len(leftOut) == 0 {
 		return ""
 	}
 	return fmt.Sprintf("the outputs lack %d of the answer's fields, such as %.130q: there is room for %d outputs of text, with %d bytes in all; the task's log has the answer",
-		len(leftOut), masker.Mask(leftOut[0]), limits.OutputValues, limits.OutputValuesBytes)
+		len(leftOut), masker.Mask(leftOut[0]), limits.OutputValues, a.room)
 }
 
 // addFields gives the first claim on names and room to single values whose names suit as they are.
-func addFields(outputs map[string]string, fields map[string]json.RawMessage, masker *secrets.Masker) (leftOut []string) {
+func addFields(outputs map[string]string, fields map[string]json.RawMessage, room int, masker *secrets.Masker) (leftOut []string) {
 	var simple, others []string
 	for _, name := range slices.Sorted(maps.Keys(fields)) {
 		_, taken := outputs[name]
@@ -61,7 +63,6 @@ func addFields(outputs map[string]string, fields map[string]json.RawMessage, mas
 			simple = append(simple, name)
 		}
 	}
-	room := limits.OutputValuesBytes
 	for key, value := range outputs {
 		room -= len(key) + len(value)
 	}
@@ -71,7 +72,7 @@ func addFields(outputs map[string]string, fields map[string]json.RawMessage, mas
 			continue
 		}
 		key := keyFor(name, outputs, fields)
-		value, fits := textOfJSON(fields[name], masker)
+		value, fits := textOfJSON(fields[name], room, masker)
 		size := len(key) + len(value)
 		if key == "" || !fits || size > room || masker.Mask(name) != name || checkText(value) != nil {
 			leftOut = append(leftOut, name)
@@ -99,9 +100,9 @@ func isNested(raw json.RawMessage) bool { return raw[0] == '{' || raw[0] == '[' 
 
 // textOfJSON returns a string as it is, and anything else as JSON. It does not decode
 // a list or an object that could never fit, which would take many times its size.
-func textOfJSON(raw json.RawMessage, masker *secrets.Masker) (_ string, fits bool) {
+func textOfJSON(raw json.RawMessage, room int, masker *secrets.Masker) (_ string, fits bool) {
 	var text bytes.Buffer
-	if json.Compact(&text, raw) != nil || isNested(raw) && text.Len() > limits.OutputValuesBytes {
+	if json.Compact(&text, raw) != nil || isNested(raw) && text.Len() > room {
 		return "", false
 	}
 	var value any

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/state/scope"
 	"github.com/reprise/reprise/workflow"
@@ -38,6 +39,11 @@ type Attempt struct {
 	Values *scope.Values
 	// Files is what earlier tasks have kept.
 	Files []model.File
+	// NewFilesOnly trusts the files that this node has already laid in. Checking them for each
+	// item of a fan-out would cost the square of their number.
+	NewFilesOnly bool
+	// MayList allows outputs that are long enough for the list of a fan-out.
+	MayList bool
 	// Checkpoint is the last one that an earlier attempt of a mapping saved.
 	Checkpoint string
 	// SaveCheckpoint, if set, gets a mapping's newest checkpoint, at most 20 times a
@@ -45,6 +51,14 @@ type Attempt struct {
 	SaveCheckpoint func(string)
 	// Timeout bounds the attempt. Zero means no bound.
 	Timeout time.Duration
+}
+
+// OutputBytes returns how long the attempt's outputs may be in all.
+func (a *Attempt) OutputBytes() int {
+	if a.MayList {
+		return limits.ListBytes
+	}
+	return limits.OutputValuesBytes
 }
 
 // Outcome says how an attempt ended.

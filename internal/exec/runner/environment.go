@@ -136,9 +136,11 @@ func (e *execution) addOutputs(variables map[string]string, room int) {
 				continue
 			}
 			value, _ := e.Values.Lookup(name)
-			if size := len(name) + len("=") + len(value); size <= room && added < limits.EnvironmentOutputs {
+			switch size := len(name) + len("=") + len(value); {
+			case len(value) > limits.OutputValuesBytes && e.Task.ForEach != nil: // an item has no use for the whole list
+			case size <= min(room, limits.ArgumentBytes) && added < limits.EnvironmentOutputs:
 				variables[name], room, added = value, room-size, added+1
-			} else {
+			default:
 				leftOut, example = leftOut+1, cmp.Or(example, name)
 			}
 		}

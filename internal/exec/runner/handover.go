@@ -22,6 +22,7 @@ type Suspended struct {
 	OnIsolation           workflow.Isolation
 	RecoverableExits      *workflow.ExitCodes
 	Keep                  []string
+	MayList               bool
 	Checkpoint            string
 	Timeout               time.Duration
 	TimesOutAt            supervisor.Deadline
@@ -88,7 +89,7 @@ func (r *Runner) Detach() *supervisor.Unattended {
 func (e *execution) suspend(cause error) *Suspended {
 	return &Suspended{
 		Token: e.Token, Workflow: e.Workflow, RunID: e.RunID, Task: e.Task.Name, OnIsolation: e.Task.OnIsolation, RecoverableExits: e.Task.RecoverableExits,
-		Keep: e.Task.Keep, Checkpoint: e.Checkpoint, Timeout: e.Timeout, TimesOutAt: e.timesOutAt,
+		Keep: e.Task.Keep, MayList: e.MayList, Checkpoint: e.Checkpoint, Timeout: e.Timeout, TimesOutAt: e.timesOutAt,
 		StoppedBy: 1 + slices.IndexFunc(stopCauses, func(known error) bool { return errors.Is(cause, known) }),
 		Program:   e.program, Secrets: e.secrets, Mask: e.printed.mask.Withheld, Recent: e.printed.recent,
 	}
@@ -97,7 +98,7 @@ func (e *execution) suspend(cause error) *Suspended {
 // Attempt returns as much of the attempt as is known once its command has started.
 func (s *Suspended) Attempt() Attempt {
 	return Attempt{
-		Token: s.Token, Workflow: s.Workflow, RunID: s.RunID, Checkpoint: s.Checkpoint, Timeout: s.Timeout,
+		Token: s.Token, Workflow: s.Workflow, RunID: s.RunID, Checkpoint: s.Checkpoint, Timeout: s.Timeout, MayList: s.MayList,
 		Task: &workflow.Task{Name: s.Task, OnIsolation: s.OnIsolation, RecoverableExits: s.RecoverableExits, Keep: s.Keep},
 	}
 }

@@ -40,7 +40,7 @@ func (e *execution) request(ctx context.Context) Result {
 		return result
 	}
 	result := Result{Outcome: Succeeded, ExitCode: status, Outputs: map[string]string{"status": strconv.Itoa(status)}}
-	result.Message = addJSONOutputs(result.Outputs, answer{body, whole, isJSON(mediaType(response.Header.Get("Content-Type")))}, e.masker)
+	result.Message = addJSONOutputs(result.Outputs, answer{body, whole, isJSON(mediaType(response.Header.Get("Content-Type"))), e.OutputBytes()}, e.masker)
 	if expect := e.Task.HTTP.Expect; slices.Contains(expect, status) || len(expect) == 0 && status/100 == 2 {
 		return result
 	}

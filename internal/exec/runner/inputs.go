@@ -104,7 +104,7 @@ func (f *inputFolder) write(output scope.Outputs) error {
 	}
 	encoder := json.NewEncoder(file)
 	encoder.SetEscapeHTML(false)
-	if err := errors.Join(encoder.Encode(output.Values), file.Chmod(0o444), file.Close()); err != nil {
+	if err := errors.Join(encoder.Encode(contentOf(output)), file.Chmod(0o444), file.Close()); err != nil {
 		return err
 	}
 	if err := os.Rename(file.Name(), f.fileOf(output.Task)); err != nil {
@@ -112,6 +112,16 @@ func (f *inputFolder) write(output scope.Outputs) error {
 	}
 	f.written[output.Task] = output.Values
 	return nil
+}
+
+func contentOf(output scope.Outputs) any {
+	if output.Items == nil {
+		return output.Values
+	}
+	return struct {
+		Count string              `json:"count"`
+		Items []map[string]string `json:"items"`
+	}{output.Values["count"], output.Items}
 }
 
 // createFolder makes an empty folder that commands can read.

@@ -29,13 +29,13 @@ func checkText(value string) error {
 }
 
 func (e *execution) readOutputs(path string) (map[string]string, error) {
-	content, whole, err := e.runner.scratch.readEnd(path, limits.OutputValuesBytes)
+	content, whole, err := e.runner.scratch.readEnd(path, int64(e.OutputBytes()))
 	if err != nil {
 		return nil, err
 	}
 	text := e.masker.Mask(string(content))
-	if !whole || len(text) > limits.OutputValuesBytes {
-		return nil, fmt.Errorf("more than %d bytes were written", limits.OutputValuesBytes)
+	if !whole || len(text) > e.OutputBytes() {
+		return nil, fmt.Errorf("more than %d bytes were written", e.OutputBytes())
 	}
 	return parseOutputs(text)
 }

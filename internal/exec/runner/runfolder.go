@@ -44,6 +44,8 @@ type runFolder struct {
 	// turn is held to use laid, which has what each kept file was when it was last in order.
 	turn chan struct{}
 	laid map[string]laidFile
+	// laidUpTo counts the run's files that have been laid in. Their list only grows.
+	laidUpTo int
 }
 
 type laidFile struct {
@@ -114,7 +116,7 @@ func (e *execution) inRunFolder(ctx context.Context, steps func(context.Context)
 	if err := e.folder.create(); err != nil {
 		return failed(RecoverableError, "create the run's folder: %v", err)
 	}
-	err := e.folder.layIn(ctx, e.runner.outputs, e.Files)
+	err := e.folder.layIn(ctx, e.runner.outputs, e.Files, e.NewFilesOnly)
 	switch {
 	case ctx.Err() != nil:
 		return e.stoppedBeforeStart(context.Cause(ctx))
@@ -126,7 +128,7 @@ func (e *execution) inRunFolder(ctx context.Context, steps func(context.Context)
 	return steps(ctx)
 }
 
-func (f *runFolder) layIn(ctx context.Context, store *output.Store, files []model.File) error {
+func (f *runFolder) layIn(ctx context.Context, store *output.Store, files []model.File, newOnly bool) error {
 	if len(files) == 0 {
 		return nil
 	}
@@ -143,7 +145,11 @@ func (f *runFolder) layIn(ctx context.Context, store *output.Store, files []mode
 	defer root.Close()
 	// A command that is running may be at work on a file.
 	alone := f.addUsers(0) == 1
-	for _, file := range model.Latest(files) {
+	from := 0
+	if newOnly {
+		from = min(f.laidUpTo, len(files))
+	}
+	for _, file := range model.Latest(files[from:]) {
 		if was := f.laid[file.Name]; was.blob == file.Blob && (!alone || unchanged(root, file.Name, was.info)) {
 			continue
 		}
@@ -155,6 +161,7 @@ func (f *runFolder) layIn(ctx context.Context, store *output.Store, files []mode
 			return fmt.Errorf("cannot fetch %q, which task %s kept: %w", file.Name, file.Task, err)
 		}
 	}
+	f.laidUpTo = max(f.laidUpTo, len(files))
 	return nil
 }
 

@@ -1,10 +1,12 @@
 package expression
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/expr-lang/expr/checker"
@@ -19,9 +21,39 @@ type Declared struct {
 	Params, Vars map[string]string
 	// Tasks maps names to positions; only its keys are read.
 	Tasks map[string]int
+	// FanOuts holds the tasks that have a for_each.
+	FanOuts map[string]bool
 
 	// sound holds the result types of the expressions that have passed, as YAML aliases can repeat one at no cost.
 	sound map[string]string
+	// inPoll is d with self allowed, made on first use.
+	inPoll     *Declared
+	allowsSelf bool
+}
+
+// CheckUntil is CheckCondition for the until of a poll, which may read self.
+func (d *Declared) CheckUntil(source string) error {
+	if d.inPoll == nil {
+		inPoll := *d
+		inPoll.sound, inPoll.allowsSelf = nil, true
+		d.inPoll = &inPoll
+	}
+	return d.inPoll.CheckCondition(source)
+}
+
+// CheckList reports what is wrong with an expression that must give a list.
+func (d *Declared) CheckList(source string) error {
+	result, err := d.resultType(source)
+	if err != nil || result == "list" {
+		return err
+	}
+	if result != "" {
+		return errNoList("of type " + result)
+	}
+	if compiled, err := load(source); err == nil && compiled.output != "" && !strings.Contains(source, "?") {
+		return errNoList("the text " + compiled.output)
+	}
+	return nil
 }
 
 // CheckCondition reports what is wrong with a condition, without evaluating it.
@@ -115,6 +147,14 @@ func (d *Declared) typeOf(ref reference) (types.Type, error) {
 	case rootTasks:
 		if _, ok := d.Tasks[ref.name]; !ok {
 			return nil, fmt.Errorf("unknown task %q%s", ref.name, nearest.Hint(ref.name, maps.Keys(d.Tasks)))
+		}
+		if ref.field == fieldItems && !d.FanOuts[ref.name] {
+			return nil, fmt.Errorf("task %q has no for_each, and so no items", ref.name)
+		}
+		return taskFields[ref.field].kind, nil
+	case rootSelf:
+		if !d.allowsSelf {
+			return nil, errors.New("only the until of a poll can read self")
 		}
 		return taskFields[ref.field].kind, nil
 	case rootVars:

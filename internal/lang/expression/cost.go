@@ -56,7 +56,7 @@ var costs = map[string]cost{
 	"keys": sortingKeys, "values": sortingKeys, "toPairs": sortingKeys, "fromPairs": byWeight(16), "merge": sortingKeys,
 
 	helperBool: perByte(32), helperNumber: perByte(16), helperMatch: matchingOutputs, helperEntries: sortingKeys,
-	helperPlain: byWeight(8), helperJSON: readingJSON,
+	helperPlain: byWeight(8), helperJSON: readingJSON, helperLines: splittingLines,
 }
 
 // keyCosts is for what the body of a loop gives, at each turn.

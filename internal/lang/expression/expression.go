@@ -32,6 +32,8 @@ type Task struct {
 	Error              string
 	StartedAt, EndedAt time.Time
 	Outputs            map[string]string
+	// Items holds the outputs of each item of a for_each task.
+	Items []map[string]string
 	// Ran is true once the task has had its turn, even if it failed or is disabled.
 	Ran bool
 }
@@ -49,11 +51,15 @@ type Scope struct {
 	Params, Vars map[string]Value
 	// Task is called only for the tasks that the expression names.
 	Task func(name string) (Task, bool)
+	// Self is the task's own last try, in the until of a poll.
+	Self Task
 	Run  Run
 	Now  time.Time
 	// Budget pays for every evaluation in the scope. Without it each gets a whole one.
 	Budget *Budget
 }
+
+func (s *Scope) budget() *Budget { return cmp.Or(s.Budget, &Budget{Limit: limits.StepWork}) }
 
 // Condition evaluates an expression that must be true or false.
 func Condition(source string, scope *Scope) (bool, error) {
@@ -77,6 +83,10 @@ func Text(source string, scope *Scope) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return textOfValue(result, output)
+}
+
+func textOfValue(result any, output string) (string, error) {
 	switch value := result.(type) {
 	case string:
 		if len(value) > limits.ValueBytes {
@@ -127,7 +137,7 @@ func tasksIn(source string, outcomeOnly bool) []string {
 
 // evaluate also returns the name of the output that the result comes straight from, if any.
 func evaluate(source string, scope *Scope) (result any, output string, err error) {
-	budget := cmp.Or(scope.Budget, &Budget{Limit: limits.StepWork})
+	budget := scope.budget()
 	if budget.Exhausted() {
 		return nil, "", ErrTooCostly
 	}
@@ -139,7 +149,7 @@ func evaluate(source string, scope *Scope) (result any, output string, err error
 	env[nowVariable] = scope.Now.UTC()
 	env[meterVariable] = &meter{Budget: budget}
 	for _, ref := range compiled.references {
-		env[ref.String()], err = ref.fetch(scope)
+		env[ref.String()], err = ref.fetch(scope, budget)
 		if err != nil {
 			return nil, "", err
 		}

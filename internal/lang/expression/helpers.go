@@ -18,6 +18,7 @@ const (
 	helperMatch   = "<match>"
 	helperEntries = "<entries>"
 	helperJSON    = "<json>"
+	helperLines   = "<lines>"
 )
 
 var helpers = map[string]func(args ...any) (any, error){
@@ -29,6 +30,7 @@ var helpers = map[string]func(args ...any) (any, error){
 	helperNumber:  func(args ...any) (any, error) { return outputAsNumber(args[0].(string), args[1]) },
 	helperEntries: func(args ...any) (any, error) { return sortedEntries(args[0].(string), args[1]) },
 	helperJSON:    func(args ...any) (any, error) { return fromJSON(args[0]) },
+	helperLines:   func(args ...any) (any, error) { return lines(args[0].(string), args[1]) },
 	helperMatch: func(args ...any) (any, error) {
 		return match(args[0].(string), operand{args[1].(string), args[2]}, operand{args[3].(string), args[4]})
 	},

@@ -2,6 +2,7 @@ package expression
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -18,9 +19,11 @@ const (
 	rootVars   = "vars"
 	rootTasks  = "tasks"
 	rootRun    = "run"
+	rootSelf   = "self"
 
 	fieldState   = "state"
 	fieldOutputs = "outputs"
+	fieldItems   = "items"
 )
 
 var (
@@ -53,6 +56,7 @@ var taskFields = map[string]taskField{
 	"started_at": {timeType, false, func(t *Task) any { return timeOrNil(t.StartedAt) }},
 	"ended_at":   {timeType, false, func(t *Task) any { return timeOrNil(t.EndedAt) }},
 	fieldOutputs: {types.Any, false, func(t *Task) any { return t.Outputs }},
+	fieldItems:   {types.Any, false, func(t *Task) any { return t.Items }},
 }
 
 type runField struct {
@@ -81,15 +85,17 @@ func timeOrNil(t time.Time) any {
 }
 
 // A reference is a path from one of the roots: params.name, vars.name, run.name,
-// tasks.name.field or tasks.name.outputs.key.
+// tasks.name.field or tasks.name.outputs.key. One from self is like one from tasks, with no name.
 type reference struct{ root, name, field, key string }
+
+func (r *reference) isOfTask() bool { return r.root == rootTasks || r.root == rootSelf }
 
 // extend adds a step to the path, and reports whether the path had room for one.
 func (r *reference) extend(step string) bool {
 	switch {
-	case r.name == "":
+	case r.name == "" && r.root != rootSelf:
 		r.name = step
-	case r.root == rootTasks && r.field == "":
+	case r.isOfTask() && r.field == "":
 		r.field = step
 	case r.field == fieldOutputs && r.key == "":
 		r.key = step
@@ -115,20 +121,22 @@ func (r reference) String() string {
 // checkShape refuses a reference that no workflow could satisfy.
 func (r reference) checkShape() error {
 	switch {
-	case r.name == "":
+	case r.root == rootSelf && r.field == "":
+		return errors.New("self must be followed by a field, as in self.outputs.state")
+	case r.name == "" && r.root != rootSelf:
 		return fmt.Errorf("%s must be followed by a name, as in %[1]s.x or %[1]s[\"x\"]", r.root)
 	case r.root == rootRun && runFields[r.name].read == nil:
 		return fmt.Errorf("run has no field %q%s", r.name, nearest.Hint(r.name, maps.Keys(runFields)))
 	case r.root == rootTasks && r.field == "":
 		return fmt.Errorf(`%s must be followed by a field, such as .succeeded; write a name that holds "-" as tasks["my-task"]`, r)
-	case r.root == rootTasks && taskFields[r.field].read == nil:
+	case r.isOfTask() && taskFields[r.field].read == nil:
 		hint := cmp.Or(nearest.Hint(r.field, maps.Keys(taskFields)), "; an output is read as .outputs."+r.field)
 		return fmt.Errorf("a task has no field %q%s", r.field, hint)
 	}
 	return nil
 }
 
-func (r reference) fetch(scope *Scope) (any, error) {
+func (r reference) fetch(scope *Scope, budget *Budget) (any, error) {
 	switch r.root {
 	case rootRun:
 		return runFields[r.name].read(&scope.Run), nil
@@ -137,13 +145,15 @@ func (r reference) fetch(scope *Scope) (any, error) {
 	case rootVars:
 		return r.fetchValue(scope.Vars)
 	}
-	var task Task
-	found := false
-	if scope.Task != nil {
+	task, found := scope.Self, r.root == rootSelf
+	if !found && scope.Task != nil {
 		task, found = scope.Task(r.name)
 	}
 	if !found {
 		return nil, fmt.Errorf("unknown task %q", r.name)
+	}
+	if r.field == fieldItems {
+		return outputsOfItems(task.Items, budget)
 	}
 	if r.key == "" {
 		return taskFields[r.field].read(&task), nil

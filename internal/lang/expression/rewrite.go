@@ -2,6 +2,7 @@ package expression
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -28,12 +29,18 @@ type rewriter struct {
 	variables []*ast.IdentifierNode
 	strangers []string
 	declared  []string
+	// hidesSelf is set if a let gives that name to a value of its own.
+	hidesSelf bool
 	pairs     int
 	err       error
 }
 
 func rewrite(tree *parser.Tree) (*rewritten, error) {
 	r := &rewriter{references: map[ast.Node]*reference{}, outputs: map[ast.Node]string{}}
+	r.hidesSelf = ast.Find(tree.Node, func(node ast.Node) bool {
+		let, isLet := node.(*ast.VariableDeclaratorNode)
+		return isLet && let.Name == rootSelf
+	}) != nil
 	ast.Walk(&tree.Node, r)
 	parsed := &rewritten{tree: tree, output: r.outputs[tree.Node]}
 	for _, variable := range r.variables {
@@ -58,7 +65,7 @@ func rewrite(tree *parser.Tree) (*rewritten, error) {
 func (r *rewriter) Visit(slot *ast.Node) {
 	switch node := (*slot).(type) {
 	case *ast.IdentifierNode:
-		if slices.Contains(roots, node.Value) {
+		if slices.Contains(roots, node.Value) || node.Value == rootSelf && !r.hidesSelf {
 			r.references[node] = &reference{root: node.Value}
 			r.variables = append(r.variables, node)
 		} else {
@@ -94,7 +101,23 @@ func (r *rewriter) Visit(slot *ast.Node) {
 		r.binary(slot, node)
 	case *ast.BuiltinNode:
 		r.builtin(slot, node)
+	case *ast.CallNode:
+		r.call(slot, node)
 	}
+}
+
+// call rewrites lines, the one function that expr lacks.
+func (r *rewriter) call(slot *ast.Node, node *ast.CallNode) {
+	if callee, named := node.Callee.(*ast.IdentifierNode); !named || callee.Value != "lines" {
+		return
+	}
+	at := slices.Index(r.strangers, "lines")
+	r.strangers = slices.Delete(r.strangers, at, at+1)
+	if len(node.Arguments) != 1 {
+		r.err = errors.New("lines takes one text")
+		return
+	}
+	*slot = call(helperLines, &ast.StringNode{Value: r.outputs[node.Arguments[0]]}, node.Arguments[0])
 }
 
 func (r *rewriter) binary(slot *ast.Node, node *ast.BinaryNode) {

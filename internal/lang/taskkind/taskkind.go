@@ -36,14 +36,14 @@ const (
 )
 
 var (
-	workKeys    = []string{"retries", "retry_delay", "secrets", "pool", "lock", "priority", "on_isolation", "run_on", "timeout", "env"}
+	workKeys    = []string{"retries", "retry_delay", "secrets", "pool", "lock", "priority", "on_isolation", "run_on", "timeout", "env", "for_each"}
 	processKeys = slices.Concat(workKeys, []string{"recoverable_exits", "keep", "dir"})
 )
 
 // All is the table, in the order in which a message lists the kinds that have a key.
 var All = []Kind{
-	{Name: "command", Performer: Process, HasEffects: true, Keys: processKeys},
-	{Name: "http", Performer: Server, HasEffects: true, Keys: workKeys, Templates: []string{"url", "headers", "body"}},
+	{Name: "command", Performer: Process, HasEffects: true, Keys: append(slices.Clip(processKeys), "poll")},
+	{Name: "http", Performer: Server, HasEffects: true, Keys: append(slices.Clip(workKeys), "poll"), Templates: []string{"url", "headers", "body"}},
 	{Name: "mapping", Performer: Process, HasEffects: true, Keys: processKeys, Templates: []string{"args"}},
 	{Name: "notify", Performer: Server, Keys: workKeys, Templates: []string{"email", "webhook", "slack", "subject", "message"}},
 	{Name: "set", Performer: StateMachine},
@@ -52,7 +52,7 @@ var All = []Kind{
 	{Name: "wait", Performer: Server, Waits: true, Keys: []string{"dir", "run_on", "timeout", "env"}, Templates: []string{"until", "file", "event"}},
 	{Name: "raise", Performer: StateMachine, Keys: []string{"env"}, Templates: []string{"event"}},
 	{Name: "human", Performer: StateMachine, Keys: []string{"timeout", "env"}, Templates: []string{"prompt"}},
-	{Name: "workflow", Performer: StateMachine, Keys: []string{"timeout", "env", "priority"}, Templates: []string{"params"}},
+	{Name: "workflow", Performer: StateMachine, Keys: []string{"timeout", "env", "priority", "for_each"}, Templates: []string{"params"}},
 	{Name: "terminate", Performer: StateMachine, Keys: []string{"env"}, Templates: []string{"message"}},
 }
 

@@ -60,6 +60,8 @@ type Proceed struct {
 	Values     map[string]string `cbor:"5,keyasint,omitempty"`
 	PassedOver []string          `cbor:"6,keyasint,omitempty"`
 	Until      model.Time        `cbor:"7,keyasint,omitempty"`
+	// Items is the list of a for_each task that has none yet.
+	Items []string `cbor:"80,keyasint,omitempty" format:"2"`
 }
 
 // Verdict is the result of an evaluation.
@@ -69,7 +71,7 @@ type Verdict uint8
 const (
 	VerdictGo     Verdict = iota
 	VerdictSkip           // the condition is false
-	VerdictNotYet         // false so far, under join: any with needs still open
+	VerdictNotYet         // false so far, under join: any with needs still open, or in a poll
 	VerdictError          // a workflow error
 )
 

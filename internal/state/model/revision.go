@@ -21,7 +21,8 @@ type Revision struct {
 
 	graph *graph
 	// runOn describes the workflow's labels once, since every task may share them.
-	runOn Labels
+	runOn   Labels
+	fansOut bool
 }
 
 type graph struct {
@@ -33,6 +34,9 @@ type graph struct {
 func (r *Revision) Link() {
 	r.runOn = describeLabels(r.Definition.RunOn)
 	tasks := r.Definition.Tasks
+	for i := range tasks {
+		r.fansOut = r.fansOut || tasks[i].ForEach != nil
+	}
 	if len(tasks) < 2 {
 		return // most workflows have one task, and a million graphs would show
 	}
@@ -55,6 +59,9 @@ func (r *Revision) Link() {
 	r.graph = g
 }
 
+// FansOut reports whether any task has a for_each.
+func (r *Revision) FansOut() bool { return r.fansOut }
+
 // Find returns the position of the named task.
 func (r *Revision) Find(name string) (int, bool) {
 	if r.graph == nil {
@@ -64,17 +71,17 @@ func (r *Revision) Find(name string) (int, bool) {
 	return i, ok
 }
 
-// Needs returns the tasks that task i needs.
+// Needs returns the tasks that task i needs. An item needs none.
 func (r *Revision) Needs(i int) []int {
-	if r.graph == nil {
+	if r.graph == nil || i >= len(r.graph.needs) {
 		return nil
 	}
 	return r.graph.needs[i]
 }
 
-// Next returns the tasks that need task i.
+// Next returns the tasks that need task i. None needs an item.
 func (r *Revision) Next(i int) []int {
-	if r.graph == nil {
+	if r.graph == nil || i >= len(r.graph.next) {
 		return nil
 	}
 	return r.graph.next[i]

@@ -38,7 +38,7 @@ type Run struct {
 	// what its set tasks wrote.
 	Inherited map[string]string `cbor:"13,keyasint,omitempty"`
 	Assigned  map[string]string `cbor:"14,keyasint,omitempty"`
-	// Tasks is parallel to the tasks of the revision.
+	// Tasks is parallel to the tasks of the revision, and then has their items.
 	Tasks []Task `cbor:"15,keyasint"`
 	// Home is the node on which the run's tasks stay.
 	Home string `cbor:"16,keyasint,omitempty"`
@@ -73,7 +73,7 @@ type Run struct {
 	// the Links of its tasks are out of date.
 	Unlinked bool       `cbor:"31,keyasint,omitempty"`
 	Order    *StopOrder `cbor:"32,keyasint,omitempty"`
-	// Files lists what the tasks have kept, in the order in which they ended. It is replaced, never changed.
+	// Files lists what the tasks have kept, in the order in which they ended. It is only appended to.
 	Files []File `cbor:"40,keyasint,omitempty" format:"2"`
 	// Zone is the time zone of the run's date, if that is not its own schedule's.
 	Zone string `cbor:"70,keyasint,omitempty"`
@@ -91,8 +91,14 @@ type Run struct {
 // Definition returns the definition that the run is pinned to.
 func (r *Run) Definition() *workflow.Workflow { return r.Revision.Definition }
 
-// Spec returns the definition of task i.
-func (r *Run) Spec(i int) *workflow.Task { return &r.Revision.Definition.Tasks[i] }
+// Spec returns the definition of task i, which its items share.
+func (r *Run) Spec(i int) *workflow.Task {
+	tasks := r.Revision.Definition.Tasks
+	if i >= len(tasks) {
+		i = r.Origin(i)
+	}
+	return &tasks[i]
+}
 
 // DateZone returns the time zone in which the day of ScheduledAt is the run's date.
 func (r *Run) DateZone() string {
@@ -155,6 +161,9 @@ func (r *Run) Clone() Run {
 	c.Tasks = slices.Clone(r.Tasks)
 	for i := range c.Tasks {
 		c.Tasks[i].Attempts = slices.Clone(c.Tasks[i].Attempts)
+		if fan := c.Tasks[i].Fan; fan != nil {
+			c.Tasks[i].Fan = new(*fan)
+		}
 	}
 	return c
 }

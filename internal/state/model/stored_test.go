@@ -23,7 +23,7 @@ func TestStoredNumbersKeepTheirMeaning(t *testing.T) {
 	numberedInOrder(t, StopNone, StopCancel, StopAbort, StopReplace, StopTerminate, StopWorkflowError)
 	numberedInOrder(t, TaskPending, TaskRunning, TaskWaiting, TaskSucceeded, TaskFailed, TaskAborted, TaskUnknown, TaskSkipped)
 	numberedInOrder(t, PhaseIdle, PhaseEvaluating, PhaseReady, PhaseExecuting, PhaseRetryDelay, PhaseSleeping, PhaseListening,
-		PhaseAsking, PhaseCalling, PhaseChildSuspended, PhaseAwaitingRoom)
+		PhaseAsking, PhaseCalling, PhaseChildSuspended, PhaseAwaitingRoom, PhasePollDelay)
 	numberedInOrder(t, FlowNone, FlowPass, FlowSkip, FlowBlock)
 	numberedInOrder(t, NotInterrupted, RecoverableError, OtherError, OperatorAbort, OperatorCancel, ServerStopped, NodeLost)
 	numberedInOrder(t, SkipMissed, SkipOverlap, SkipExcluded, SkipPaused)

@@ -56,6 +56,9 @@ type Task struct {
 	Set *Assignment `cbor:"20,keyasint,omitempty"`
 
 	Part Part `cbor:"30,keyasint,omitempty" format:"2"`
+
+	Fan  *Fan  `cbor:"80,keyasint,omitempty" format:"2"`
+	Item *Item `cbor:"81,keyasint,omitempty" format:"2"`
 }
 
 // Assignment is the values that one set task gave. It never changes.
@@ -71,6 +74,12 @@ func (t *Task) Last() *Attempt {
 		return nil
 	}
 	return &t.Attempts[len(t.Attempts)-1]
+}
+
+// Polling reports whether a poll has had a try, and its attempt goes on.
+func (t *Task) Polling() bool {
+	last := t.Last()
+	return last != nil && last.Polls > 0 && last.EndedAt == 0
 }
 
 // Links counts what a task's needs have handed to it.
@@ -109,6 +118,10 @@ type Attempt struct {
 	Tail     string `cbor:"11,keyasint,omitempty"`
 	// Printed is the length of its output, if it has reported that.
 	Printed Length `cbor:"40,keyasint,omitempty" format:"2"`
+	// Polls counts the tries of a poll that have ended, and PolledAt is when the latest was assigned.
+	// Token, Node and the result are those of that try.
+	Polls    int32 `cbor:"80,keyasint,omitempty" format:"2"`
+	PolledAt Time  `cbor:"81,keyasint,omitempty" format:"2"`
 }
 
 // TaskState is where a task stands, as users see it.
@@ -146,13 +159,14 @@ const (
 	PhaseCalling                     // a child run
 	PhaseChildSuspended              // the recovery of a child run
 	PhaseAwaitingRoom                // room for a child run
+	PhasePollDelay                   // WakeAt, for the next try of a poll
 	Phases
 )
 
 // HasAttempt reports whether a task in this phase must have an attempt.
 func (p Phase) HasAttempt() bool {
 	switch p {
-	case PhaseExecuting, PhaseRetryDelay, PhaseSleeping, PhaseListening, PhaseAsking, PhaseCalling, PhaseChildSuspended:
+	case PhaseExecuting, PhaseRetryDelay, PhaseSleeping, PhaseListening, PhaseAsking, PhaseCalling, PhaseChildSuspended, PhasePollDelay:
 		return true
 	case PhaseIdle, PhaseEvaluating, PhaseReady, PhaseAwaitingRoom:
 	}

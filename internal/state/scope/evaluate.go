@@ -27,9 +27,13 @@ type State interface {
 // Evaluate decides on a task that awaits the leader, or returns nil if it does not any more.
 // It holds the lock, through read, only to copy. Bytes is about what the decision adds to the state.
 func Evaluate(read func(func(State)), ref model.TaskRef, revision *model.Revision, now model.Time, budget *expression.Budget) (_ *command.Proceed, bytes int) {
-	e := evaluation{read: read, ref: ref, spec: &revision.Definition.Tasks[ref.Task], now: now, budget: budget}
+	e := evaluation{read: read, ref: ref, now: now, budget: budget}
+	if !e.copyRun(revision, nil) {
+		return nil, 0
+	}
+	step := e.task.Step
 	named, err := e.namedTasks()
-	if !e.copyRun(revision, named) {
+	if len(named) > 0 && (!e.copyRun(revision, named) || e.task.Step != step) {
 		return nil, 0
 	}
 	e.result = &command.Proceed{Task: ref, Step: e.task.Step}
@@ -41,7 +45,7 @@ func Evaluate(read func(func(State)), ref model.TaskRef, revision *model.Revisio
 		cause = strings.ToValidUTF8(cause[:min(len(cause), limits.TailBytes)], "?")
 		return &command.Proceed{Task: ref, Step: e.task.Step, Verdict: command.VerdictError, Text: cause}, len(cause)
 	}
-	return e.result, e.resultBytes() + childTaskBytes*e.childTasks
+	return e.result, e.resultBytes() + childTaskBytes*(e.childTasks+len(e.result.Items))
 }
 
 // The work, in the units of expression.Budget, and the memory of what is not an expression.
@@ -59,6 +63,7 @@ type evaluation struct {
 	budget *expression.Budget
 
 	// These are copies. Of the run's other tasks, only those that an expression names are kept.
+	name  string
 	run   model.Run
 	task  model.Task
 	named map[string]namedTask
@@ -72,6 +77,9 @@ type evaluation struct {
 }
 
 func (e *evaluation) evaluate() error {
+	if e.task.Polling() {
+		return e.until()
+	}
 	goes, err := e.condition()
 	if goes && !e.spec.Disabled {
 		err = e.body()
@@ -90,13 +98,16 @@ func (e *evaluation) resultBytes() int {
 	for _, name := range e.result.PassedOver {
 		size += len(name)
 	}
+	for _, item := range e.result.Items {
+		size += len(item)
+	}
 	return size
 }
 
-// condition judges the task's needs and its when. A retry has passed them already.
+// condition judges the task's needs and its when. A retry and an item have passed them already.
 func (e *evaluation) condition() (goes bool, err error) {
 	t := &e.task
-	if e.spec.When == "" || t.Retried > 0 || t.Part == model.PartFirst {
+	if e.spec.When == "" || t.Retried > 0 || t.Item != nil || t.Part == model.PartFirst {
 		return true, nil
 	}
 	links, open := e.judgedLinks(), t.Links.Settled() < len(e.run.Revision.Needs(e.ref.Task))
@@ -151,6 +162,9 @@ func linked(revision *model.Revision, from, to int) bool {
 }
 
 func (e *evaluation) body() (err error) {
+	if e.spec.ForEach != nil && e.task.Item == nil {
+		return e.list()
+	}
 	if e.spec.Lock != "" {
 		return e.lock()
 	}
@@ -173,6 +187,35 @@ func (e *evaluation) body() (err error) {
 		// The node fills in their templates.
 	}
 	return err
+}
+
+// list gives the items of a for_each task, unless it has them.
+func (e *evaluation) list() (err error) {
+	switch items := e.spec.ForEach.Items; {
+	case e.task.Fan != nil:
+	case items.Expression == "":
+		e.result.Items = items.List
+	default:
+		e.result.Items, err = expression.List(items.Expression, e.scope())
+	}
+	if err != nil {
+		return fmt.Errorf("for_each: %w", err)
+	}
+	return nil
+}
+
+// until judges a try of a poll that has succeeded.
+func (e *evaluation) until() error {
+	scope := e.scope()
+	scope.Self = taskFacts(&e.task)
+	holds, err := expression.Condition(e.spec.Poll.Until, scope)
+	if err != nil {
+		return fmt.Errorf("until: %w", err)
+	}
+	if !holds {
+		e.result.Verdict = command.VerdictNotYet
+	}
+	return nil
 }
 
 func (e *evaluation) set() error {
@@ -333,13 +376,16 @@ func (e *evaluation) lookUp(name string) (string, bool) {
 	case "REPRISE_RUN_ID":
 		return e.run.ID.String(), true
 	case "REPRISE_TASK":
-		return e.spec.Name, true
+		return e.name, true
 	case "REPRISE_ATTEMPT":
 		return fmt.Sprint(e.task.Tried + 1), true
 	case "REPRISE_TRIGGER_FILE":
 		return e.run.TriggerFile, true
 	case "REPRISE_SCHEDULED_AT":
 		return e.run.ScheduledAt.String(), true
+	}
+	if item := e.task.Item; item != nil && name == e.spec.ForEach.Variable() {
+		return item.Value, true
 	}
 	for _, env := range [...]map[string]string{e.spec.Env, e.run.Definition().Env} {
 		if value, found := env[name]; found {

@@ -16,6 +16,14 @@ type namedTask struct {
 // namedTasks compiles the task's expressions, if the budget allows, to learn what they read.
 func (e *evaluation) namedTasks() (names []string, err error) {
 	sources, work := []string{e.spec.When}, 0
+	switch {
+	case e.task.Polling():
+		sources = []string{e.spec.Poll.Until}
+	case e.task.Item != nil:
+		sources = nil
+	case e.spec.ForEach != nil:
+		sources = append(sources, e.spec.ForEach.Items.Expression)
+	}
 	for _, assignment := range e.spec.Set {
 		sources = append(sources, assignment.Expression)
 	}
@@ -47,7 +55,8 @@ func (e *evaluation) copyRun(revision *model.Revision, names []string) (awaits b
 			return
 		}
 		e.run, e.task, e.named = withoutTasks(r), r.Tasks[e.ref.Task], make(map[string]namedTask, len(names))
-		e.task.Attempts = nil
+		e.name, e.spec = r.TaskName(e.ref.Task), r.Spec(e.ref.Task)
+		e.task.Attempts = slices.Clone(e.task.Attempts[max(0, len(e.task.Attempts)-1):])
 		for _, name := range names {
 			if i, found := revision.Find(name); found {
 				e.named[name] = namedTask{taskFacts(&r.Tasks[i]), r.Tasks[i].Flow}
@@ -88,6 +97,9 @@ func (e *evaluation) scope() *expression.Scope {
 func taskFacts(t *model.Task) expression.Task {
 	facts := expression.Task{State: t.State.String(), Attempts: int(t.Tried), Outputs: t.Outputs}
 	facts.Ran = t.Flow == model.FlowPass || t.Flow == model.FlowBlock && t.State != model.TaskSkipped
+	if t.Fan != nil {
+		facts.Items = t.Fan.Outputs
+	}
 	if last := t.Last(); last != nil {
 		facts.ExitCode, facts.StartedAt = int(last.ExitCode), last.StartedAt.Std()
 		if last.EndedAt != 0 {

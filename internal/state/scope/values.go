@@ -33,6 +33,8 @@ type Values struct {
 type Outputs struct {
 	Task   string
 	Values map[string]string
+	// Items is nil unless the task has a for_each.
+	Items []map[string]string
 }
 
 func prefixOf(task string) string { return envName.Replace(task) + "_" }
@@ -45,7 +47,10 @@ func ValuesOf(r *model.Run) *Values {
 	}
 	v := &Values{run: withoutTasks(r), outputs: make([]Outputs, len(r.Producers))}
 	for i, task := range r.Producers {
-		v.outputs[i] = Outputs{r.Spec(task).Name, r.Tasks[task].Outputs}
+		v.outputs[i] = Outputs{Task: r.Spec(task).Name, Values: r.Tasks[task].Outputs}
+		if fan := r.Tasks[task].Fan; fan != nil {
+			v.outputs[i].Items = fan.Outputs
+		}
 	}
 	v.positions = sync.OnceValue(func() map[string]int {
 		positions := make(map[string]int, len(v.outputs))

@@ -26,6 +26,8 @@ type checker struct {
 	// restarted holds the runs that were seen to be so, and ended those that the state held after the last entry.
 	restarted map[model.RunID]bool
 	ended     []*model.Run
+	// lists holds the items that each for_each task was first seen with.
+	lists map[model.TaskRef]string
 }
 
 // account is one schedule as the previous entry left it.
@@ -46,7 +48,7 @@ type account struct {
 func newChecker(fail func(string, ...any)) *checker {
 	return &checker{
 		fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{},
-		restarted: map[model.RunID]bool{},
+		restarted: map[model.RunID]bool{}, lists: map[model.TaskRef]string{},
 	}
 }
 
@@ -143,11 +145,12 @@ func (k *checker) checkRun(r *model.Run) {
 		t, spec := &r.Tasks[i], r.Spec(i)
 		excused := t.State == model.TaskFailed && (spec.AllowFailure || spec.Strategy == workflow.StrategySkip)
 		unfinished := t.State != model.TaskSucceeded && t.State != model.TaskSkipped && !excused
-		if t.Phase != model.PhaseIdle || r.State == model.RunSucceeded && unfinished {
+		underWay := t.State == model.TaskRunning || t.State == model.TaskWaiting
+		if t.Phase != model.PhaseIdle || underWay || r.State == model.RunSucceeded && unfinished {
 			k.fail("false end: run %s is %s while task %s is %s", r.ID, r.State, spec.Name, t.State)
 		}
-		hasFile := slices.ContainsFunc(r.Files, func(file model.File) bool { return file.Task == spec.Name })
-		ranHere := t.State == model.TaskSucceeded && t.KeptFrom == 0
+		hasFile := slices.ContainsFunc(r.Files, func(file model.File) bool { return file.Task == r.TaskName(i) })
+		ranHere := t.State == model.TaskSucceeded && t.KeptFrom == 0 && t.Fan == nil
 		if hasFile && t.State != model.TaskSucceeded || !hasFile && ranHere && len(spec.Keep) > 0 {
 			k.fail("files: task %s of run %s is %s, and has a kept file: %t", spec.Name, r.ID, t.State, hasFile)
 		}
@@ -155,15 +158,43 @@ func (k *checker) checkRun(r *model.Run) {
 }
 
 func (k *checker) checkTask(r *model.Run, event model.Change) {
-	i, _ := r.Revision.Find(event.Task)
+	i, _ := r.Find(event.Task)
 	ref := model.TaskRef{Run: r.ID, Task: i}
 	if k.succeeded[ref] {
 		k.fail("success rerun: task %s of run %s became %s", event.Task, r.ID, event.State)
 	}
 	k.succeeded[ref] = event.State == model.TaskSucceeded.String()
+	k.checkFanOut(r, r.Origin(i))
 	if int(r.Tasks[i].Retried) > r.Spec(i).Retries {
 		k.fail("counter: task %s of run %s was retried %d times", event.Task, r.ID, r.Tasks[i].Retried)
 	}
+}
+
+// checkFanOut requires that a list never changes, that its limit holds, and that the flow waits for every item.
+func (k *checker) checkFanOut(r *model.Run, i int) {
+	t, name := &r.Tasks[i], r.TaskName(i)
+	if t.Fan == nil {
+		return
+	}
+	list, underWay := "items:", 0
+	for n := range r.Items(i) {
+		item := &r.Tasks[n]
+		list += " " + item.Item.Value
+		if item.Phase != model.PhaseIdle {
+			underWay++
+		}
+		if t.Flow == model.FlowPass && t.State != model.TaskSkipped && item.Flow != model.FlowPass {
+			k.fail("false end: task %s of run %s lets the flow pass while %s is %s", name, r.ID, r.TaskName(n), item.State)
+		}
+	}
+	if limit := r.Spec(i).ForEach.Limit; limit > 0 && underWay > limit {
+		k.fail("counter: task %s of run %s has %d items under way, of %d", name, r.ID, underWay, limit)
+	}
+	ref := model.TaskRef{Run: r.ID, Task: i}
+	if was, seen := k.lists[ref]; seen && was != list {
+		k.fail("changed list: task %s of run %s had %s and has %s", name, r.ID, was, list)
+	}
+	k.lists[ref] = list
 }
 
 func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {

@@ -93,7 +93,7 @@ func (s *simulation) taskKind(name string) string {
 	switch s.random.IntN(16) {
 	case 0, 1, 2:
 		if name != "child" {
-			return "workflow: {name: child, params: {k: " + pick(s, "a", "b") + "}}" + s.sometimes(3, ", timeout: 2s")
+			return "workflow: {name: child, params: {k: " + pick(s, "a", "b") + "}}" + s.sometimes(3, ", timeout: 2s") + s.sometimes(3, s.forEachKey())
 		}
 	case 3:
 		return "set: {v: vars.v + 1}"
@@ -110,9 +110,18 @@ func (s *simulation) taskKind(name string) string {
 	act := func() string {
 		return pick(s, "", "300ms ", "1s ", "2500ms ") + pick(s, "ok", "ok", "ok n=1", "fail", "flake")
 	}
-	return "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
+	keys := "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
 		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: p") +
-		s.sometimes(8, ", timeout: 2s") + s.sometimes(8, ", run_on: {name: n2}") + s.keepKey() + s.sharingKeys()
+		s.sometimes(8, ", run_on: {name: n2}") + s.sometimes(4, s.forEachKey()) + s.sharingKeys()
+	if s.random.IntN(6) == 0 {
+		return keys + ", timeout: 3s" + s.inFormat2(", poll: {every: 700ms"+s.sometimes(2, ", until: self.outputs.n == 1")+"}")
+	}
+	return keys + s.sometimes(8, ", timeout: 2s") + s.keepKey()
+}
+
+// forEachKey may give a list that would differ if it were worked out again.
+func (s *simulation) forEachKey() string {
+	return s.inFormat2(", for_each: {items: " + pick(s, "[a, b, c]", "[a, b]", "[]", `"0..(vars.v + now().Second()) % 4"`) + pick(s, "", ", limit: 1", ", limit: 2") + "}")
 }
 
 // inFormat2 returns keys wherever the format has a place for them.

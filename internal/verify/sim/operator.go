@@ -93,7 +93,7 @@ func (s *simulation) operate() {
 		s.do(Recover(s.someRun(broken)))
 	case 10, 11:
 		id := s.someRun(func(r *model.Run) bool { return r.State.Ended() || r.Held > 0 })
-		s.do(Restart(pick(s, append(s.archive.newest(3), id, id)...), pick(s, "", "", task, "--cold")))
+		s.do(Restart(pick(s, append(s.archive.newest(3), id, id)...), pick(s, "", "", task, task+"[1]", "--cold")))
 	case 12:
 		s.do(command.Command{Pause: &command.Pause{Workflow: path}})
 	case 13, 14:

@@ -37,6 +37,7 @@ type process struct {
 //	5s                     how long it takes
 //	rows=10                an output
 //	@100                   a checkpoint, saved at once
+//	$item                  the words of the item
 //
 // Each entry of the task's keep is one file.
 func scriptOf(task *workflow.Task) string {
@@ -62,7 +63,8 @@ func (n *node) begin(a reconciler.Assignment) {
 		n.checkSight(a)
 		c.began = append(c.began, Began{a, n.id, c.wall.Sub(Epoch)})
 	}
-	acts, key := strings.Split(scriptOf(spec), " then "), a.Workflow+"/"+spec.Name
+	script := strings.ReplaceAll(scriptOf(spec), "$item", spec.Env["item"])
+	acts, key := strings.Split(script, " then "), a.Workflow+"/"+spec.Name
 	act := acts[min(c.turns[key], len(acts)-1)]
 	c.turns[key]++
 
