@@ -111,7 +111,7 @@ type Run struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Actions lists what the run's state allows now.
 	Actions []Action `json:"actions"`
-	// TaskCounts counts the tasks in each state, also where Tasks is left out.
+	// TaskCounts counts the tasks in each state, also where Tasks is left out. It counts no items.
 	TaskCounts map[TaskState]int `json:"task_counts"`
 	// Tasks is in the order of the definition.
 	Tasks []Task `json:"tasks,omitempty"`
@@ -148,6 +148,9 @@ type Task struct {
 	Inputs map[string]Param `json:"inputs,omitempty"`
 	// Actions holds approve and reject while the task waits for a person.
 	Actions []Action `json:"actions,omitempty"`
+	// Items is set for a for_each task that has its list, and Item for one of its items.
+	Items *ItemSummary `json:"items,omitempty"`
+	Item  *Item        `json:"item,omitempty"`
 	// Attempts is oldest first.
 	Attempts []Attempt `json:"attempts"`
 }
@@ -177,6 +180,8 @@ type Attempt struct {
 	Message  string `json:"message,omitempty"`
 	// Tail is the end of a failed attempt's output. It outlives the node.
 	Tail string `json:"tail,omitempty"`
+	// Polls counts the tries of a poll that have ended. Node, Token and the output are the latest's.
+	Polls int `json:"polls,omitempty"`
 }
 
 // StartOptions are the choices for a manual run.

@@ -61,6 +61,7 @@ func commandGroups() []commandGroup {
 			newStartCommand(),
 			newRunsCommand(),
 			newStatusCommand(),
+			newItemsCommand(),
 			newLogsCommand(),
 			newFilesCommand(),
 			newWaitCommand(),

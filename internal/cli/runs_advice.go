@@ -18,7 +18,7 @@ func nextSteps(family []*client.Run) *table {
 	run := family[0]
 	for _, member := range family {
 		logsOffered := false
-		for _, task := range member.Tasks {
+		for _, task := range withListedItems(member) {
 			switch last := lastAttempt(task); {
 			case awaitsPerson(task):
 				steps.suggest(approveCommand(member.ID, task), brief(task.Prompt))

@@ -29,6 +29,7 @@ func newLogsCommand() *cobra.Command {
 		Long: `Print the output of a run's tasks, from whichever node holds it or a copy.
 
 With TASK it prints that task's latest attempt, byte for byte unless to a terminal.
+TASK may be an item, as in 'load[3]'; a for_each task stands for all its items.
 Without, it prints every attempt of every task, each line behind its task's name.
 With -o json each line of output is one object. It exits with 1 if some output is gone.`,
 		Example: `  reprise logs 42 -f
@@ -41,6 +42,7 @@ With -o json each line of output is one object. It exits with 1 if some output i
 	attempt := cmd.Flags().Int("attempt", 0, "the attempt of TASK with this `number`, from 1")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		logs := &logReader{api: api, out: out, run: client.RunID(args[0]), task: optional(args, 1), follow: *follow}
+		logs.single, logs.items = logs.task != "", itemFollower{api: api, from: map[string]int{}}
 		if !cmd.Flags().Changed("attempt") {
 			return cmp.Or(logs.copyAll(ctx), logs.lossError())
 		}
@@ -63,6 +65,9 @@ type logReader struct {
 	// task is empty for all of them.
 	task   string
 	follow bool
+	// single is set unless the output of several tasks or items is wanted.
+	single bool
+	items  itemFollower
 
 	mu  sync.Mutex // guards the rest
 	out *printer
@@ -91,7 +96,7 @@ func (l *logReader) copyAll(ctx context.Context) error {
 	}
 	begun := map[attemptKey]bool{}
 	if l.task != "" {
-		task, err := findTask(run, l.task)
+		task, err := l.findTask(ctx, run)
 		if err != nil {
 			return err
 		}
@@ -105,29 +110,35 @@ func (l *logReader) copyAll(ctx context.Context) error {
 	watching, stopWatching := context.WithCancel(ctx)
 	defer stopWatching()
 	var failure error
+	var tasks []client.Task
+	finished := false
 	visit := func(latest *client.Run) {
 		run = latest
-		for _, found := range l.attempts(run) {
+		if failure == nil {
+			tasks, failure = l.wantedTasks(ctx, run)
+		}
+		for _, found := range labelAttempts(tasks) {
 			key := attemptKey{found.task, found.Token}
 			if begun[key] || failure != nil {
 				continue
 			}
 			begun[key] = true
 			source := logSource{found.task, found.Number}
-			if l.follow && l.task == "" && found.EndedAt.IsZero() {
+			if l.follow && !l.single && found.EndedAt.IsZero() {
 				copies.Go(func() error { return l.copy(ctx, source, found.label) })
 			} else {
 				failure = l.copy(ctx, source, found.label)
 			}
 		}
-		if failure != nil || l.finished(run) {
+		finished = l.finished(run, tasks)
+		if failure != nil || finished {
 			stopWatching()
 		}
 	}
 	visit(run)
 	if l.follow && watching.Err() == nil {
 		_, err = l.api.WaitRun(watching, l.run, &client.WaitOptions{Progress: visit})
-		if failure == nil && !l.finished(run) {
+		if failure == nil && !finished {
 			failure = err
 		}
 	}
@@ -137,24 +148,55 @@ func (l *logReader) copyAll(ctx context.Context) error {
 	if err := copies.Wait(); err != nil {
 		return err
 	}
-	l.explainGaps(run, len(begun) > passedOver)
+	l.explainGaps(tasks, len(begun) > passedOver)
 	return nil
 }
 
-func findTask(run *client.Run, name string) (client.Task, error) {
+// findTask returns the task or the item that was asked for.
+func (l *logReader) findTask(ctx context.Context, run *client.Run) (*client.Task, error) {
+	if strings.Contains(l.task, "[") {
+		return l.api.Task(ctx, run.ID, l.task)
+	}
 	var names []string
 	for _, task := range run.Tasks {
-		if task.Name == name {
-			return task, nil
+		if task.Name == l.task {
+			return &task, nil
 		}
 		names = append(names, task.Name)
 	}
-	return client.Task{}, fmt.Errorf("run %s has no task %q%s", run.ID, name, nearest.Hint(name, slices.Values(names)))
+	return nil, fmt.Errorf("run %s has no task %q%s", run.ID, l.task, nearest.Hint(l.task, slices.Values(names)))
+}
+
+// wantedTasks returns the tasks and items whose output was asked for.
+func (l *logReader) wantedTasks(ctx context.Context, run *client.Run) ([]client.Task, error) {
+	tasks := run.Tasks
+	if l.task != "" {
+		task, err := l.findTask(ctx, run)
+		if err != nil {
+			return nil, err
+		}
+		if task.Items != nil && l.single {
+			l.single = false
+		}
+		tasks = []client.Task{*task}
+	}
+	wanted := slices.Clone(tasks)
+	for _, task := range tasks {
+		if task.Items == nil {
+			continue
+		}
+		items, err := l.items.read(ctx, run, task)
+		if err != nil {
+			return nil, err
+		}
+		wanted = append(wanted, items...)
+	}
+	return wanted, nil
 }
 
 // finished reports whether no further attempt is to be expected.
-func (l *logReader) finished(run *client.Run) bool {
-	return run.State.Settled() || slices.ContainsFunc(run.Tasks, func(task client.Task) bool {
+func (l *logReader) finished(run *client.Run, tasks []client.Task) bool {
+	return run.State.Settled() || slices.ContainsFunc(tasks, func(task client.Task) bool {
 		return task.Name == l.task &&
 			(task.State == client.TaskSucceeded || task.State == client.TaskSkipped || task.State == client.TaskFailed && run.State != client.RunRecovering)
 	})
@@ -165,16 +207,16 @@ type labelledAttempt struct {
 	task, label string
 }
 
-// attempts returns the wanted attempts that ran on a node, in the order in which they began.
-func (l *logReader) attempts(run *client.Run) []labelledAttempt {
+// labelAttempts returns the attempts that ran on a node, in the order in which they began.
+func labelAttempts(tasks []client.Task) []labelledAttempt {
 	width := 0
-	for _, task := range run.Tasks {
+	for _, task := range tasks {
 		width = max(width, len(task.Name+"#2"))
 	}
 	var found []labelledAttempt
-	for _, task := range run.Tasks {
+	for _, task := range tasks {
 		for _, attempt := range task.Attempts {
-			if attempt.Node == "" || l.task != "" && l.task != task.Name {
+			if attempt.Node == "" {
 				continue
 			}
 			label := task.Name
@@ -189,20 +231,19 @@ func (l *logReader) attempts(run *client.Run) []labelledAttempt {
 }
 
 // explainGaps says where output is that the user may have expected here.
-func (l *logReader) explainGaps(run *client.Run, copied bool) {
-	for _, task := range run.Tasks {
+func (l *logReader) explainGaps(tasks []client.Task, copied bool) {
+	for _, task := range tasks {
 		switch {
-		case l.task != "" && l.task != task.Name:
 		case task.Child != "":
 			l.out.notes.linef("Task %s is a child run: reprise logs %s", task.Name, task.Child)
-		case l.task != "" && !copied:
+		case l.task == task.Name && !copied:
 			l.out.notes.linef("Task %s (%s) has no output in this run.", task.Name, task.State)
 		}
 	}
 }
 
 func (l *logReader) copy(ctx context.Context, source logSource, label string) error {
-	if l.task != "" {
+	if l.single {
 		if !l.out.json && !isTerminal(l.out.w) {
 			return l.copyTo(ctx, l.out.w, source)
 		}

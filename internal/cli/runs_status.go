@@ -52,8 +52,9 @@ func printStatus(ctx context.Context, api *client.Client, out *printer, run *cli
 		}
 		out.line()
 		out.table(taskGraph(member.Tasks))
+		printItems(out, member)
 		printFailures(out, member)
-		for _, task := range member.Tasks {
+		for _, task := range withListedItems(member) {
 			if task.Child == "" || task.State == client.TaskSucceeded || len(family) > childrenShown {
 				continue
 			}
@@ -182,6 +183,9 @@ func taskNote(task client.Task) string {
 			parts = append(parts, text)
 		}
 	}
+	if task.Items != nil { // its reason sums them up
+		return task.Reason
+	}
 	add(lastAttempt(task).Message)
 	if awaitsPerson(task) {
 		add("asks: " + task.Prompt)
@@ -208,7 +212,7 @@ func wentWrong(attempt client.Attempt) bool {
 // that no later attempt made good.
 func printFailures(out *printer, run *client.Run) {
 	var standing, mended []client.Task
-	for _, task := range run.Tasks {
+	for _, task := range withListedItems(run) {
 		if wentWrong(lastAttempt(task)) {
 			standing = append(standing, task)
 		} else if slices.ContainsFunc(task.Attempts, wentWrong) {
@@ -217,7 +221,11 @@ func printFailures(out *printer, run *client.Run) {
 	}
 	troubled := slices.Concat(standing, mended)
 	for _, task := range troubled[:min(len(troubled), failuresShown)] {
-		out.heading("Task " + task.Name)
+		if task.Item != nil {
+			out.heading("Task " + task.Name + ", for " + itemValue(task.Item))
+		} else {
+			out.heading("Task " + task.Name)
+		}
 		attempts := newTable()
 		for _, a := range task.Attempts[max(0, len(task.Attempts)-attemptsShown):] {
 			attempts.add(plain(fmt.Sprintf("  attempt %d", a.Number)), stateCell(a.State), plain(orNone(a.Node)),

@@ -81,14 +81,26 @@ type taskMark struct {
 	state    client.TaskState
 	attempts int
 	reason   string
+	// twentieths is how far the items of a for_each task have got. Their counts change too often for a line each.
+	twentieths int
+}
+
+func markOf(task client.Task) taskMark {
+	mark := taskMark{state: task.State, attempts: len(task.Attempts), reason: task.Reason}
+	if items := task.Items; items != nil {
+		left := items.Counts[client.TaskPending] + items.Counts[client.TaskRunning] + items.Counts[client.TaskWaiting]
+		mark.reason, mark.twentieths = "", 20*left/max(items.Count, 1)
+	}
+	return mark
 }
 
 func (p *progress) show(run *client.Run) {
 	width := 0
 	var changed []client.Task
-	for _, task := range run.Tasks {
+	troubled := slices.DeleteFunc(withListedItems(run), func(task client.Task) bool { return task.Item == nil || !wentWrong(lastAttempt(task)) })
+	for _, task := range slices.Concat(run.Tasks, troubled) {
 		width = max(width, len(task.Name))
-		mark := taskMark{task.State, len(task.Attempts), task.Reason}
+		mark := markOf(task)
 		if task.State != client.TaskPending && p.shown[task.Name] != mark {
 			changed = append(changed, task)
 		}
@@ -122,6 +134,9 @@ func changedAt(task client.Task, now time.Time) time.Time {
 
 func progressNote(task client.Task) string {
 	var parts []string
+	if task.Item != nil {
+		parts = append(parts, itemValue(task.Item))
+	}
 	last := lastAttempt(task)
 	if !last.EndedAt.IsZero() && task.State == last.State {
 		parts = append(parts, elapsed(last.StartedAt, last.EndedAt))

@@ -138,7 +138,11 @@ func printDefinedTasks(out *printer, tasks []workflow.Task) {
 	rows := newTable("TASK", "KIND", "NEEDS", "ABOUT")
 	for i := range tasks {
 		task := &tasks[i]
-		rows.addText(task.Name, string(task.Kind()), someOf(task.Needs), brief(task.Description))
+		kind := string(task.Kind())
+		if task.ForEach != nil {
+			kind += " for each " + task.ForEach.Variable()
+		}
+		rows.addText(task.Name, kind, someOf(task.Needs), brief(task.Description))
 	}
 	out.line()
 	out.table(rows)

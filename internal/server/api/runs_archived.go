@@ -62,7 +62,7 @@ func show(v fsm.View, r *model.Run, withTasks bool) shownRun {
 
 // withCallers completes the children whose parents are in the archive.
 func (s *Server) withCallers(ctx context.Context, shown []shownRun) ([]client.Run, error) {
-	runs, callers := make([]client.Run, len(shown)), map[model.RunID]*model.Revision{}
+	runs, callers := make([]client.Run, len(shown)), map[model.RunID]*model.Run{}
 	for i, child := range shown {
 		if runs[i] = child.Run; child.parent == 0 || child.ParentTask != "" {
 			continue
@@ -72,10 +72,10 @@ func (s *Server) withCallers(ctx context.Context, shown []shownRun) ([]client.Ru
 			if err != nil {
 				return nil, err
 			}
-			callers[child.parent] = orZero(parent).Revision
+			callers[child.parent] = parent
 		}
 		if caller := callers[child.parent]; caller != nil {
-			runs[i].ParentTask = caller.Definition.Tasks[child.parentTask].Name
+			runs[i].ParentTask = caller.TaskName(child.parentTask)
 			runs[i].Actions = slices.DeleteFunc(child.Actions, func(a client.Action) bool { return a == client.ActionRestart })
 		}
 	}

@@ -92,9 +92,9 @@ func (s *Server) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse,
 
 // findAttempt returns the attempt that was asked for, or else whether it may still come.
 func findAttempt(run *model.Run, in *logsInput) (attempt model.Attempt, pending bool, err error) {
-	i, ok := run.Revision.Find(in.Task)
-	if !ok {
-		return attempt, false, refuse(http.StatusNotFound, "run %s has no task %.200q", run.ID, in.Task)
+	i, err := findTask(run, in.Task)
+	if err != nil {
+		return attempt, false, err
 	}
 	task := &run.Tasks[i]
 	if in.Attempt == 0 {

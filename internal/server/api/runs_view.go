@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise/reprise/client"
@@ -45,13 +46,13 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 		Actions:   []client.Action{}, TaskCounts: map[client.TaskState]int{},
 	}
 	if parent := v.Run(r.Parent); parent != nil {
-		run.ParentTask = parent.Spec(r.ParentTask).Name
+		run.ParentTask = parent.TaskName(r.ParentTask)
 	}
 	run.Outdated = outdated(v, r)
 	for _, action := range v.Actions(r) {
 		run.Actions = append(run.Actions, client.Action(action))
 	}
-	for i := range r.Tasks {
+	for i := range r.Defined() {
 		run.TaskCounts[client.TaskState(r.Tasks[i].State.String())]++
 	}
 	return run
@@ -65,7 +66,10 @@ func outdated(v fsm.View, r *model.Run) string {
 		return fmt.Sprintf("%s has changed to revision %d", w.Path, w.Revision.Number)
 	}
 	for i := range r.Tasks {
-		if child := v.Run(r.Tasks[i].Child); child != nil && r.Tasks[i].Flow != model.FlowPass {
+		if t := &r.Tasks[i]; t.Child == 0 || t.Flow == model.FlowPass {
+			continue
+		}
+		if child := v.Run(r.Tasks[i].Child); child != nil {
 			if change := outdated(v, child); change != "" {
 				return change
 			}
@@ -76,8 +80,8 @@ func outdated(v fsm.View, r *model.Run) string {
 
 func runWithTasks(v fsm.View, r *model.Run) client.Run {
 	run := runOf(v, r)
-	run.Tasks = make([]client.Task, len(r.Tasks))
-	for i := range r.Tasks {
+	run.Tasks = make([]client.Task, len(r.Defined()))
+	for i := range run.Tasks {
 		run.Tasks[i] = taskOf(v, r, i)
 	}
 	return run
@@ -97,13 +101,18 @@ func valuesOf[T any](declared map[string]T, value func(name string) string) map[
 func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 	t, spec := &r.Tasks[i], r.Spec(i)
 	task := client.Task{
-		Name: spec.Name, Kind: spec.Kind(), Description: spec.Description, State: client.TaskState(t.State.String()),
+		Name: r.TaskName(i), Kind: spec.Kind(), Description: spec.Description, State: client.TaskState(t.State.String()),
 		Needs: spec.Needs, Reason: cmp.Or(v.Waiting(r, i), t.Note), AllowFailure: spec.AllowFailure, LeftOut: t.Part == model.PartLeftOut,
 		WakeAt: timeOf(t.WakeAt), TimeoutAt: timeOf(t.Deadline),
 		Outputs: t.Outputs, Checkpoint: t.Checkpoint, Child: idOf(t.Child),
 		Attempts: make([]client.Attempt, len(t.Attempts)),
 	}
 	switch {
+	case t.Item != nil:
+		task.Item, task.Needs = &client.Item{Number: t.Item.Number, Value: t.Item.Value}, nil
+	case t.Fan != nil:
+		task.Items = itemSummaryOf(v, r, i)
+		task.Reason = strings.TrimSuffix(describeItems(task.Items)+"; "+task.Reason, "; ")
 	case spec.Human != nil:
 		task.Prompt, task.Inputs = cmp.Or(t.Subject, spec.Human.Prompt), paramsOf(spec.Human.Inputs)
 	case spec.Wait != nil && spec.Wait.Event != "":
@@ -122,9 +131,10 @@ func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 		task.Attempts[n] = client.Attempt{
 			Number: int(a.Number), State: client.TaskState(a.State.String()), Node: a.Node,
 			StartedAt: a.StartedAt.Std(), EndedAt: timeOf(a.EndedAt), Token: uint64(a.Token), Message: a.Message, Tail: a.Tail,
+			Polls: int(a.Polls),
 		}
 		isProcess := taskkind.Of(task.Kind).Performer == taskkind.Process
-		if isProcess && (a.ExitCode > 0 || a.State == model.TaskSucceeded) {
+		if isProcess && t.Fan == nil && (a.ExitCode > 0 || a.State == model.TaskSucceeded) {
 			task.Attempts[n].ExitCode = new(int(a.ExitCode))
 		}
 	}

@@ -129,6 +129,7 @@ func New(config Config) *Server {
 	s.addRuns()
 	s.addControl()
 	s.addHooks()
+	s.addItems()
 	s.addLogs()
 	s.addFiles()
 	s.addChanges()

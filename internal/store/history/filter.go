@@ -145,7 +145,7 @@ func storedTerms(r *model.Run) []term {
 		}
 	}
 	for _, file := range r.Files {
-		if i, found := r.Revision.Find(file.Task); found && r.Tasks[i].KeptFrom != 0 {
+		if i, found := r.Find(file.Task); found && r.Tasks[i].KeptFrom != 0 {
 			terms = append(terms, termOf(byBlob, file.Blob))
 		}
 	}

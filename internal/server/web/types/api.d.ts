@@ -29,6 +29,7 @@ declare namespace API {
     exit_code?: number;
     message?: string;
     tail?: string;
+    polls?: number;
   }
   interface BackfillRequest {
     from: string;
@@ -80,6 +81,15 @@ declare namespace API {
     folders: string[];
     auth_required: boolean;
     expires_at?: string;
+  }
+  interface Item {
+    number: number;
+    value: string;
+  }
+  interface ItemSummary {
+    count: number;
+    counts: Partial<Record<TaskState, number>>;
+    listed: Task[];
   }
   interface Node {
     id: string;
@@ -246,6 +256,8 @@ declare namespace API {
     prompt?: string;
     inputs?: Record<string, Param>;
     actions?: Action[];
+    items?: ItemSummary;
+    item?: Item;
     attempts: Attempt[];
   }
   type TaskState = 'pending' | 'running' | 'waiting' | 'succeeded' | 'failed' | 'aborted' | 'unknown' | 'skipped';

@@ -50,7 +50,7 @@ export function runPage(id) {
     const first = tasks.reduce((a, b) => (urgency(b) < urgency(a) ? b : a));
     const kept = named(suggested);
     if (!kept || (urgency(first) < urgency(kept) && (urgency(first) <= URGENCY.indexOf('asking') || !kept.attempts.length))) suggested = first.name;
-    return named(param('task')) ?? must(named(suggested));
+    return named(param('task').split('[')[0]) ?? must(named(suggested));
   }
 
   /** @param {RunWithTasks} run @param {API.Task} task */
@@ -113,7 +113,7 @@ export function runPage(id) {
         cause(run),
         run.tasks.filter(({ actions }) => actions?.length).slice(0, MOST_QUESTIONS).map((asking) => question(run, asking)),
         tasksView(run, task),
-        panel.view(run, task),
+        panel.view(run, task.items?.listed.find(({ name }) => name === param('task')) ?? task),
         h('div.halves', run.params && card('Parameters', null, values(run.params)), run.variables && card('Variables', null, values(run.variables))),
       ];
     },

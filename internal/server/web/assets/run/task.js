@@ -3,8 +3,8 @@
 import { h } from '../lib/dom.js';
 import { capital, took, words } from '../lib/format.js';
 import { here, param } from '../lib/router.js';
-import { ago, facts, runLink, values } from '../ui/parts.js';
-import { look, pill, stateIcon, taskState } from '../ui/state.js';
+import { ago, facts, runLink, table, values } from '../ui/parts.js';
+import { badge, look, pill, stateIcon, taskState } from '../ui/state.js';
 import { restartFromButton } from './actions.js';
 import { Log } from './log.js';
 
@@ -15,6 +15,18 @@ function taskLinks(names) {
   return names && names.length > 0 && h('span.links',
     names.slice(0, MOST_LINKS).map((name) => h('a.link', { href: here({ task: name, attempt: '' }) }, name)),
     names.length > MOST_LINKS && h('span.soft', `and ${names.length - MOST_LINKS} more`));
+}
+
+/** @param {API.Run} run @param {API.Task} task @param {API.ItemSummary} items */
+function itemList(run, task, { count, listed }) {
+  return h('div.bounded',
+    listed.length > 0 && table([
+      ['Item', ({ name }) => h('a.name', { href: here({ task: name, attempt: '' }) }, name)],
+      ['Value', ({ item }) => item?.value, 'fill wrap'],
+      ['State', (item) => badge(taskState(item))],
+    ], listed, ({ name }) => name),
+    (listed.length < count || count === 0) && h('p.blank', count === 0 ? 'The list is empty.'
+      : ['Items that went wrong or are under way are shown here. To list all: ', h('code', `reprise items ${run.id} ${task.name}`)]));
 }
 
 export class TaskPanel {
@@ -39,16 +51,18 @@ export class TaskPanel {
               h('a', { key: number, href: here({ task: task.name, attempt: number }), title: look(state).word, 'aria-current': number === attempt.number && 'true' },
                 stateIcon(state), `Attempt ${number}`))),
             log && h('a.link', { href: log.address, target: '_blank', rel: 'noreferrer' }, 'Raw output')),
-          log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
+          task.items ? itemList(run, task, task.items) : log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
         h('div.details',
           task.description && h('p.soft', task.description),
           facts([
+            ['Item', task.item?.value],
             ['Status', task.reason && capital(task.reason)],
             ['Result', attempt?.message && capital(attempt.message)],
             ['Kind', words(task.kind) + (task.allow_failure ? ', may fail' : '')],
             ['Node', attempt?.node],
             ['Started', ago(attempt?.started_at)],
             [attempt?.ended_at ? 'Took' : 'So far', took(attempt)],
+            ['Tries', attempt?.polls],
             ['Exit code', attempt?.exit_code],
             ['Wakes', ago(task.wake_at)],
             ['Times out', ago(task.timeout_at)],
