@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -138,8 +139,8 @@ var spoils = map[string]func(file []byte) []byte{
 		return bytes.ReplaceAll(file, id, append(id[:6:6], 0x02))
 	},
 	"an index entry": func(file []byte) []byte {
-		entry := key(uint64(termOf(byState, model.RunSucceeded)), 150)
-		return bytes.ReplaceAll(file, entry, key(uint64(termOf(byState, model.RunSucceeded)), 151))
+		set := uint64(termOf(byState, model.RunSucceeded))
+		return bytes.ReplaceAll(file, key(set, 2, math.MaxUint64), key(set, 2, math.MaxUint64-1))
 	},
 	"all but the first pages": func(file []byte) []byte {
 		return append(file[:2*os.Getpagesize()], bytes.Repeat([]byte{0xa5}, len(file))...)

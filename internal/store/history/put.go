@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"time"
-
-	"go.etcd.io/bbolt"
 
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -62,7 +61,7 @@ func (t *tx) put(r *record) error {
 			return err
 		}
 	}
-	if t.has(s.ID) {
+	if s.ID <= t.pending.newest && t.has(s.ID) {
 		old, err := t.summary(s.ID)
 		if err != nil || old.Batch >= s.Batch {
 			return err
@@ -90,54 +89,41 @@ func (t *tx) remove(s *Summary) error {
 	return err
 }
 
-// bytesPerKey is about what an entry of an index takes in the file.
-const bytesPerKey = 40
-
-// bytesOf returns about what a stored run takes in the file.
-func (t *tx) bytesOf(s *Summary) int {
-	bytes := len(t.runs.Get(key(uint64(s.ID)))) + (len(s.Terms)+5)*bytesPerKey
-	for i := range s.Parts {
-		bytes += len(t.parts.Get(partKey(s.ID, i)))
-	}
-	return bytes
-}
-
 // pending gathers a transaction's changes to the indexes and tallies. Bolt splits a page only when it
 // commits, so many keys that come out of order would cost the square of their number.
 type pending struct {
-	index, expiries []entry
+	// No run after newestBefore was stored when the transaction began, and none after newest is now.
+	newestBefore, newest model.RunID
+
+	index, expiries edits
 	hours           map[uint64]idRange
 	workflows       map[model.WorkflowID]tally
 	folders         map[string]tally
 	users           map[revisionKey]int
 }
 
-// entry is a key of two numbers that is to be put or deleted.
-type entry struct {
-	first   uint64
-	id      model.RunID
-	order   int
-	present bool
-}
-
-func newPending() pending {
-	return pending{hours: map[uint64]idRange{}, workflows: map[model.WorkflowID]tally{}, folders: map[string]tally{}, users: map[revisionKey]int{}}
+func (t *tx) newPending() pending {
+	newest := t.newestRun(math.MaxUint64)
+	return pending{
+		newestBefore: newest, newest: newest, index: edits{}, expiries: edits{},
+		hours: map[uint64]idRange{}, workflows: map[model.WorkflowID]tally{}, folders: map[string]tally{}, users: map[revisionKey]int{},
+	}
 }
 
 // list adds a stored run to the indexes and tallies, or takes it out.
 func (t *tx) list(s *Summary, present bool) {
 	p, sign := &t.pending, -1
 	if present {
-		sign = 1
+		sign, p.newest = 1, max(p.newest, s.ID)
 		ids := p.hours[hourOf(s.CreatedAt)]
 		ids.widen(idRange{s.ID, s.ID})
 		p.hours[hourOf(s.CreatedAt)] = ids
 	}
-	p.expiries = append(p.expiries, entry{uint64(s.ExpiresAt), s.ID, len(p.expiries), present})
+	p.expiries.put(s.expiry(), s.ID, present)
 	for _, term := range s.Terms {
-		p.index = append(p.index, entry{uint64(term), s.ID, len(p.index), present})
+		p.index.put(uint64(term), s.ID, present)
 	}
-	one := tally{Bytes: sign * t.bytesOf(s)}
+	one := tally{Bytes: sign * s.Bytes}
 	one.Runs[s.State-model.RunSucceeded] = sign
 	addTo(p.workflows, s.Workflow, one)
 	addTo(p.folders, s.Folder, one)
@@ -152,7 +138,7 @@ func addTo[K comparable](tallies map[K]tally, key K, more tally) {
 // settle writes what is pending, and deletes the revisions that no run has any more.
 func (t *tx) settle() error {
 	p := &t.pending
-	err := errors.Join(setAll(t.index, p.index), setAll(t.expiries, p.expiries))
+	err := errors.Join(p.index.write(t.index, p.newestBefore), p.expiries.write(t.expiries, p.newestBefore))
 	for hour, ids := range p.hours {
 		err = cmp.Or(err, amend(t.hours, key(hour), func(all *idRange) { all.widen(ids) }))
 	}
@@ -171,20 +157,6 @@ func (t *tx) settle() error {
 		}))
 		if left == 0 {
 			err = cmp.Or(err, t.revisions.Delete(revision.bytes()))
-		}
-	}
-	return err
-}
-
-func setAll(b *bbolt.Bucket, entries []entry) (err error) {
-	slices.SortFunc(entries, func(a, b entry) int {
-		return cmp.Or(cmp.Compare(a.first, b.first), cmp.Compare(a.id, b.id), cmp.Compare(a.order, b.order))
-	})
-	for _, e := range entries {
-		if k := key(e.first, uint64(e.id)); e.present {
-			err = cmp.Or(err, b.Put(k, []byte{}))
-		} else {
-			err = cmp.Or(err, b.Delete(k))
 		}
 	}
 	return err

@@ -24,7 +24,7 @@ func (h *History) Read(ctx context.Context, id model.RunID, detail Detail) (*mod
 	if err != nil || len(a.Pages[0].Records) == 0 {
 		return nil, err
 	}
-	return unpacker{}.run(&a.Pages[0].Records[0])
+	return h.unpackerFor(a.Pages[0].Records).run(&a.Pages[0].Records[0])
 }
 
 // pageBulk ends a page of unpacked runs early.
@@ -37,7 +37,7 @@ func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit 
 	if err != nil {
 		return nil, 0, err
 	}
-	u, tasks, bulk := unpacker{}, 0, 0
+	u, tasks, bulk := h.unpackerFor(a.Pages[0].Records), 0, 0
 	for i := range a.Pages[0].Records {
 		if tasks >= 5*limits.PageParts || bulk >= pageBulk { // they pack so well that pageBytes does not bound their memory
 			return runs, runs[i-1].ID, nil
@@ -51,6 +51,19 @@ func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit 
 		}
 	}
 	return runs, a.Pages[0].Next, nil
+}
+
+// unpackerFor takes from the state the revisions that are still current, which spares half the work of a page.
+func (h *History) unpackerFor(records []record) unpacker {
+	u := unpacker{}
+	h.config.Machine.Read(func(view fsm.View) {
+		for i := range records {
+			if w := view.WorkflowByID(records[i].Summary.Workflow); w != nil {
+				u[revisionKey{w.ID, w.Revision.Number}] = w.Revision
+			}
+		}
+	})
+	return u
 }
 
 // Recent returns for each workflow its newest archived runs.

@@ -34,7 +34,12 @@ type Summary struct {
 	// Bulk is that of the run, and Parts the number of its parts.
 	Bulk  int `cbor:"15,keyasint,omitempty"`
 	Parts int `cbor:"16,keyasint,omitempty"`
+	// Bytes is about what it takes in the file.
+	Bytes int `cbor:"17,keyasint"`
 }
+
+// expiry returns the first whole second at which the run has expired.
+func (s *Summary) expiry() uint64 { return (uint64(s.ExpiresAt) + 999) / 1000 }
 
 // record is a run as it is stored, sent to a peer and put in a backup. All but its summary is packed.
 type record struct {
@@ -56,6 +61,9 @@ func (s *Summary) revision() revisionKey { return revisionKey{s.Workflow, s.Revi
 
 func (k revisionKey) bytes() []byte { return key(uint64(k.workflow), uint64(k.number)) }
 
+// bytesBesideRun is about what a run's summary, keys and place in the indexes take.
+const bytesBesideRun = 300
+
 // recordOf packs a run, without its revision.
 func recordOf(r *model.Run, batch uint64) (*record, error) {
 	folder, _ := workflow.SplitPath(r.Path)
@@ -67,8 +75,10 @@ func recordOf(r *model.Run, batch uint64) (*record, error) {
 	}}
 	var err error
 	stored.Run, err = pack(outline)
+	stored.Summary.Bytes = len(stored.Run) + bytesBesideRun
 	for i := 0; i < len(parts) && err == nil; i++ {
 		stored.Parts[i], err = pack(&parts[i])
+		stored.Summary.Bytes += len(stored.Parts[i])
 	}
 	return stored, err
 }

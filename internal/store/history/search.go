@@ -140,41 +140,30 @@ func (t *tx) search(q *query) (page, error) {
 // id, or zero, above which no run has: each list in turn passes over the runs that it lacks.
 func (t *tx) newestWithEach(choices [][]term, id model.RunID) model.RunID {
 	if len(choices) == 0 {
-		return newestUnder(t.summaries, nil, id)
+		return t.newestRun(id)
 	}
 	for _, list := range choices {
 		var newest model.RunID
 		for _, term := range list {
-			newest = max(newest, newestUnder(t.index, key(uint64(term)), id))
+			newest = max(newest, newestIn(t.index, uint64(term), id))
 		}
 		id = newest
 	}
 	return id
 }
 
-// newestUnder returns the greatest id, up to most, that follows prefix in a key, or zero.
-func newestUnder(b *bbolt.Bucket, prefix []byte, most model.RunID) model.RunID {
-	c, sought := b.Cursor(), append(prefix, key(uint64(most))...)
-	k, _ := c.Seek(sought)
-	switch {
-	case k == nil:
-		k, _ = c.Last()
-	case !bytes.Equal(k, sought):
-		k, _ = c.Prev()
-	}
-	if k == nil || !bytes.HasPrefix(k, prefix) {
+// newestRun returns the greatest id up to most, or zero.
+func (t *tx) newestRun(most model.RunID) model.RunID {
+	k, _ := seekBack(t.summaries.Cursor(), key(uint64(most)))
+	if k == nil {
 		return 0
 	}
-	return min(model.RunID(numberAt(k, len(prefix)/8)), most) // keys that damage has put out of order must not send a search round in circles
+	return min(model.RunID(numberAt(k, 0)), most) // as in newestIn
 }
 
 // oldestWith returns the first run after the given one that has a term, or zero.
 func (t *tx) oldestWith(term term, after model.RunID) model.RunID {
-	k, _ := t.index.Cursor().Seek(key(uint64(term), uint64(after)+1))
-	if k == nil || numberAt(k, 0) != uint64(term) {
-		return 0
-	}
-	return model.RunID(numberAt(k, 1))
+	return oldestIn(t.index, uint64(term), after)
 }
 
 // madeBetween returns the ids among which the runs of a period are. Ids follow the clock, but a clock can be set back.
@@ -243,7 +232,7 @@ func stopAtDamage(err error) error { return err }
 // checkListed requires a run to be in the indexes.
 func (t *tx) checkListed(s *Summary) error {
 	unlisted := func(term term) bool { return t.oldestWith(term, s.ID-1) != s.ID }
-	if slices.ContainsFunc(s.Terms, unlisted) || t.expiries.Get(key(uint64(s.ExpiresAt), uint64(s.ID))) == nil {
+	if slices.ContainsFunc(s.Terms, unlisted) || oldestIn(t.expiries, s.expiry(), s.ID-1) != s.ID {
 		return fmt.Errorf("%w: run %s is missing from an index", errDamaged, s.ID)
 	}
 	return nil

@@ -21,15 +21,15 @@ type store struct {
 	file *os.File
 }
 
-// tx is a transaction, with the buckets of the file. Every value is sealed with a checksum.
+// tx is a transaction, with the buckets of the file. Every value outside the two indexes is sealed with a checksum.
 type tx struct {
 	meta      *bbolt.Bucket // progressKey: progress
 	summaries *bbolt.Bucket // run id: Summary
 	runs      *bbolt.Bucket // run id: the packed run, or its outline
 	parts     *bbolt.Bucket // run id and number: a packed part
 	revisions *bbolt.Bucket // workflow id and number: the packed revision
-	index     *bbolt.Bucket // term and run id: nothing
-	expiries  *bbolt.Bucket // time and run id: nothing
+	index     *bbolt.Bucket // the set of runs with each term
+	expiries  *bbolt.Bucket // the set of runs that expire in each second
 	hours     *bbolt.Bucket // hour: the idRange of the runs that were made in it
 	workflows *bbolt.Bucket // workflow id: tally
 	folders   *bbolt.Bucket // name: tally
@@ -154,7 +154,7 @@ func (s *store) update(change func(*tx) error) error {
 			if err != nil {
 				return err
 			}
-			t.pending = newPending()
+			t.pending = t.newPending()
 			if err := change(t); err != nil {
 				return err
 			}

@@ -93,9 +93,11 @@ func (t *tx) removeAll(ids []model.RunID) error {
 func (t *tx) isNeeded(id model.RunID) bool { return t.oldestWith(termOf(byChild, id), 0) != 0 }
 
 func (t *tx) expired(now model.Time) (ids []model.RunID) {
-	c := t.expiries.Cursor()
-	for k, _ := c.First(); k != nil && numberAt(k, 0) <= uint64(now) && len(ids) < runsPerStep; k, _ = c.Next() {
-		if id := model.RunID(numberAt(k, 1)); !t.isNeeded(id) {
+	for second, id := range members(t.expiries, 0, 0) {
+		if second > uint64(now)/1000 || len(ids) == runsPerStep {
+			break
+		}
+		if !t.isNeeded(id) {
 			ids = append(ids, id)
 		}
 	}
@@ -144,6 +146,9 @@ func (h *History) appendOverCount(t *tx, ids []model.RunID, workflow model.Workf
 			}
 		}
 	})
+	if keep == math.MaxInt {
+		return ids, nil
+	}
 	inMemory = slices.DeleteFunc(inMemory, t.has)
 	own := termOf(byWorkflow, workflow)
 	for id := t.oldestWith(own, 0); id != 0 && len(ids) < runsPerStep; id = t.oldestWith(own, id) {
@@ -185,7 +190,7 @@ func (t *tx) overSize(bytes int) (ids []model.RunID, err error) {
 		if err != nil {
 			return nil, err
 		}
-		ids, bytes, largest.bytes = append(ids, s.ID), bytes-t.bytesOf(s), largest.bytes-t.bytesOf(s)
+		ids, bytes, largest.bytes = append(ids, s.ID), bytes-s.Bytes, largest.bytes-s.Bytes
 		heap.Fix(&shares, 0)
 	}
 	return ids, nil
