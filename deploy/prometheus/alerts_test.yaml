@@ -49,3 +49,21 @@ tests:
         exp_alerts:
           - exp_labels: {job: reprise, member: n2, severity: critical}
             exp_annotations: {summary: "n2 is below --min-free and takes no new task."}
+  - name: an archive that is down alerts for output and then for backups
+    interval: 1m
+    input_series:
+      - {series: 'reprise_blobs_archive_failing{job="reprise", instance="a"}', values: 1x70}
+      - {series: 'reprise_backup_overdue_seconds{job="reprise", instance="a"}', values: 0+60x70}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: RepriseOutputUnarchived, exp_alerts: []}
+      - eval_time: 31m
+        alertname: RepriseOutputUnarchived
+        exp_alerts:
+          - exp_labels: {job: reprise, instance: a, severity: warning}
+            exp_annotations: {summary: "Output on a has waited half an hour for --archive. That node's log says why."}
+      - {eval_time: 59m, alertname: RepriseBackupOverdue, exp_alerts: []}
+      - eval_time: 62m
+        alertname: RepriseBackupOverdue
+        exp_alerts:
+          - exp_labels: {job: reprise, severity: warning}
+            exp_annotations: {summary: "The backup of --backup-every is an hour late. The leader's log says why."}
