@@ -1,6 +1,7 @@
 package workflow
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -27,10 +28,21 @@ func TestTriggersAreWrittenAsTheyWereRead(t *testing.T) {
 
 func TestBadTriggersAreRefused(t *testing.T) {
 	for trigger, want := range map[string]string{
-		"[]":                                    "the list is empty",
-		"[[a]]":                                 "trigger[0]: expected a mapping",
-		"&l [*l]":                               "trigger[0]: expected a mapping",
-		"[a, w]":                                "2:14: trigger[1].workflow: recursion",
+		"[]":                               "the list is empty",
+		"[[a]]":                            "trigger[0]: expected a mapping",
+		"&l [*l]":                          "trigger[0]: expected a mapping",
+		"[a, w]":                           "2:14: trigger[1].workflow: recursion",
+		"{file: /in/*, workflow: a}":       "trigger",
+		"{workflow: a, stable: 1s}":        "there is no `file`",
+		"{file: a, on: failure}":           "there is no `workflow`",
+		"{file: /in/}":                     "name files",
+		"{file: '/in/${day}/*'}":           "nothing is filled in",
+		"{file: /in/**/a}":                 "does not search",
+		"{file: '/in/*.{csv,txt}'}":        "braces",
+		"{file: '/in/[a'}":                 "no valid pattern",
+		"{webhook: {params: {a: body.a}}}": "name the secret",
+		"{webhook: {secret: ../a}}":        "trigger.webhook.secret",
+		"{webhook: {secret: S, params: {a: body.a}}}": "not declared",
 		"{List: [a]}":                           `unknown key "List"`,
 		`[a, "b\0"]`:                            "trigger[1].workflow",
 		"[" + strings.Repeat("a, ", 100) + "a]": "there are 101 triggers",
@@ -57,6 +69,24 @@ func TestEveryTriggerOfAListIsCheckedAmongOthers(t *testing.T) {
 		"[left, back]": "default/w follows default/back follows default/w",
 	} {
 		if err := check(trigger); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", trigger, err, want)
+		}
+	}
+}
+
+func TestARequiredParameterNeedsEveryTriggerToGiveIt(t *testing.T) {
+	const hook = "{webhook: {secret: S, params: {ref: body.ref}}}"
+	for trigger, want := range map[string]string{
+		hook:                                         "<nil>",
+		"[" + hook + ", " + hook + "]":               "<nil>",
+		"[" + hook + ", {file: /in/*}]":              "cannot give a required parameter",
+		"[" + hook + ", other]":                      "cannot give a required parameter",
+		hook + "\nschedule: {every: 1h}":             "cannot give a required parameter",
+		"{webhook: {secret: S}}":                     "cannot give a required parameter",
+		"{webhook: {secret: S, params: {ref: ref}}}": "no part of the body",
+	} {
+		_, err := Parse("f", []byte("params: {ref: {required: true}}\n"+triggered("w", trigger)))
+		if !strings.Contains(fmt.Sprint(err), want) {
 			t.Errorf("%s: got %v, want %q", trigger, err, want)
 		}
 	}

@@ -48,6 +48,14 @@ type hookLimits struct {
 	signed *simplelru.LRU[string, *rate.Limiter]
 }
 
+func newHookLimits() *hookLimits {
+	signed, _ := simplelru.NewLRU[string, *rate.Limiter](limits.WebhookLimiters, nil) // it refuses only a size of zero
+	return &hookLimits{
+		refusals: rate.NewLimiter(limits.WebhookRefusalRate, 10*limits.WebhookRefusalRate), complaint: rate.Sometimes{Interval: time.Minute},
+		largeBodies: make(chan struct{}, limits.LargeWebhooks), signed: signed,
+	}
+}
+
 func (l *hookLimits) allowSigned(path string) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -60,11 +68,7 @@ func (l *hookLimits) allowSigned(path string) bool {
 }
 
 func (s *Server) addHooks() {
-	s.hooks = &hookLimits{
-		refusals: rate.NewLimiter(limits.WebhookRefusalRate, 10*limits.WebhookRefusalRate), complaint: rate.Sometimes{Interval: time.Minute},
-		largeBodies: make(chan struct{}, limits.LargeWebhooks),
-	}
-	s.hooks.signed, _ = simplelru.NewLRU[string, *rate.Limiter](limits.WebhookLimiters, nil) // it refuses only a size of zero
+	s.hooks = newHookLimits()
 	// A signature is over the exact bytes, so the body must not pass through huma.
 	s.mux.HandleFunc("POST "+hookPath, s.serveHook)
 

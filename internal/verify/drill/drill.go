@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -93,7 +94,7 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 	}
 	defer cluster.Close()
 	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), observer, "drill")}
-	rig.trial.binary = cluster.Nodes[0].Binary
+	rig.trial.binary, rig.trial.inbox = cluster.Nodes[0].Binary, filepath.Join(dir, "inbox")
 	rig.trial.nodes = func() map[string]*client.Client {
 		clients := map[string]*client.Client{}
 		for _, node := range cluster.Nodes {
@@ -117,6 +118,9 @@ func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
 	began := time.Now()
 	report.Began = cmp.Or(report.Began, began)
 	if err := r.trial.load(ctx, append(requestCanaries(began), commandCanaries(began)...)); err != nil {
+		return err
+	}
+	if err := r.trial.watchInbox(ctx); err != nil {
 		return err
 	}
 	if _, err := r.trial.awaitFiring(ctx, began); err != nil {

@@ -35,14 +35,17 @@ type trial struct {
 	witness *witness.Witness
 	folder  string
 	binary  string
+	// inbox is a folder that every node sees, or empty.
+	inbox string
 	// nodes returns a client for each node alone. It is nil for a cluster that the drill did not start.
 	nodes func() map[string]*client.Client
 	// skew is how far the nodes' clocks may be from this one.
 	skew time.Duration
 
-	mu     sync.Mutex
-	specs  []judge.Spec
-	writes []judge.Write
+	mu       sync.Mutex
+	specs    []judge.Spec
+	writes   []judge.Write
+	arrivals []judge.Arrival
 	// These are the periods of judge.History.
 	outages, punctual, unbroken []judge.Period
 	differing                   map[string]time.Time
@@ -124,6 +127,7 @@ func (t *trial) start(ctx context.Context, name string) string {
 func (t *trial) keepBusy(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
+	loops.Go(func() { t.fillInbox(ctx) })
 	loops.Go(func() {
 		for sleep.For(ctx, writeInterval) == nil {
 			t.start(ctx, receiptName)
@@ -234,7 +238,7 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 func recordOf(run client.Run) judge.Run {
 	record := judge.Run{
 		ID: string(run.ID), ScheduledAt: run.ScheduledAt, State: string(run.State), Ended: run.State.Ended(),
-		CatchUp: run.Trigger == "catch_up", Successes: map[string]uint64{},
+		CatchUp: run.Trigger == "catch_up", File: run.File, Successes: map[string]uint64{},
 	}
 	record.Serial, _ = strconv.Atoi(run.Params["serial"]) // a scheduled run has none
 	for _, task := range run.Tasks {
@@ -250,7 +254,7 @@ func recordOf(run client.Run) judge.Run {
 func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, judge.Verdict, error) {
 	t.noteDiffering(ctx)
 	history := judge.History{
-		Horizon: time.Now(), Healed: healed, Writes: t.writes,
+		Horizon: time.Now(), Healed: healed, Writes: t.writes, Arrivals: t.arrivals,
 		Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken, Differing: t.differing,
 	}
 	for {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 )
@@ -86,11 +87,13 @@ func faultCanaries(number int, now time.Time) []canary {
 
 // document returns the canary as YAML.
 func (t *trial) document(c canary) string {
-	text := fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: true\nhistory: {runs: %d, age: 1d}\n",
-		c.Name, t.folder, limits.HistoryRuns)
+	text := fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: %t\nhistory: {runs: %d, age: 1d}\n",
+		c.Name, t.folder, c.Kind != judge.EachFile, limits.HistoryRuns)
 	switch {
 	case c.Kind == judge.OnDemand:
 		text += "params: {serial: 0}\nschedule: {overlap: allow}\n"
+	case c.Kind == judge.EachFile:
+		text += fmt.Sprintf("trigger: {file: %q, stable: 100ms}\nschedule: {overlap: allow}\n", watch.Escape(t.inbox)+"/*.csv")
 	case c.Exclusive:
 		text += "schedule: {" + c.schedule + "}\n"
 	default:

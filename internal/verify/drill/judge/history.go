@@ -17,6 +17,7 @@ type History struct {
 	Workflows  []Workflow
 	Executions []Execution
 	Writes     []Write
+	Arrivals   []Arrival
 	// Outages are periods in which no node can have led.
 	Outages []Period
 	// Punctual are periods in which nothing excuses a missed occurrence.
@@ -47,6 +48,7 @@ const (
 	Once
 	Repeating
 	Continuous
+	EachFile
 )
 
 // MissedPolicy is what a schedule does about occurrences that fell due with no leader.
@@ -99,6 +101,8 @@ type Run struct {
 	CatchUp     bool
 	// Serial is that of the Write that started it, or zero.
 	Serial int
+	// File is the one that it was made for, if any.
+	File string
 	// Successes holds, by task, the fencing token of the first attempt that succeeded.
 	Successes map[string]uint64
 }

@@ -79,6 +79,8 @@ func Judge(history History) Verdict {
 			h.checkContinuous()
 		case OnDemand:
 			h.checkWrites()
+		case EachFile:
+			h.checkArrivals()
 		}
 		h.checkRuns()
 		h.checkReadable()
