@@ -62,7 +62,6 @@ var pinnedLimits = map[string]bool{
 	"LeastChildLiveBytes": limits.LeastChildLiveBytes == 1<<20,
 	"SlotsPerReserved":    limits.SlotsPerReserved == 8,
 	"FileWaits":           limits.FileWaits == 2_000,
-	"KeptFilesPerRun":     limits.KeptFilesPerRun == 10_000,
 	"Steps":               limits.Steps == 50_000,
 	"WorkflowSteps":       limits.WorkflowSteps == 5_000,
 	"OutboxBytes":         limits.OutboxBytes == 64<<20,

@@ -121,7 +121,7 @@ func (r *Run) IsForOccurrence() bool {
 	switch r.Trigger {
 	case TriggerSchedule, TriggerCatchUp, TriggerBackfill, TriggerRestart:
 		return true
-	case TriggerManual, TriggerClusterStart, TriggerWorkflow, TriggerParent:
+	case TriggerManual, TriggerClusterStart, TriggerWorkflow, TriggerParent, TriggerFile, TriggerWebhook:
 	}
 	return false
 }
