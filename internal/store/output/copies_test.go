@@ -299,8 +299,8 @@ func TestAStreamGoesOnWhenItsSecondNodeIsLostOrMistaken(t *testing.T) {
 func TestDamageIsNoticedAndFetchedAgain(t *testing.T) {
 	for how, damage := range map[string]func(*testing.T, string){
 		"changed": flipAByte,
-		"emptied": func(t *testing.T, path string) { _ = os.Truncate(path, 0) },
-		"deleted": func(t *testing.T, path string) { _ = os.Remove(path) },
+		"emptied": func(_ *testing.T, path string) { _ = os.Truncate(path, 0) },
+		"deleted": func(_ *testing.T, path string) { _ = os.Remove(path) },
 	} {
 		t.Run(how, func(t *testing.T) {
 			s, n1, n2, n3 := newSite(t, small, nil)
