@@ -17,7 +17,7 @@ type Item struct {
 type ItemSummary struct {
 	Count  int               `json:"count"`
 	Counts map[TaskState]int `json:"counts"`
-	// Listed holds up to 20 that need a look: those that went wrong, and then those under way.
+	// Listed holds up to 20 that need a look: those that went wrong, then those under way, and then those that were repaired.
 	Listed []Task `json:"listed"`
 }
 

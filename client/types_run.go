@@ -151,6 +151,8 @@ type Task struct {
 	// Items is set for a for_each task that has its list, and Item for one of its items.
 	Items *ItemSummary `json:"items,omitempty"`
 	Item  *Item        `json:"item,omitempty"`
+	// Repairs is the latest 20 actions of operators on the task, oldest first.
+	Repairs []Repair `json:"repairs,omitempty"`
 	// Attempts is oldest first.
 	Attempts []Attempt `json:"attempts"`
 }

@@ -172,8 +172,8 @@ func (s *state) runOverBytes() model.RunID {
 
 // dropRun ends a run's time in the history.
 func (s *state) dropRun(id model.RunID) {
-	if r, _ := s.runs.Get(id); s.rules().archives && r.RestartedAs != 0 {
-		s.addToBatch(r) // the archive may hold it as it was before the restart, ready for a second one
+	if r, _ := s.runs.Get(id); s.rules().archives && (r.RestartedAs != 0 || wasRepaired(&r.Run)) {
+		s.addToBatch(r) // the archive may hold it as it was before the restart or repair, ready for a second one
 	}
 	s.removeRun(id)
 }

@@ -151,6 +151,9 @@ func (s *state) recall(c *command.Archived) bool {
 		}
 		s.runs.Set(r.ID, r)
 		s.listWholeRun(w, r, true)
+		for i := range r.Tasks {
+			s.listTask(r, i, true)
+		}
 	}
 	return true
 }

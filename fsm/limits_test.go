@@ -53,6 +53,7 @@ var pinnedLimits = map[string]bool{
 
 	// From format 2 on.
 	"KeptFilesPerRun":     limits.KeptFilesPerRun == 10_000,
+	"RepairsKept":         limits.RepairsKept == 20,
 	"MessageBytes":        limits.MessageBytes == 2<<10,
 	"LiveBytes":           limits.LiveBytes == 256<<20,
 	"LiveMostBytes":       limits.LiveMostBytes == 384<<20,

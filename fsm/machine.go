@@ -158,6 +158,8 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.recoverByOperator(c.Recover), true
 	case c.Restart != nil:
 		return s.restartByOperator(c.Restart, c.By), true
+	case c.Repair != nil:
+		return s.repair(c.Repair, c.By), true
 	case c.Answer != nil:
 		return s.answer(c.Answer, c.By), true
 	case c.SeeFiles != nil:

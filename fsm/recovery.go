@@ -13,14 +13,23 @@ func (s *state) recoverByOperator(c *command.Recover) command.Outcome {
 	if r == nil {
 		return noSuchRun(c.Run)
 	}
-	if refusal := s.checkRecover(&r.Run); refusal.Code != command.OK {
+	if refusal := s.checkRecover(&r.Run, c.InTurn); refusal.Code != command.OK {
 		return refusal
+	}
+	switch w := s.editWorkflow(r.Workflow); {
+	case !c.InTurn || !r.State.Ended():
+	case s.laneOf(&w.Workflow, &r.Run).taken(&w.Workflow):
+		s.revive(r, model.RunQueued, true)
+		s.liftHold(w, r)
+		return command.Outcome{Run: r.ID}
+	default:
+		s.revive(r, model.RunRunning, true)
 	}
 	s.recoverRun(r)
 	return command.Outcome{Run: r.ID}
 }
 
-func (s *state) checkRecover(r *model.Run) command.Outcome {
+func (s *state) checkRecover(r *model.Run, inTurn bool) command.Outcome {
 	refuse := func(why string, args ...any) command.Outcome {
 		return command.Refuse(command.Conflict, "run %s cannot be recovered: "+why, append([]any{r.ID}, args...)...)
 	}
@@ -34,6 +43,8 @@ func (s *state) checkRecover(r *model.Run) command.Outcome {
 		return refuse("it was restarted as run %s", r.RestartedAs)
 	case root != r:
 		return refuse("it is a child; use `reprise recover %[2]s` or `reprise restart %[2]s`", root.ID)
+	case r.Recoverable && inTurn:
+		return s.roomInTurn(w)
 	case r.Recoverable && s.laneOf(w, r).taken(w):
 		return s.laneOf(w, r).refusal(w)
 	case r.Recoverable && s.rules().boundsLiveBytes && s.backlogFull(w.ID):
@@ -50,24 +61,29 @@ func (s *state) checkRecover(r *model.Run) command.Outcome {
 
 // recoverRun continues r from where it stopped.
 func (s *state) recoverRun(r *runRecord) {
-	w, ended := s.editWorkflow(r.Workflow), r.State.Ended()
+	if r.State.Ended() {
+		s.revive(r, model.RunRunning, false)
+	} else {
+		s.changeRun(r, func() { r.RecoverAt = 0 })
+	}
+	s.reopen(r, true)
+	s.liftHold(s.editWorkflow(r.Workflow), r)
+}
+
+// revive makes an ended run running or queued, with its tasks as they are.
+func (s *state) revive(r *runRecord, state model.RunState, inTurn bool) {
+	w := s.editWorkflow(r.Workflow)
 	s.changeRun(r, func() {
-		r.RecoverAt = 0
-		if !ended {
-			return
-		}
 		r.Home = s.homeToResume(&r.Run)
-		if r.StartedAt == 0 {
+		if r.StartedAt == 0 && state == model.RunRunning {
 			s.markBegun(w, r)
 		}
-		r.State, r.Stop, r.Interruption = model.RunRunning, model.StopNone, model.NotInterrupted
-		r.Recoverable, r.Cause, r.EndedAt, r.InTurn = false, "", 0, false
-		if !r.Overrun {
+		r.State, r.Stop, r.Interruption = state, model.StopNone, model.NotInterrupted
+		r.Recoverable, r.Cause, r.EndedAt, r.InTurn = false, "", 0, inTurn
+		if !r.Overrun && state == model.RunRunning {
 			r.DeadlineAt = s.Now.After(r.Definition().Deadline)
 		}
 	})
-	s.reopen(r, true)
-	s.liftHold(w, r)
 }
 
 // reopen makes the interrupted tasks due again, or lets the flow pass them. Only an
@@ -98,14 +114,22 @@ func (s *state) reopen(r *runRecord, byOperator bool) {
 		}
 		reopened = append(reopened, r.Origin(i))
 	}
-	// What was skipped on the strength of the failure is judged again.
+	s.judgeAgain(r, reopened)
+	s.relink(r)
+}
+
+// judgeAgain takes back what was skipped on the strength of the given tasks' failures.
+func (s *state) judgeAgain(r *runRecord, reopened []int) {
 	neverRan := func(i int) bool {
 		return r.Tasks[i].State == model.TaskSkipped || r.Tasks[i].State == model.TaskPending
 	}
 	for i, reached := range descendants(r.Revision, slices.Compact(reopened), neverRan) {
 		if reached && r.Tasks[i].State == model.TaskSkipped {
-			s.changeTask(r, i, func(t *model.Task) { t.State, t.Flow, t.Note = model.TaskPending, model.FlowNone, "" })
+			s.unskip(r, i)
 		}
 	}
-	s.relink(r)
+}
+
+func (s *state) unskip(r *runRecord, i int) {
+	s.changeTask(r, i, func(t *model.Task) { t.State, t.Flow, t.Note = model.TaskPending, model.FlowNone, "" })
 }

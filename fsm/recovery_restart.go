@@ -22,7 +22,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 		from, _ = w.Revision.Find(taskToRestartFrom(&old.Run, c))
 	}
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
-	r.Params, r.By, r.Source = old.Params, by, old.ID
+	r.Params, r.By, r.Source, r.InTurn = old.Params, by, old.ID, c.InTurn
 	s.shareDate(r, old.DateZone())
 	if !c.Cold {
 		r.Home = s.homeToResume(&old.Run)
@@ -51,15 +51,21 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 		return command.Refuse(command.Conflict, "run %s is still %s; only an ended or suspended run can be restarted", r.ID, r.State)
 	case root != r:
 		return command.Refuse(command.Conflict, "run %s is a child; use `reprise restart %s`", r.ID, root.ID)
+	case c.InTurn && r.Parent != 0: // also one whose parent is in the archive
+		return command.Refuse(command.Conflict, "run %s is a child of run %s", r.ID, r.Parent)
 	case w.Deleted:
 		return command.Refuse(command.Conflict, "%s was deleted; apply it again first", r.Path)
 	case r.Stop == model.StopTerminate && !c.Cold:
 		return command.Refuse(command.Conflict, "run %s was terminated; use `reprise restart %[1]s --cold`", r.ID)
+	case r.RestartedAs != 0 && c.InTurn:
+		return command.Refuse(command.Conflict, "run %s was already restarted as run %s", r.ID, r.RestartedAs)
 	case r.RestartedAs != 0 && !c.Cold && c.From == "":
 		return command.Refuse(command.Conflict,
 			"run %s was already restarted as run %s; restart that one, or give --cold or --from to repeat its work", r.ID, r.RestartedAs)
 	case c.From != "" && !hasFrom:
 		return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
+	case c.InTurn:
+		return s.roomInTurn(w)
 	case s.backlogFull(w.ID):
 		return s.backlogRefusal(w)
 	}
@@ -116,6 +122,7 @@ func carryOver(old, r *runRecord, from int) {
 func carryTask(old, r *runRecord, j, i int) {
 	was, t := &old.Tasks[j], &r.Tasks[i]
 	t.KeptFrom, t.Checkpoint, t.Child = cmp.Or(was.KeptFrom, old.ID), was.Checkpoint, was.Child
+	t.Repairs, t.Instruction = was.Repairs, was.Instruction
 	if was.State == model.TaskSucceeded {
 		t.State, t.Flow, t.PassedOver = model.TaskSucceeded, model.FlowPass, was.PassedOver
 		t.Attempts, t.Tried = slices.Clone(was.Attempts), was.Tried

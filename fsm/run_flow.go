@@ -72,7 +72,7 @@ func countLink(r *model.Run, from, to int) {
 // the branches of a decision can merge again. A need that failed does.
 func (s *state) consider(r *runRecord, i int) {
 	t, spec := &r.Tasks[i], r.Spec(i)
-	forLeader := t.Phase == model.PhaseEvaluating || t.Phase == model.PhaseAwaitingRoom
+	forLeader := t.Phase == model.PhaseEvaluating || t.Phase == model.PhaseAwaitingRoom || t.Phase == model.PhaseOnHold
 	undecided := t.State == model.TaskPending && (t.Phase == model.PhaseIdle || forLeader)
 	if !undecided || r.Stop != model.StopNone {
 		return
@@ -105,6 +105,8 @@ func (s *state) consider(r *runRecord, i int) {
 // prepare sends a task that is to run to its first phase.
 func (s *state) prepare(r *runRecord, i int) {
 	switch spec := r.Spec(i); {
+	case r.Tasks[i].Instruction == model.ToSkip:
+		s.skip(r, i, model.FlowPass, describeRepair(&r.Run, i, model.RepairSkip))
 	case spec.Disabled:
 		s.skip(r, i, model.FlowPass, "it is disabled")
 	case needsNode(spec) && !computesLock(spec) && !fansOut(&r.Run, i):
@@ -114,7 +116,11 @@ func (s *state) prepare(r *runRecord, i int) {
 	}
 }
 
+// enterPhase is the way to every start of a task, and so the place where a hold stops it.
 func (s *state) enterPhase(r *runRecord, i int, phase model.Phase) {
+	if r.Tasks[i].Instruction == model.ToHold && phase != model.PhaseIdle {
+		phase = model.PhaseOnHold
+	}
 	s.changeTask(r, i, func(t *model.Task) {
 		t.Phase, t.WakeAt = phase, 0
 		if !t.Polling() {

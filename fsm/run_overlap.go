@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -229,14 +230,33 @@ func (s *state) admitLane(w *workflowRecord, member *model.Run) {
 func isStopping(r *model.Run) bool { return r.Stop != model.StopNone || r.Order != nil }
 
 func (s *state) beginQueued(w *workflowRecord, r *runRecord) {
+	recovered := r.StartedAt != 0
 	s.changeRun(r, func() {
 		r.State = model.RunRunning
-		if r.StartedAt == 0 { // or else it was reopened
+		if !recovered {
 			s.markBegun(w, r)
 		}
 		if r.InTurn && !r.Overrun {
 			r.DeadlineAt = s.Now.After(r.Definition().Deadline)
 		}
 	})
-	s.relink(r)
+	if recovered {
+		s.reopen(r, true)
+	} else {
+		s.relink(r)
+	}
+}
+
+// WhyInTurn says what a run that was restarted or recovered in bulk is queued behind, or returns "".
+func (v View) WhyInTurn(r *model.Run) string {
+	if !r.InTurn || r.State != model.RunQueued {
+		return ""
+	}
+	w := v.WorkflowByID(r.Workflow)
+	l := v.s.laneOf(w, r)
+	before, _ := slices.BinarySearch(l.inTurn, r.ID)
+	if l.taken(w) {
+		return fmt.Sprintf("waiting its turn, behind run %s and %d queued", l.active[0], len(l.queued)+before)
+	}
+	return fmt.Sprintf("waiting its turn: at most %d restarts of %s in bulk run at once", limits.CatchUpParallel, w.Path)
 }

@@ -50,7 +50,7 @@ func (s *state) stop(r *runRecord, stop model.Stop, cause string) {
 
 func (s *state) halt(r *runRecord, i int) {
 	switch t := &r.Tasks[i]; t.Phase {
-	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay, model.PhaseAwaitingRoom, model.PhasePollDelay:
+	case model.PhaseEvaluating, model.PhaseReady, model.PhaseRetryDelay, model.PhaseOnHold, model.PhaseAwaitingRoom, model.PhasePollDelay:
 		if !t.Polling() {
 			s.rest(r, i)
 		} else if t.Phase != model.PhaseEvaluating { // a try that has succeeded is still judged
@@ -58,7 +58,7 @@ func (s *state) halt(r *runRecord, i int) {
 		}
 	case model.PhaseExecuting:
 		// A cancel lets work finish, but a wait might never.
-		t.Last().Abort = r.Stop != model.StopCancel || onlyWaits(r.Spec(i))
+		t.Last().Abort = r.Stop != model.StopCancel || onlyWaits(r.Spec(i)) || t.Killed()
 	case model.PhaseSleeping, model.PhaseListening, model.PhaseAsking:
 		s.abortTask(r, i)
 	case model.PhaseCalling, model.PhaseChildSuspended:
@@ -71,7 +71,7 @@ func (s *state) halt(r *runRecord, i int) {
 // abortTask ends an attempt that was stopped together with its run. A cancel stops only
 // waits and children, which are then simply due again.
 func (s *state) abortTask(r *runRecord, i int) {
-	if r.Stop != model.StopCancel {
+	if r.Stop != model.StopCancel || r.Tasks[i].Killed() {
 		s.interrupt(r, i, model.OperatorAbort, r.Cause)
 		return
 	}

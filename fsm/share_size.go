@@ -65,6 +65,9 @@ func taskDataBytes(t *model.Task) int {
 	if t.Item != nil {
 		bytes += bytesPerItem + len(t.Item.Value)
 	}
+	for _, repair := range t.Repairs {
+		bytes += bytesPerValue + len(repair.By) + len(repair.Comment)
+	}
 	if t.Set != nil {
 		bytes += valueBytes(t.Set.Values)
 	}

@@ -119,7 +119,7 @@ func (s *state) succeed(r *runRecord, i int, message string, outputs map[string]
 // fail handles a task error: first the retries, then whatever interrupt decides.
 func (s *state) fail(r *runRecord, i int, interruption model.Interruption, message string) {
 	spec := r.Spec(i)
-	if r.Stop != model.StopNone || int(r.Tasks[i].Retried) >= spec.Retries {
+	if r.Stop != model.StopNone || int(r.Tasks[i].Retried) >= spec.Retries || r.Tasks[i].Killed() {
 		s.interrupt(r, i, interruption, message)
 		return
 	}
@@ -138,6 +138,9 @@ func (s *state) fail(r *runRecord, i int, interruption model.Interruption, messa
 // interrupt ends a task that did not succeed. In order of precedence the failure is
 // allowed, recovered automatically, made a suspension, or looked up in the table.
 func (s *state) interrupt(r *runRecord, i int, interruption model.Interruption, message string) {
+	if r.Tasks[i].Killed() {
+		interruption, message = model.OtherError, describeRepair(&r.Run, i, model.RepairKill)
+	}
 	cell, taskError := cellFor(&r.Run, i, interruption), isTaskError(interruption)
 	state, flow, held := cell.task, model.FlowNone, false
 	switch {
@@ -200,6 +203,10 @@ func (s *state) cutOff(r *runRecord, i int, interruption model.Interruption, mes
 
 // withdraw forgets an attempt that did nothing, and offers the task again.
 func (s *state) withdraw(r *runRecord, i int) {
+	if r.Tasks[i].Killed() {
+		s.abortTask(r, i)
+		return
+	}
 	if t := &r.Tasks[i]; t.Polling() {
 		s.pollLater(r, i, t.Last().Message)
 		return

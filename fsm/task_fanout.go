@@ -76,6 +76,9 @@ func listItem(r *runRecord, item *model.Task, present bool) {
 	if item.Phase != model.PhaseIdle && item.Phase != model.PhaseChildSuspended {
 		fan.Busy += sign(present)
 	}
+	if item.Phase == model.PhaseOnHold {
+		fan.OnHold += sign(present)
+	}
 	if awaitsTurn(item) {
 		fan.Next = min(fan.Next, item.Item.Number)
 	}
@@ -112,14 +115,18 @@ func (s *state) startItems(r *runRecord, i int) (started bool) {
 	if !isUnderWay(&r.Tasks[i]) || r.Stop != model.StopNone {
 		return false
 	}
-	fan, limit := r.Tasks[i].Fan, cmp.Or(r.Spec(i).ForEach.Limit, limits.ItemsAtOnce)
-	for ; fan.Open < limit && fan.Next < fan.Count; fan.Next++ {
+	for fan := r.Tasks[i].Fan; hasRoomForItem(&r.Run, i) && fan.Next < fan.Count; fan.Next++ {
 		if item := fan.First + fan.Next; awaitsTurn(&r.Tasks[item]) {
 			s.prepare(r, item)
 			started = true
 		}
 	}
 	return started
+}
+
+func hasRoomForItem(r *model.Run, i int) bool {
+	fan := r.Tasks[i].Fan
+	return fan.Open-fan.OnHold < cmp.Or(r.Spec(i).ForEach.Limit, limits.ItemsAtOnce)
 }
 
 // sumUpItems gives the task the state of its items, and ends it when none is under way.
@@ -210,6 +217,7 @@ func carryItems(old, r *runRecord, j, i, afresh int) {
 		switch was := &old.Tasks[from]; {
 		case from == afresh:
 		case was.State == model.TaskSkipped && was.Flow == model.FlowPass:
+			carryTask(old, r, from, to)
 			r.Tasks[to].State, r.Tasks[to].Flow, r.Tasks[to].Note = was.State, was.Flow, was.Note
 		default:
 			carryTask(old, r, from, to)

@@ -154,7 +154,7 @@ func (s *state) describeRival(reader *model.Run, task taskKey) string {
 	if folderOf(r) != folderOf(reader) {
 		return "a task of run " + r.ID.String()
 	}
-	return r.Spec(ref.Task).Name + " of run " + r.ID.String()
+	return r.TaskName(ref.Task) + " of run " + r.ID.String()
 }
 
 func folderOf(r *model.Run) string {

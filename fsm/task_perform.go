@@ -28,6 +28,8 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 		s.skip(r, i, model.FlowSkip, c.Text)
 	case c.Verdict != command.VerdictGo:
 		s.workflowError(r, i, c.Text)
+	case r.Tasks[i].Instruction == model.ToSkip:
+		s.prepare(r, i)
 	case !spec.Disabled && fansOut(&r.Run, i):
 		s.beginFanOut(r, i, c.Items)
 	case !spec.Disabled && computesLock(spec):

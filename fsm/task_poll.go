@@ -57,7 +57,7 @@ func (s *state) judgeTry(r *runRecord, i int, c *command.Proceed) {
 }
 
 func (s *state) pollLater(r *runRecord, i int, why string) {
-	if r.Stop != model.StopNone {
+	if r.Stop != model.StopNone || r.Tasks[i].Killed() {
 		s.abortTask(r, i)
 		return
 	}

@@ -161,9 +161,9 @@ func (v View) Waiting(r *model.Run, i int) string {
 		if wait := r.Spec(i).Wait; wait != nil {
 			return "waiting for the file " + wait.File
 		}
-	case model.PhaseIdle, model.PhaseEvaluating, model.PhaseCalling:
+	case model.PhaseIdle, model.PhaseEvaluating, model.PhaseCalling, model.PhaseOnHold:
 	}
-	return ""
+	return describeInstruction(r, i)
 }
 
 // Actions returns which of "cancel", "abort", "recover" and "restart" would be taken for r now.
@@ -175,7 +175,7 @@ func (v View) Actions(r *model.Run) []string {
 	if !r.State.Ended() && model.StopAbort.Overrides(r.Stop) {
 		actions = append(actions, "abort")
 	}
-	if v.s.checkRecover(r).Code == command.OK {
+	if v.s.checkRecover(r, false).Code == command.OK {
 		actions = append(actions, "recover")
 	}
 	if v.s.checkRestart(r, &command.Restart{Cold: true}).Code == command.OK {

@@ -70,6 +70,7 @@ func commandGroups() []commandGroup {
 			newAbortCommand(),
 			newRecoverCommand(),
 			newRestartCommand(),
+			newTaskCommand(),
 			newApproveCommand(),
 			newRejectCommand(),
 			newRaiseCommand(),

@@ -25,9 +25,14 @@ func nextSteps(family []*client.Run) *table {
 				steps.suggest(fmt.Sprintf("reprise reject %s %s", member.ID, shellWord(task.Name)), "make the task fail")
 			case task.Event != "" && task.State == client.TaskWaiting:
 				steps.suggest(fmt.Sprintf("reprise raise %s --run %s", shellWord(task.Event), member.ID), "wake "+task.Name)
-			case wentWrong(last) && last.Node != "" && !task.AllowFailure && !logsOffered:
+			case isHeld(task):
+				steps.suggest(fmt.Sprintf("reprise task release %s %s", member.ID, shellWord(task.Name)), "let it start")
+			case wentWrong(last) && !isPassed(task) && last.Node != "" && !task.AllowFailure && !logsOffered:
 				logsOffered = true
 				steps.suggest(fmt.Sprintf("reprise logs %s %s", member.ID, shellWord(task.Name)), "read all of its output")
+				if task.State == client.TaskFailed && mayBeRepaired(run) {
+					steps.suggest(fmt.Sprintf("reprise task retry %s %s", member.ID, shellWord(task.Name)), "run it alone again; or task succeed, or task skip")
+				}
 			}
 		}
 	}

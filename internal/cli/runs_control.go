@@ -109,23 +109,23 @@ func announceTasks(out *printer, run *client.Run) {
 }
 
 func newCancelCommand() *cobra.Command {
-	return runCommand(&cobra.Command{
+	return onManyRuns(runCommand(&cobra.Command{
 		Use:               "cancel RUN",
 		Short:             "Let a run's running tasks finish, and start no more",
-		Example:           "  reprise cancel 42",
+		Example:           "  reprise cancel 42\n  reprise cancel --folder sales --dry-run",
 		Args:              positional("RUN"),
 		ValidArgsFunction: completeArgs(runsIn(liveStates...)),
-	}, "Asked to cancel", onRun((*client.Client).Cancel))
+	}, "Asked to cancel", onRun((*client.Client).Cancel)), client.ActionCancel, nil)
 }
 
 func newAbortCommand() *cobra.Command {
-	return runCommand(&cobra.Command{
+	return onManyRuns(runCommand(&cobra.Command{
 		Use:               "abort RUN",
 		Short:             "Stop a run and kill its running tasks",
-		Example:           "  reprise abort 42",
+		Example:           "  reprise abort 42\n  reprise abort --folder sales --dry-run",
 		Args:              positional("RUN"),
 		ValidArgsFunction: completeArgs(runsIn(liveStates...)),
-	}, "Asked to abort", onRun((*client.Client).Abort))
+	}, "Asked to abort", onRun((*client.Client).Abort)), client.ActionAbort, nil)
 }
 
 func newRecoverCommand() *cobra.Command {
@@ -136,18 +136,25 @@ func newRecoverCommand() *cobra.Command {
 
 What succeeded stays. The run keeps the definition that it began with: after mending the
 workflow file, use restart.`,
-		Example:           "  reprise recover 42 --wait",
+		Example:           "  reprise recover 42 --wait\n  reprise recover --folder sales --since 12h",
 		Args:              positional("RUN"),
 		ValidArgsFunction: completeArgs(runsIn(client.RunSuspending, client.RunSuspended, client.RunAborted, client.RunCanceled)),
 	}
 	addWaitFlag(cmd)
-	return runCommand(cmd, "Recovered", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+	runCommand(cmd, "Recovered", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
 		run, err := api.Recover(ctx, client.RunID(args[0]))
-		if out := newPrinter(cmd); err == nil && !out.json && run.Outdated != "" {
-			out.notes.linef("%s, and this run keeps what it began with; only restart takes the change.", run.Outdated)
+		if err == nil {
+			noteOutdated(newPrinter(cmd), run)
 		}
 		return run, err
 	})
+	return onManyRuns(cmd, client.ActionRecover, nil)
+}
+
+func noteOutdated(out *printer, run *client.Run) {
+	if !out.json && run.Outdated != "" {
+		out.notes.linef("%s, and this run keeps what it began with; only restart takes the change.", run.Outdated)
+	}
 }
 
 func newRestartCommand() *cobra.Command {
@@ -156,10 +163,14 @@ func newRestartCommand() *cobra.Command {
 		Short: "Make a new run from an old one, on the current definition",
 		Long: `Make a new run from an ended or suspended one, on the current definition.
 
-It keeps the scheduled time, the parameters and, by default, the tasks that succeeded.`,
+It keeps the scheduled time, the parameters and, by default, the tasks that succeeded.
+
+With filters it restarts every run that matches and, unless --state says otherwise, did not
+succeed. The new runs wait their turn, oldest first.`,
 		Example: `  reprise restart 42 --wait
   reprise restart 42 --from transform    # that task, all after it, and any that did not succeed
-  reprise restart 42 --cold              # everything`,
+  reprise restart 42 --cold              # everything
+  reprise restart --workflow load --since 7d --dry-run`,
 		Args:              positional("RUN"),
 		ValidArgsFunction: completeArgs(runsIn(append(slices.Clone(endedStates), client.RunSuspended)...)),
 	}
@@ -168,7 +179,7 @@ It keeps the scheduled time, the parameters and, by default, the tasks that succ
 	cmd.Flags().BoolVar(&options.Cold, "cold", false, "run every task")
 	completeFlag(cmd, "from", completeFrom(taskNames))
 	addWaitFlag(cmd)
-	return runCommand(cmd, "Restarted as", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
+	runCommand(cmd, "Restarted as", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
 		if options.Cold && options.From != "" {
 			return nil, usagef("give --from or --cold, not both")
 		}
@@ -178,6 +189,7 @@ It keeps the scheduled time, the parameters and, by default, the tasks that succ
 		}
 		return run, err
 	})
+	return onManyRuns(cmd, client.ActionRestart, &options)
 }
 
 func newApproveCommand() *cobra.Command {

@@ -54,6 +54,7 @@ func printStatus(ctx context.Context, api *client.Client, out *printer, run *cli
 		out.table(taskGraph(member.Tasks))
 		printItems(out, member)
 		printFailures(out, member)
+		printRepairs(out, member)
 		for _, task := range withListedItems(member) {
 			if task.Child == "" || task.State == client.TaskSucceeded || len(family) > childrenShown {
 				continue
@@ -213,7 +214,7 @@ func wentWrong(attempt client.Attempt) bool {
 func printFailures(out *printer, run *client.Run) {
 	var standing, mended []client.Task
 	for _, task := range withListedItems(run) {
-		if wentWrong(lastAttempt(task)) {
+		if wentWrong(lastAttempt(task)) && !isPassed(task) {
 			standing = append(standing, task)
 		} else if slices.ContainsFunc(task.Attempts, wentWrong) {
 			mended = append(mended, task)
@@ -232,7 +233,7 @@ func printFailures(out *printer, run *client.Run) {
 				plain(elapsed(a.StartedAt, a.EndedAt)), plain(strings.Join(splitLines(a.Message), " ")))
 		}
 		out.table(attempts)
-		if last := lastAttempt(task); wentWrong(last) && last.Tail != "" {
+		if last := lastAttempt(task); wentWrong(last) && !isPassed(task) && last.Tail != "" {
 			lines := splitLines(withoutColours(last.Tail))
 			for _, line := range lines[max(0, len(lines)-tailLinesShown):] {
 				out.line(cell{"  | ", faint}, plain(line))

@@ -18,23 +18,23 @@ var scheduleStates = []string{
 }
 
 func newPauseCommand() *cobra.Command {
-	return scheduleCommand(&cobra.Command{
+	return onManySchedules(scheduleCommand(&cobra.Command{
 		Use:     "pause NAME",
 		Short:   "Stop a schedule from firing; it keeps its count",
-		Example: "  reprise pause sales/nightly-load",
-	}, (*client.Client).Pause)
+		Example: "  reprise pause sales/nightly-load\n  reprise pause --folder sales --tag nightly",
+	}, (*client.Client).Pause), (*client.Client).PauseAll)
 }
 
 func newResumeCommand() *cobra.Command {
-	return scheduleCommand(&cobra.Command{
+	return onManySchedules(scheduleCommand(&cobra.Command{
 		Use:   "resume NAME",
 		Short: "End a pause or a hold",
 		Long: `End a pause or a hold.
 
 The schedule goes on from its next time, with its count. Nothing from the pause is run,
 except an 'at' that fell inside it; backfill runs the rest.`,
-		Example: "  reprise resume sales/nightly-load",
-	}, (*client.Client).Resume)
+		Example: "  reprise resume sales/nightly-load\n  reprise resume --folder sales --tag nightly",
+	}, (*client.Client).Resume), (*client.Client).ResumeAll)
 }
 
 func newResetCommand() *cobra.Command {

@@ -239,6 +239,9 @@ const (
 	OverlapKeyBytes = 256       // as it is written
 	Priority        = 1_000_000 // either side of zero
 	LockWaiters     = 100       // named in a list of locks
+	RepairsKept     = 20        // on one task; the state machine reads it
+	CommentBytes    = 1 << 10
+	BulkOrders      = 250 // runs or schedules in one request
 )
 
 // Crontabs. Each job gets a copy of the settings.

@@ -33,7 +33,7 @@ func (s *Service) addArchived(ctx context.Context, c *command.Command, batch uin
 	switch id := runOf(c); {
 	case id != 0:
 		err := s.carryFamily(ctx, &archived, id)
-		if c.Restart != nil || len(archived.Runs) > 0 { // an order to a live run must not have to fit between two batches
+		if c.Restart != nil || c.Repair != nil && !s.isAlive(id) || len(archived.Runs) > 0 { // an order to a live run must not have to fit between two batches
 			c.Archived = &archived
 		}
 		return err
@@ -55,12 +55,18 @@ func (s *Service) addArchived(ctx context.Context, c *command.Command, batch uin
 	return nil
 }
 
-// runOf returns the run that an operator's command is about. All but a restart are refused for an
+func (s *Service) isAlive(id model.RunID) bool {
+	return read(s.stored, func(view fsm.View) bool { return view.Run(id) != nil && !view.Run(id).State.Ended() })
+}
+
+// runOf returns the run that an operator's command is about. All but a restart and a repair are refused for an
 // archived run, which is carried so that the refusal is the one that it would meet in the state.
 func runOf(c *command.Command) model.RunID {
 	switch {
 	case c.Restart != nil:
 		return c.Restart.Run
+	case c.Repair != nil:
+		return c.Repair.Run
 	case c.Recover != nil:
 		return c.Recover.Run
 	case c.Stop != nil:

@@ -72,21 +72,29 @@ func (s *Service) Raise(ctx context.Context, caller Caller, raise command.Raise)
 	if _, err := workflow.TypeString.Normalize(raise.Event); err != nil || raise.Event == "" {
 		return 0, refuse(command.Invalid, "an event needs a name, in text of at most %d bytes", limits.ValueBytes)
 	}
-	bytes := 0
-	for key, value := range raise.Data {
-		if _, err := workflow.TypeString.Normalize(value); err != nil {
-			return 0, refuse(command.Invalid, "data %.40q: %v", key, err)
-		}
-		if !outputKey.MatchString(key) {
-			return 0, refuse(command.Invalid, "data %.40q: a key holds only letters, digits and _", key)
-		}
-		bytes += len(key) + len(value)
-	}
-	if len(raise.Data) > limits.OutputValues || bytes > limits.OutputValuesBytes {
-		return 0, refuse(command.Invalid, "an event carries at most %d values, of %d bytes in all", limits.OutputValues, limits.OutputValuesBytes)
+	if err := checkOutputs(raise.Data, "data", "an event carries"); err != nil {
+		return 0, err
 	}
 	outcome, err := s.Order(ctx, caller, command.Command{Raise: &raise})
 	return outcome.Count, err
+}
+
+// checkOutputs checks values that become a task's outputs. Each and whole begin the messages.
+func checkOutputs(values map[string]string, each, whole string) error {
+	bytes := 0
+	for key, value := range values {
+		if _, err := workflow.TypeString.Normalize(value); err != nil {
+			return refuse(command.Invalid, "%s %.40q: %v", each, key, err)
+		}
+		if !outputKey.MatchString(key) {
+			return refuse(command.Invalid, "%s %.40q: a key holds only letters, digits and _", each, key)
+		}
+		bytes += len(key) + len(value)
+	}
+	if len(values) > limits.OutputValues || bytes > limits.OutputValuesBytes {
+		return refuse(command.Invalid, "%s at most %d values, of %d bytes in all", whole, limits.OutputValues, limits.OutputValuesBytes)
+	}
+	return nil
 }
 
 var outputKey = regexp.MustCompile(`^\w+$`)

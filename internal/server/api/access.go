@@ -115,6 +115,7 @@ var mindsFolders = []string{
 	"apply", "preview", "export", "raise-event", "watch-events", "get-overview", "get-me",
 	"list-folders", "list-workflows", "list-runs", "list-notifications",
 	"get-cluster", "list-calendars", "get-calendar", "list-pools", "get-pool", "list-locks",
+	"cancel-runs", "abort-runs", "recover-runs", "restart-runs", "pause-workflows", "resume-workflows",
 }
 
 // authorize decides whether the call's caller may make it.

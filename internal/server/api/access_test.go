@@ -58,7 +58,10 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	limited := e.token(root, "l", "admin", `,"folders":["sales"]`)
 	open := []string{"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/session", "DELETE /v1/session", "POST /v1/hooks/hidden/none"}
 	// The writes that a folder's admin may make without naming a folder or a run in the path.
-	checkedByBody := []string{"POST /v1/apply", "POST /v1/preview", "POST /v1/events"}
+	checkedByBody := []string{
+		"POST /v1/apply", "POST /v1/preview", "POST /v1/events",
+		"POST /v1/runs/cancel", "POST /v1/runs/abort", "POST /v1/runs/recover", "POST /v1/runs/restart", "POST /v1/workflows/pause", "POST /v1/workflows/resume",
+	}
 
 	var spec struct {
 		Paths map[string]map[string]struct {

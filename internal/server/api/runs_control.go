@@ -29,6 +29,8 @@ func (s *Server) addControl() {
 		id: "restart-run", route: "POST /v1/runs/{id}/restart", role: roleOperator, status: http.StatusCreated,
 		summary: "Make a new run from an ended or suspended one",
 	}, s.restart)
+	s.addRepairs()
+	s.addBulk()
 	s.addAnswer("approve", "Let a waiting human task succeed", true)
 	s.addAnswer("reject", "Make a waiting human task fail", false)
 	add(s, operation{id: "raise-event", route: "POST /v1/events", role: roleOperator, summary: "Raise an event for wait tasks"}, s.raise)

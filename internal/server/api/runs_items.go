@@ -90,7 +90,7 @@ func (s *Server) listItems(ctx context.Context, in *listItemsInput) (*body[clien
 // itemSummaryOf costs a look at each item, and has the same size however many there are.
 func itemSummaryOf(v fsm.View, r *model.Run, i int) *client.ItemSummary {
 	var counts [taskStates]int
-	var wrong, underWay []int
+	var wrong, underWay, repaired []int
 	for n := range r.Items(i) {
 		item := &r.Tasks[n]
 		counts[item.State]++
@@ -99,6 +99,8 @@ func itemSummaryOf(v fsm.View, r *model.Run, i int) *client.ItemSummary {
 			wrong = append(wrong, n)
 		case item.Phase != model.PhaseIdle:
 			underWay = append(underWay, n)
+		case len(item.Repairs) > 0:
+			repaired = append(repaired, n)
 		}
 	}
 	summary := &client.ItemSummary{Count: r.Tasks[i].Fan.Count, Counts: map[client.TaskState]int{}, Listed: []client.Task{}}
@@ -107,7 +109,8 @@ func itemSummaryOf(v fsm.View, r *model.Run, i int) *client.ItemSummary {
 			summary.Counts[client.TaskState(model.TaskState(state).String())] = count
 		}
 	}
-	for _, n := range slices.Concat(wrong, underWay)[:min(len(wrong)+len(underWay), limits.ItemsListed)] {
+	listed := slices.Concat(wrong, underWay, repaired)
+	for _, n := range listed[:min(len(listed), limits.ItemsListed)] {
 		summary.Listed = append(summary.Listed, taskOf(v, r, n))
 	}
 	return summary

@@ -127,9 +127,12 @@ func (s *Server) findRuns(ctx context.Context, search runSearch, paging Paging) 
 		}
 		reached = max(reached, next)
 		for _, r := range archived {
-			if r.ID >= reached {
-				s.machine.Read(func(v fsm.View) { runs = append(runs, show(v, r, search.withTasks)) })
-			}
+			s.machine.Read(func(v fsm.View) {
+				// A run that was reopened is in the archive as it was before.
+				if r = cmp.Or(v.Run(r.ID), r); r.ID >= reached && search.Matches(r) {
+					runs = append(runs, show(v, r, search.withTasks))
+				}
+			})
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b shownRun) int { return cmp.Compare(b.id, a.id) })

@@ -40,7 +40,7 @@ func (s *Server) listLocks(ctx context.Context, in *listLocksInput) (*body[clien
 func lockOf(v fsm.View, path string) client.Lock {
 	user := func(ref model.TaskRef) client.LockUser {
 		r := v.Run(ref.Run)
-		return client.LockUser{Workflow: r.Path, Run: idOf(r.ID), Task: r.Spec(ref.Task).Name, Priority: r.PriorityOf(ref.Task)}
+		return client.LockUser{Workflow: r.Path, Run: idOf(r.ID), Task: r.TaskName(ref.Task), Priority: r.PriorityOf(ref.Task)}
 	}
 	state := v.Lock(path, limits.LockWaiters)
 	lock := client.Lock{Waiting: state.Waiting, Waiters: []client.LockUser{}}

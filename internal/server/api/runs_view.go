@@ -36,7 +36,7 @@ func idOf(id model.RunID) client.RunID {
 func runOf(v fsm.View, r *model.Run) client.Run {
 	run := client.Run{
 		ID: idOf(r.ID), Workflow: r.Path, State: client.RunState(r.State.String()),
-		Recoverable: r.Recoverable, Cause: r.Cause, Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
+		Recoverable: r.Recoverable, Cause: cmp.Or(r.Cause, v.WhyInTurn(r)), Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
 		Date: history.DateOf(r), Tags: r.Definition().Tags,
 		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
 		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
@@ -104,7 +104,7 @@ func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 		Name: r.TaskName(i), Kind: spec.Kind(), Description: spec.Description, State: client.TaskState(t.State.String()),
 		Needs: spec.Needs, Reason: cmp.Or(v.Waiting(r, i), t.Note), AllowFailure: spec.AllowFailure, LeftOut: t.Part == model.PartLeftOut,
 		WakeAt: timeOf(t.WakeAt), TimeoutAt: timeOf(t.Deadline),
-		Outputs: t.Outputs, Checkpoint: t.Checkpoint, Child: idOf(t.Child),
+		Outputs: t.Outputs, Checkpoint: t.Checkpoint, Child: idOf(t.Child), Repairs: repairsOf(t),
 		Attempts: make([]client.Attempt, len(t.Attempts)),
 	}
 	switch {

@@ -71,6 +71,8 @@ type Command struct {
 	Stage       *Stage       `cbor:"50,keyasint,omitempty" format:"2"`
 	StoreZones  *StoreZones  `cbor:"51,keyasint,omitempty" format:"2"`
 
+	Repair *Repair `cbor:"90,keyasint,omitempty" format:"2"`
+
 	Archive  *Archive  `cbor:"70,keyasint,omitempty" format:"2"`
 	Archived *Archived `cbor:"71,keyasint,omitempty" format:"2"`
 

@@ -21,6 +21,8 @@ type Stop struct {
 // Recover continues a recoverable or suspended run.
 type Recover struct {
 	Run model.RunID `cbor:"1,keyasint"`
+	// InTurn has the run wait where overlap would refuse it.
+	InTurn bool `cbor:"90,keyasint,omitempty" format:"2"`
 }
 
 // Restart makes a new run from an ended or suspended one.
@@ -28,6 +30,8 @@ type Restart struct {
 	Run  model.RunID `cbor:"1,keyasint"`
 	From string      `cbor:"2,keyasint,omitempty"`
 	Cold bool        `cbor:"3,keyasint,omitempty"`
+	// InTurn has the new run wait where overlap would refuse it, and is refused for a run that was restarted before.
+	InTurn bool `cbor:"90,keyasint,omitempty" format:"2"`
 }
 
 // Answer is a person's decision on a human task.

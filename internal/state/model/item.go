@@ -24,6 +24,8 @@ type Fan struct {
 
 	// Open counts the items that have begun and not ended, and Busy those of them that will move on without an operator.
 	Open, Busy int `cbor:"-"`
+	// OnHold counts those of the open ones that an operator holds. They take no place under the limit.
+	OnHold int `cbor:"-"`
 	// Next is a number below which no item waits to begin.
 	Next int `cbor:"-"`
 	// Outputs holds those of each item, while the task has handed on its flow. It is replaced, never changed.

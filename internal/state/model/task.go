@@ -52,6 +52,9 @@ type Task struct {
 	Lock string `cbor:"90,keyasint,omitempty" format:"2"`
 	// Arrival orders the ready tasks of one priority.
 	Arrival uint64 `cbor:"91,keyasint,omitempty" format:"2"`
+	// Repairs holds the latest actions of operators, oldest first. It is replaced, never changed.
+	Repairs     []Repair    `cbor:"92,keyasint,omitempty" format:"2"`
+	Instruction Instruction `cbor:"93,keyasint,omitempty" format:"2"`
 	// Set is what a set task did, so that a restart can leave it out.
 	Set *Assignment `cbor:"20,keyasint,omitempty"`
 
@@ -116,6 +119,8 @@ type Attempt struct {
 	ExitCode int32  `cbor:"9,keyasint,omitempty"`
 	Message  string `cbor:"10,keyasint,omitempty"`
 	Tail     string `cbor:"11,keyasint,omitempty"`
+	// Killed makes it fail for good, unless it succeeds first.
+	Killed bool `cbor:"90,keyasint,omitempty" format:"2"`
 	// Printed is the length of its output, if it has reported that.
 	Printed Length `cbor:"40,keyasint,omitempty" format:"2"`
 	// Polls counts the tries of a poll that have ended, and PolledAt is when the latest was assigned.
@@ -160,6 +165,7 @@ const (
 	PhaseChildSuspended              // the recovery of a child run
 	PhaseAwaitingRoom                // room for a child run
 	PhasePollDelay                   // WakeAt, for the next try of a poll
+	PhaseOnHold                      // its release by an operator
 	Phases
 )
 
@@ -168,7 +174,7 @@ func (p Phase) HasAttempt() bool {
 	switch p {
 	case PhaseExecuting, PhaseRetryDelay, PhaseSleeping, PhaseListening, PhaseAsking, PhaseCalling, PhaseChildSuspended, PhasePollDelay:
 		return true
-	case PhaseIdle, PhaseEvaluating, PhaseReady, PhaseAwaitingRoom:
+	case PhaseIdle, PhaseEvaluating, PhaseReady, PhaseOnHold, PhaseAwaitingRoom:
 	}
 	return false
 }

@@ -81,7 +81,7 @@ func (e *evaluation) evaluate() error {
 		return e.until()
 	}
 	goes, err := e.condition()
-	if goes && !e.spec.Disabled {
+	if goes && !e.spec.Disabled && e.task.Instruction != model.ToSkip {
 		err = e.body()
 	}
 	if size := e.resultBytes(); err == nil && size > limits.StepBytes {

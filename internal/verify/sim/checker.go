@@ -150,7 +150,7 @@ func (k *checker) checkRun(r *model.Run) {
 			k.fail("false end: run %s is %s while task %s is %s", r.ID, r.State, spec.Name, t.State)
 		}
 		hasFile := slices.ContainsFunc(r.Files, func(file model.File) bool { return file.Task == r.TaskName(i) })
-		ranHere := t.State == model.TaskSucceeded && t.KeptFrom == 0 && t.Fan == nil
+		ranHere := t.State == model.TaskSucceeded && t.KeptFrom == 0 && !succeededByHand(r, i) && t.Fan == nil
 		if hasFile && t.State != model.TaskSucceeded || !hasFile && ranHere && len(spec.Keep) > 0 {
 			k.fail("files: task %s of run %s is %s, and has a kept file: %t", spec.Name, r.ID, t.State, hasFile)
 		}
@@ -165,6 +165,7 @@ func (k *checker) checkTask(r *model.Run, event model.Change) {
 	}
 	k.succeeded[ref] = event.State == model.TaskSucceeded.String()
 	k.checkFanOut(r, r.Origin(i))
+	k.checkRepairs(r, i)
 	if int(r.Tasks[i].Retried) > r.Spec(i).Retries {
 		k.fail("counter: task %s of run %s was retried %d times", event.Task, r.ID, r.Tasks[i].Retried)
 	}
@@ -180,7 +181,7 @@ func (k *checker) checkFanOut(r *model.Run, i int) {
 	for n := range r.Items(i) {
 		item := &r.Tasks[n]
 		list += " " + item.Item.Value
-		if item.Phase != model.PhaseIdle {
+		if item.Phase != model.PhaseIdle && item.Phase != model.PhaseOnHold {
 			underWay++
 		}
 		if t.Flow == model.FlowPass && t.State != model.TaskSkipped && item.Flow != model.FlowPass {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"runtime/debug"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
@@ -66,6 +67,9 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 			s.injectFault()
 		} else if s.leader != nil {
 			s.operate()
+		}
+		if s.random.IntN(3) == 0 && s.leader != nil {
+			s.repairSomething()
 		}
 		if s.random.IntN(4) > 0 {
 			s.electIfPossible()
@@ -139,11 +143,11 @@ func (s *simulation) expectUpToDate(w *model.Workflow) {
 	}
 }
 
-// unfinished returns the suspended runs, and the oldest run that is not ended or held in a paused queue.
+// unfinished returns the runs that are suspended or have a task on hold, and the oldest run that is not ended or held in a paused queue.
 func unfinished(view fsm.View) (suspended []model.RunID, alive *model.Run) {
 	for state := range model.RunSucceeded {
 		for r := range view.RunsIn(state, 0) {
-			if state == model.RunSuspended {
+			if state == model.RunSuspended || slices.ContainsFunc(r.Tasks, func(t model.Task) bool { return t.Phase == model.PhaseOnHold }) {
 				suspended = append(suspended, r.ID)
 			}
 			heldBack := state == model.RunQueued && r.Trigger == model.TriggerSchedule

@@ -1,7 +1,7 @@
 // Code generated from package client by "go test -update" in the folder above. DO NOT EDIT.
 
 declare namespace API {
-  type Action = 'cancel' | 'abort' | 'recover' | 'restart' | 'approve' | 'reject';
+  type Action = 'succeed' | 'skip' | 'retry' | 'kill' | 'hold' | 'release' | 'cancel' | 'abort' | 'recover' | 'restart' | 'approve' | 'reject';
   interface AnswerOptions {
     comment?: string;
     inputs?: Record<string, string>;
@@ -153,6 +153,12 @@ declare namespace API {
     location?: string;
     message: string;
   }
+  interface Repair {
+    action: Action;
+    at: string;
+    by: string;
+    comment?: string;
+  }
   interface RestartOptions {
     from?: string;
     cold?: boolean;
@@ -258,6 +264,7 @@ declare namespace API {
     actions?: Action[];
     items?: ItemSummary;
     item?: Item;
+    repairs?: Repair[];
     attempts: Attempt[];
   }
   type TaskState = 'pending' | 'running' | 'waiting' | 'succeeded' | 'failed' | 'aborted' | 'unknown' | 'skipped';

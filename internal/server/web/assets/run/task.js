@@ -73,6 +73,8 @@ export class TaskPanel {
             ['Needs', taskLinks(task.needs)],
             ['Chose', taskLinks(task.chosen)],
           ], 'dl.pairs'),
+          task.repairs && [h('h3', 'Repairs'), task.repairs.map(({ action, by, at, comment }) =>
+            h('p', `${capital(action)} by ${by}, `, ago(at), comment && `: ${comment}`))],
           task.outputs && [h('h3', 'Outputs'), values(task.outputs)])));
   }
 
