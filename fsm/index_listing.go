@@ -236,7 +236,7 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 		s.listHeldCall(r, i, present)
 	case model.PhaseAsking:
 		put(s.asking, key, present)
-	case model.PhaseIdle, model.PhaseRetryDelay, model.PhaseSleeping, model.PhaseCalling, model.PhaseChildSuspended:
+	case model.PhaseIdle, model.PhaseRetryDelay, model.PhasePollDelay, model.PhaseSleeping, model.PhaseCalling, model.PhaseChildSuspended:
 	}
 	s.timers.put(earliest(t.WakeAt, t.Deadline), key, present)
 }
