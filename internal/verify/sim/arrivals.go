@@ -165,7 +165,7 @@ func (s *simulation) arrive() {
 	case choice < 7:
 		s.tolerate(s.apply(fmt.Sprintf(
 			"{name: %s, trigger: [{file: /in/*.csv, stable: %s}, {webhook: {secret: S}}], params: {id: ''}, schedule: {overlap: %s}, recovery: auto,"+
-				" tasks: [{name: t0, command: 300ms ok then 1s flake then ok}, {name: t1, needs: t0, %s}]}",
+				" max_recoveries: 1, tasks: [{name: t0, command: 300ms ok then 1s flake then ok}, {name: t1, needs: t0, %s}]}",
 			receiver, pick(s, "500ms", "2s"), pick(s, "skip", "allow", "replace"), pick(s, "command: ok", "workflow: child"))))
 	case choice == 7:
 		s.do(command.Command{Pause: &command.Pause{Workflow: pathOf(receiver)}})
