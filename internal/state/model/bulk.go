@@ -15,6 +15,9 @@ func (r *Run) Bulk() (bytes int) {
 func (t *Task) Bulk() int {
 	const fixedFields = 50
 	bytes := fixedFields + BulkOf(t.Outputs) + len(t.Checkpoint)
+	if t.Item != nil {
+		bytes += len(t.Item.Value)
+	}
 	if t.Set != nil {
 		bytes += BulkOf(t.Set.Values)
 	}

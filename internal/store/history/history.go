@@ -16,6 +16,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -58,6 +59,8 @@ type History struct {
 	config Config
 	// wake has the writer look for work now.
 	wake chan struct{}
+	// lastLarge is the large run that was last read.
+	lastLarge atomic.Pointer[unpackedRun]
 
 	mu    sync.Mutex
 	queue []batch

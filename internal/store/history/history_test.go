@@ -364,3 +364,21 @@ func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeRunIsUnpackedOnceUntilItChanges(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1")
+	id := g.Run(fmt.Sprintf(`{name: w, tasks: [{name: a, for_each: {items: 1..%d}, command: ok}]}`, worthRemembering))
+	g.Archive()
+	n := g.follower("n1")
+	read := func() *model.Run {
+		r, err := n.catchUp().Archived(t.Context(), id)
+		must(t, err)
+		return r
+	}
+	first := read()
+	g.Is(read() == first, "true")
+	g.Do(sim.Restart(id, "--cold"))
+	g.Archive()
+	g.Is([]any{read().RestartedAs, first.RestartedAs}, "[2 0]")
+}

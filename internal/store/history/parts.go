@@ -41,6 +41,9 @@ func divide(r *model.Run) (outline *model.Run, parts []part) {
 		p := partFor(t.Bulk())
 		p.Tasks = append(p.Tasks, *t)
 		t.Attempts, t.Outputs, t.Checkpoint, t.Set = nil, nil, "", nil
+		if item := t.Item; item != nil {
+			t.Item = &model.Item{Of: item.Of, Number: item.Number}
+		}
 	}
 	for name, data := range r.Events {
 		partFor(model.BulkOf(data)).Events[name] = data

@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"weak"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
@@ -13,18 +14,57 @@ import (
 // Every read holds the batches that had left the state when it was called. A caller that
 // looks in the state first, and here second, therefore misses no run.
 
-// Archived returns a run from the archive, or nil.
+// Archived returns a run from the archive, or nil. The caller must not change it.
 func (h *History) Archived(ctx context.Context, id model.RunID) (*model.Run, error) {
 	return h.Read(ctx, id, Whole)
 }
 
 // Read is Archived for a caller that may need less.
 func (h *History) Read(ctx context.Context, id model.RunID, detail Detail) (*model.Run, error) {
+	if r, batch := h.lastLarge.Load().of(id); r != nil {
+		stored, err := h.lookUp(ctx, id, summaryOnly)
+		if stored == nil {
+			return nil, err
+		}
+		if stored.Summary.Batch == batch { // or else it has been back in the state since
+			return r, nil
+		}
+	}
+	stored, err := h.lookUp(ctx, id, detail)
+	if stored == nil {
+		return nil, err
+	}
+	r, err := h.unpackerFor([]record{*stored}).run(stored)
+	if err == nil && detail == Whole && len(r.Tasks) >= worthRemembering {
+		h.lastLarge.Store(&unpackedRun{weak.Make(r), stored.Summary.Batch})
+	}
+	return r, err
+}
+
+func (h *History) lookUp(ctx context.Context, id model.RunID, detail Detail) (*record, error) {
 	a, err := h.ask(ctx, question{Queries: []query{{IDs: []model.RunID{id}, Detail: detail}}})
 	if err != nil || len(a.Pages[0].Records) == 0 {
 		return nil, err
 	}
-	return h.unpackerFor(a.Pages[0].Records).run(&a.Pages[0].Records[0])
+	return &a.Pages[0].Records[0], nil
+}
+
+// worthRemembering is the number of tasks from which a run should not be unpacked again for the log of each.
+const worthRemembering = 100
+
+// unpackedRun lasts until the next garbage collection that finds it unused.
+type unpackedRun struct {
+	run   weak.Pointer[model.Run]
+	batch uint64
+}
+
+func (u *unpackedRun) of(id model.RunID) (_ *model.Run, batch uint64) {
+	if u != nil {
+		if r := u.run.Value(); r != nil && r.ID == id {
+			return r, u.batch
+		}
+	}
+	return nil, 0
 }
 
 // pageBulk ends a page of unpacked runs early.

@@ -99,8 +99,10 @@ func (t *trial) load(ctx context.Context, canaries []canary) error {
 	defer t.mu.Unlock()
 	for _, c := range canaries {
 		c.Name, c.Stored = t.path(c.Name), time.Now().Add(t.skew)
-		for _, task := range c.tasks {
-			c.Tasks = append(c.Tasks, task.name)
+		for i, task := range c.tasks {
+			if i > 0 || len(c.Items) == 0 {
+				c.Tasks = append(c.Tasks, task.name)
+			}
 		}
 		t.specs = append(t.specs, c.Spec)
 	}
@@ -216,6 +218,13 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 	for run, err := range t.api.Runs(ctx, &client.RunsOptions{Workflow: spec.Name, PageOptions: client.PageOptions{Limit: 500}}) {
 		if err != nil {
 			return w, err
+		}
+		if len(spec.Items) > 0 {
+			items, err := t.api.ListItems(ctx, run.ID, run.Tasks[0].Name, nil)
+			if err != nil {
+				return w, err
+			}
+			run.Tasks = append(run.Tasks, items.Items...)
 		}
 		w.Runs = append(w.Runs, recordOf(run))
 	}

@@ -71,6 +71,14 @@ func commandCanaries(now time.Time) []canary {
 	}
 }
 
+// fanOutCanary has a first task that stands for its items.
+func fanOutCanary(now time.Time) canary {
+	c := every("fan-out", now.Truncate(time.Second), 1750*time.Millisecond, judge.SkipMissed)
+	c.Exclusive, c.Items = true, []string{"each[0]", "each[1]", "each[2]"}
+	c.tasks = []task{{"each", true, 400 * time.Millisecond}, {name: "sum"}}
+	return c
+}
+
 // faultCanaries are stored just before a fault, so that it strikes with a count half made
 // and a run-once workflow about to fall due.
 func faultCanaries(number int, now time.Time) []canary {
@@ -107,6 +115,9 @@ func (t *trial) document(c canary) string {
 	text += "tasks:\n"
 	for i, task := range c.tasks {
 		text += "  - name: " + task.name + "\n"
+		if i == 0 && len(c.Items) > 0 {
+			text += fmt.Sprintf("    for_each: {items: 1..%d, limit: 2}\n", len(c.Items))
+		}
 		if i > 0 {
 			text += "    needs: " + c.tasks[i-1].name + "\n"
 		}

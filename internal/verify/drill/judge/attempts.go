@@ -14,13 +14,14 @@ func (h *hearing) checkRuns() {
 		if h.judged(run.ScheduledAt) {
 			h.checkOutcome(run, tasks)
 		}
-		for i, task := range h.Tasks {
+		all := slices.Concat(h.Items, h.Tasks)
+		for i, task := range all {
 			attempts := tasks[task]
 			slices.SortFunc(attempts, func(a, b Execution) int { return cmp.Compare(a.Token, b.Token) })
 			h.checkAttempts(attempts)
 			h.checkUnbroken(attempts)
-			if i+1 < len(h.Tasks) {
-				h.checkOrder(attempts, tasks[h.Tasks[i+1]])
+			if next := max(i+1, len(h.Items)); next < len(all) {
+				h.checkOrder(attempts, tasks[all[next]])
 			}
 			if token, succeeded := run.Successes[task]; succeeded {
 				h.checkSuccess(run, task, token, attempts)
@@ -45,7 +46,7 @@ func (h *hearing) checkOutcome(run Run, tasks map[string][]Execution) {
 	case run.State != "succeeded":
 		h.violate(Restore, run.ScheduledAt, "run %s ended %s and was not recovered", run.ID, run.State)
 	default:
-		for _, task := range h.Tasks {
+		for _, task := range slices.Concat(h.Items, h.Tasks) {
 			if !slices.ContainsFunc(tasks[task], func(e Execution) bool { return e.Finished }) {
 				h.violate(Lost, run.ScheduledAt, "run %s succeeded, and its task %s never finished", run.ID, task)
 			}

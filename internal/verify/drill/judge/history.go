@@ -75,6 +75,8 @@ type Spec struct {
 	Exclusive bool
 	// Tasks run one after another.
 	Tasks []string
+	// Items are those of a fan-out that the first of Tasks needs. They may run side by side.
+	Items []string
 	// Stored is when the cluster certainly had the definition. Nothing earlier is owed.
 	Stored time.Time
 }

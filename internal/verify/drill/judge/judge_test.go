@@ -40,10 +40,10 @@ func (s *story) run(name string, second float64) *Run {
 func (s *story) runAs(id, name string, second float64) *Run {
 	w := s.workflow(name)
 	run := Run{ID: id, ScheduledAt: at(second), State: "succeeded", Ended: true, Successes: map[string]uint64{}}
-	for i, task := range w.Tasks {
+	for i, task := range slices.Concat(w.Items, w.Tasks) {
 		s.token += 10
 		run.Successes[task] = s.token
-		began := second + 0.2*float64(i)
+		began := second + 0.2*float64(max(0, i-max(0, len(w.Items)-1))) // the items begin together
 		s.Executions = append(s.Executions, Execution{
 			Workflow: name, Run: id, Task: task, Node: "n1", Key: id + task, Attempt: 1, Token: s.token,
 			ScheduledAt: at(second), Started: at(began), AliveAt: at(began + 0.1), Finished: true,
@@ -104,6 +104,8 @@ func faultless() *story {
 	add("counted", func(w *Spec) { w.Times = 4 }, 1, 2, 6, 7)
 	s.skip("counted", "missed", 3, 5)
 	s.workflow("counted").Finished = true
+	add("each", func(w *Spec) { w.Kind, w.Items = OnDemand, []string{"i[0]", "i[1]"} })
+	s.run("each", 1)
 	add("once", func(w *Spec) { w.Kind, w.First, w.Interval = Once, at(3), 0 }, 3)
 	add("loop", func(w *Spec) { w.Kind, w.Exclusive = Continuous, true }, 2, 6)
 	add("manual", func(w *Spec) { w.Kind = OnDemand })
@@ -152,6 +154,9 @@ func TestEachBreachIsFound(t *testing.T) {
 		{"a success that the cluster forgot runs again", Rerun, func(s *story) {
 			s.record("skip", "skip@7").Successes["a"] = s.again("skip@7", "a", 7.5).Token
 		}},
+		{"an item is left out", Lost, func(s *story) { s.execution("each@1", "i[1]").Finished = false }},
+		{"what needs a fan-out begins before an item", Lost, func(s *story) { s.execution("each@1", "i[0]").Started = at(2) }},
+		{"an item that succeeded runs again", Rerun, func(s *story) { s.again("each@1", "i[0]", 1.15) }},
 		{"a token shrinks", Fencing, func(s *story) { e := s.again("all@7", "a", 8); e.Token -= 2 }},
 		{"a key changes", Fencing, func(s *story) {
 			e := s.again("all@7", "a", 8)
