@@ -5,12 +5,18 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"time"
+
+	"github.com/reprise/reprise/internal/sleep"
 )
 
 // pollWait is how long a server holds one long poll. A frozen server is left after this
 // and the answer timeout.
 const pollWait = 10 * time.Second
+
+// itemsPause paces the polls of a fan-out. Each item changes the run, and each answer repeats the output that holds the list.
+const itemsPause = 500 * time.Millisecond
 
 // Start makes a manual run and returns it without waiting for it.
 func (c *Client) Start(ctx context.Context, name string, options *StartOptions) (*Run, error) {
@@ -119,6 +125,9 @@ func (c *Client) WaitRun(ctx context.Context, id RunID, options *WaitOptions) (*
 		seen = run.Version
 		if run.State.Ended() || run.State.Settled() && !o.ThroughSuspension {
 			return run, nil
+		}
+		if slices.ContainsFunc(run.Tasks, func(t Task) bool { return t.Items != nil && t.State == TaskRunning }) {
+			sleep.AtMost(ctx, itemsPause, nil)
 		}
 		poll.hold, poll.query = pollWait, url.Values{"wait": {pollWait.String()}}
 		if o.Progress != nil || run.State.Settled() {

@@ -47,7 +47,9 @@ func TestLoadFilesLoadsEachFileOnceThroughACrashAndARepair(t *testing.T) {
 	c.startAll()
 	inbox, target := t.TempDir(), t.TempDir()
 	path := func(n int) string { return filepath.Join(inbox, fmt.Sprintf("%03d it's $HOME.csv", n)) }
-	deliver := func(n int, amount string) { c.writeFile(path(n), fmt.Sprintf("order,amount\r\n%03d,%s\r\n", n, amount)) }
+	deliver := func(n int, amount string) {
+		c.writeFile(path(n), fmt.Sprintf("order,amount\r\n%03d,%s\r\n", n, amount))
+	}
 	c.says(0, "load-files", "apply", "-f", "../examples/load-files/workflow.yaml")
 	run, err := c.api.Start(c.ctx, "load-files", &client.StartOptions{Params: map[string]string{"inbox": inbox, "target": target, "pause": "0"}})
 	c.must(err)

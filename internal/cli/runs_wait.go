@@ -126,7 +126,7 @@ func changedAt(task client.Task, now time.Time) time.Time {
 	switch {
 	case !last.EndedAt.IsZero():
 		return last.EndedAt
-	case !last.StartedAt.IsZero():
+	case !last.StartedAt.IsZero() && task.Items == nil:
 		return last.StartedAt
 	}
 	return now

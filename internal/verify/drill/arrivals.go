@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 )
@@ -15,21 +14,10 @@ import (
 const (
 	inboxName       = "each-file"
 	arrivalInterval = 400 * time.Millisecond
-	// formatWithFiles is the first in which a cluster takes a file trigger.
-	formatWithFiles = 2
 )
 
-// watchInbox stores the canary with a file trigger, unless the nodes run a release without them.
+// watchInbox stores the canary with a file trigger.
 func (t *trial) watchInbox(ctx context.Context) error {
-	var cluster *client.Cluster
-	err := untilAnswered(ctx, "the cluster's format", func(ctx context.Context) (err error) {
-		cluster, err = t.api.Cluster(ctx)
-		return err
-	})
-	if err != nil || cluster.Format < formatWithFiles {
-		t.inbox = ""
-		return err
-	}
 	if err := os.Mkdir(t.inbox, 0o700); err != nil {
 		return err
 	}

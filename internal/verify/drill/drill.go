@@ -120,7 +120,7 @@ func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
 	if err := r.trial.load(ctx, append(requestCanaries(began), commandCanaries(began)...)); err != nil {
 		return err
 	}
-	if err := r.trial.watchInbox(ctx); err != nil {
+	if err := r.trial.loadSinceFormat2(ctx, began); err != nil {
 		return err
 	}
 	if _, err := r.trial.awaitFiring(ctx, began); err != nil {

@@ -109,6 +109,20 @@ func (t *trial) load(ctx context.Context, canaries []canary) error {
 	return nil
 }
 
+// loadSinceFormat2 stores the canaries for fan-out and file triggers, unless the nodes run a release without them.
+func (t *trial) loadSinceFormat2(ctx context.Context, now time.Time) error {
+	var cluster *client.Cluster
+	err := untilAnswered(ctx, "the cluster's format", func(ctx context.Context) (err error) {
+		cluster, err = t.api.Cluster(ctx)
+		return err
+	})
+	if err != nil || cluster.Format < 2 {
+		t.inbox = ""
+		return err
+	}
+	return errors.Join(t.load(ctx, []canary{fanOutCanary(now)}), t.watchInbox(ctx))
+}
+
 // start asks for a run and notes the answer. It returns "" if there was none.
 func (t *trial) start(ctx context.Context, name string) string {
 	t.mu.Lock()

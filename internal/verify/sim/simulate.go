@@ -111,7 +111,7 @@ func (s *simulation) expectProgress() {
 		s.do(command.Command{Pause: &command.Pause{Workflow: pathOf(name)}})
 	}
 	s.expectArrivals()
-	for range 600 {
+	for range 2 * 60 * 60 { // a queue of runs, each with recoveries of its own and of each item's child, is slow to empty
 		var suspended []model.RunID
 		var alive *model.Run
 		s.read(func(view fsm.View) { suspended, alive = unfinished(view) })
