@@ -30,7 +30,7 @@ func Edit(old *model.Workflow, definition *workflow.Workflow, now model.Time, ca
 	if old != nil {
 		before, err = NewSeries(old.Path, old.Rules(), old.Schedule.Anchor, calendars)
 		if err != nil {
-			before = &Series{rules: old.Rules()} // a schedule that no longer compiles must still be mendable
+			before = &Series{rules: old.Rules(), days: calendar.UTCDays} // a schedule that no longer compiles must still be mendable
 		}
 	}
 
@@ -50,10 +50,10 @@ func Edit(old *model.Workflow, definition *workflow.Workflow, now model.Time, ca
 			return nil, nil
 		}
 		// The occurrences are the same, so the one in hand is kept and only looked at again.
-		return &command.Timing{Anchor: old.Schedule.Anchor, Due: series.next(old.Schedule.Cursor)}, nil
+		return &command.Timing{Anchor: old.Schedule.Anchor, Due: series.next(old.Schedule.Cursor), Today: series.today(old.Schedule.Cursor)}, nil
 	}
 	if old != nil {
-		timing.Closing = closing(old, before, now)
+		timing.Closing, timing.Today = closing(old, before, now), series.today(now)
 	}
 	timing.Due = series.DueAfter(timing.Cursor)
 	return timing, nil
@@ -67,7 +67,7 @@ func Afresh(series *Series, anchor, now model.Time) *command.Timing {
 // Reset is Afresh for an existing schedule.
 func Reset(w *model.Workflow, series *Series, now model.Time) *command.Timing {
 	timing := Afresh(series, w.Schedule.Anchor, now)
-	timing.Closing = closing(w, series, now)
+	timing.Closing, timing.Today = closing(w, series, now), series.today(now)
 	return timing
 }
 

@@ -204,5 +204,8 @@ func (p *planner) owe(part stretch, promised int64) int64 {
 }
 
 func (p *planner) add(step command.Step, settled model.Time) {
+	if step.Action == command.ActionRun || step.Action == command.ActionRunLate {
+		step.Day = p.DayOf(p.w, step.First)
+	}
 	p.fire.Steps, p.fire.Cursor = append(p.fire.Steps, step), settled
 }

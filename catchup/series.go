@@ -17,6 +17,7 @@ type Series struct {
 	rules    *workflow.Schedule
 	table    calendar.Timetable
 	excluded *calendar.Exclusions
+	days     calendar.Days
 	// workdays is nil unless the schedule names a calendar of working days, which is then in calendar.
 	workdays *calendar.Workdays
 	calendar *workflow.Calendar
@@ -30,6 +31,9 @@ func NewSeries(path string, rules *workflow.Schedule, anchor model.Time, calenda
 		return nil, err
 	}
 	s := &Series{path: path, rules: rules, table: table}
+	if s.days, err = rules.Days(); err != nil {
+		return nil, err
+	}
 	if rules != nil && rules.Workdays != "" {
 		if err := s.useWorkdays(calendars(rules.Workdays)); err != nil {
 			return nil, err

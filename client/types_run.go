@@ -73,7 +73,7 @@ type Run struct {
 	Recoverable bool     `json:"recoverable"`
 	// Cause says in plain words why the run is in its state.
 	Cause string `json:"cause"`
-	// Trigger is schedule, catch_up, backfill, manual, restart, on_start, workflow, parent, file or webhook.
+	// Trigger is schedule, catch_up, backfill, rerun, manual, restart, on_start, workflow, parent, file or webhook.
 	Trigger string `json:"trigger"`
 	// File is the file for which the run was made. Bytes that are not UTF-8 are shown as U+FFFD.
 	File string `json:"file,omitempty"`
@@ -88,6 +88,8 @@ type Run struct {
 	Date string   `json:"date"`
 	Tags []string `json:"tags,omitempty"`
 
+	// PreviousAt is the occurrence before ScheduledAt, if there is one.
+	PreviousAt  time.Time `json:"previous_at,omitzero"`
 	ScheduledAt time.Time `json:"scheduled_at"`
 	CreatedAt   time.Time `json:"created_at"`
 	StartedAt   time.Time `json:"started_at,omitzero"`
@@ -143,6 +145,9 @@ type Task struct {
 	Chosen []string `json:"chosen,omitempty"`
 	// Event is what a wait task listens for.
 	Event string `json:"event,omitempty"`
+	// Awaits is the workflow that a wait task waits for, and Date the date for which it waits, once it has begun.
+	Awaits string `json:"awaits,omitempty"`
+	Date   string `json:"date,omitempty"`
 	// Prompt and Inputs are what a human task asks.
 	Prompt string           `json:"prompt,omitempty"`
 	Inputs map[string]Param `json:"inputs,omitempty"`
@@ -192,6 +197,8 @@ type StartOptions struct {
 	Params Values `json:"params,omitempty"`
 	// From begins the run at this task. It leaves out those that need anything before or beside it.
 	From string `json:"from,omitempty"`
+	// Date is the day that the run is for, or today or yesterday. If that has exactly one scheduled time, the run stands for it.
+	Date string `json:"date,omitempty"`
 }
 
 // RestartOptions choose what a restart runs again. By default it keeps what succeeded.
@@ -218,6 +225,8 @@ type RaiseRequest struct {
 	Run RunID `json:"run,omitempty"`
 	// Data becomes the outputs of the tasks that it wakes.
 	Data Values `json:"data,omitempty"`
+	// Date makes it a dated event, which the folder remembers for the waits for that date.
+	Date string `json:"date,omitempty"`
 }
 
 // RaiseResult is what an event did.

@@ -103,7 +103,7 @@ type Owed struct {
 	First time.Time `json:"first"`
 	Last  time.Time `json:"last"`
 	Count int64     `json:"count"`
-	// Kind is catch_up or backfill.
+	// Kind is catch_up, backfill or rerun.
 	Kind string `json:"kind"`
 	// HeldBy is the run whose failure stopped a backfill.
 	HeldBy RunID `json:"held_by,omitempty"`
@@ -161,6 +161,12 @@ type BackfillRequest struct {
 	To   string `json:"to"`
 	// Force also runs the occurrences that have succeeded or are running.
 	Force bool `json:"force,omitempty"`
+	// Params is given to each run. It is a pointer so that requests can be compared.
+	Params *Values `json:"params,omitempty"`
+	// NoTriggers keeps the ends of the runs from starting other workflows. Tasks that wait for them still pass.
+	NoTriggers bool `json:"no_triggers,omitempty"`
+	// DryRun reports what would run, and changes nothing.
+	DryRun bool `json:"dry_run,omitempty"`
 }
 
 // BackfillResult is what a backfill queued.
@@ -168,6 +174,11 @@ type BackfillResult struct {
 	Workflow string `json:"workflow"`
 	// Count is the occurrences that will run.
 	Count int64 `json:"count"`
+	// AskedAt is the leader's time. No run of the backfill is made before it.
+	AskedAt time.Time `json:"asked_at,omitzero"`
+	DryRun  bool      `json:"dry_run,omitempty"`
+	// Times holds the first 1,000 occurrences, in a dry run.
+	Times *[]time.Time `json:"times,omitempty"`
 }
 
 // Folder is a group of workflows. It exists while it holds one.

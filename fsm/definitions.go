@@ -26,6 +26,9 @@ func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
 	for i := range c.Workflows {
 		outcome.Unknown = append(outcome.Unknown, s.putWorkflow(&c.Workflows[i])...)
 	}
+	if len(c.Calendars) > 0 {
+		s.judgeWaitsAgain("")
+	}
 	return outcome
 }
 
@@ -75,6 +78,7 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 	path, what := p.Definition.Path(), "updated"
 	w := s.editPath(path)
+	hadTimes := w != nil && w.Rules().HasTimes()
 	if w == nil {
 		w, what = s.newWorkflow(path), "created"
 		w.Schedule.Paused = p.Paused
@@ -102,6 +106,10 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 	w.Schedule.Epoch++
 	if p.Timing != nil {
 		s.moveSchedule(w, p.Timing)
+		s.judgeWaitsAgain(path)
+	}
+	if !hadTimes && s.rules().keepsDates {
+		w.TimesSince = w.Schedule.Cursor
 	}
 	s.watchPatterns(w, p.Definition.FileTriggers())
 	s.listDefinition(w, true)
@@ -154,6 +162,7 @@ func (s *state) checkUnused(c *command.Delete) command.Outcome {
 		{s.poolUsers, c.Pool, "uses pool"},
 		{s.callers, c.Workflow, "runs the child"},
 		{s.followers, c.Workflow, "is triggered by"},
+		{s.awaiters, c.Workflow, "waits for"},
 	} {
 		for id := range use.users.with(use.name) {
 			return command.Refuse(command.Conflict, "%s %s %s; change or delete that workflow first",
@@ -188,7 +197,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	}
 	s.listDefinition(w, false)
 	s.watchPatterns(w, nil)
-	w.Deleted, w.Saved = true, nil
+	w.Deleted, w.Saved, w.Dates = true, nil, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
 	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
 	s.deleted[w.Path] = w.ID
@@ -200,6 +209,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	for _, id := range slices.Concat(w.Queued, w.Active) {
 		s.stopInTurn(s.editRun(id), model.StopCancel, why)
 	}
+	s.judgeWaitsAgain(w.Path) // a run of an earlier revision may wait for it
 	s.dropIfEmpty(w)
 	return done
 }

@@ -52,7 +52,7 @@ func (r references) definition(path string) *workflow.Workflow {
 }
 
 func (r references) namesExist(w *workflow.Workflow) bool {
-	for _, links := range []iter.Seq[string]{triggerOf(w), childrenOf(w)} {
+	for _, links := range []iter.Seq[string]{triggerOf(w), childrenOf(w), slices.Values(w.Awaits())} {
 		for path := range links {
 			if r.definition(path) == nil {
 				return false

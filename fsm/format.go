@@ -16,8 +16,8 @@ type rules struct {
 	ignoresWording bool
 	// archives moves ended runs to the archive, rather than dropping them when they fill their memory.
 	archives bool
-	// sharesDates gives a child, a triggered run and a restart the date of the run that they come from.
-	sharesDates bool
+	// keepsDates gives each run a date, and records for which dates each workflow has succeeded.
+	keepsDates bool
 	// splitsRuns writes a large run to a snapshot as several records.
 	splitsRuns bool
 	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
@@ -62,7 +62,7 @@ var rulesOfFormat = [...]rules{
 		waitsOutLease:     true,
 		ignoresWording:    true,
 		archives:          true,
-		sharesDates:       true,
+		keepsDates:        true,
 		splitsRuns:        true,
 		keepsChildren:     true,
 		boundsLiveBytes:   true,
@@ -87,5 +87,9 @@ func (s *state) rules() *rules { return &rulesOfFormat[View{s}.Format()] }
 
 // adoptFormat moves the state to a newer format. What the new rules count differently is counted again here.
 func (s *state) adoptFormat(format uint32) {
+	keptDates := s.rules().keepsDates
 	s.relistHistory(func() { s.Format = format })
+	if !keptDates {
+		s.beginDates()
+	}
 }

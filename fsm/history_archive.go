@@ -170,10 +170,3 @@ func (s *state) revisionInUse(w *workflowRecord, number uint32) *model.Revision 
 	}
 	return nil
 }
-
-// shareDate gives r the date of the run that it comes from, whose scheduled time it has.
-func (s *state) shareDate(r *runRecord, zone string) {
-	if s.rules().sharesDates && zone != r.DateZone() {
-		r.Zone = zone
-	}
-}

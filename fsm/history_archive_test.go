@@ -148,7 +148,7 @@ func TestARunHasTheDateOfTheRunThatItCameFrom(t *testing.T) {
 	id := s.Start("w")
 	restart, alone := s.Do(sim.Restart(id+2, "--cold")).Run, s.Start("child")
 	for _, id := range []model.RunID{id, id + 1, id + 2, restart} {
-		s.Is(s.Get(id).DateZone(), "America/New_York")
+		s.Is(s.Get(id).Date(), "2027-02-28")
 	}
-	s.Is(s.Get(alone).DateZone(), "UTC")
+	s.Is(s.Get(alone).Date(), "2027-03-01")
 }

@@ -37,6 +37,7 @@ type indexes struct {
 	// occurrences counts the runs that stand for each occurrence of a schedule, and failures those of them that ended without success.
 	occurrences, failures map[occurrence]int32
 	history
+	dateIndexes
 	shares
 	overlaps
 	// putOff pairs each owner with the runs that have work left from an earlier entry.
@@ -90,6 +91,7 @@ func newIndexes() indexes {
 		failures:        map[occurrence]int32{},
 		occurrences:     map[occurrence]int32{},
 		history:         newHistory(),
+		dateIndexes:     newDateIndexes(),
 		shares:          newShares(),
 		putOff:          newPairs[model.WorkflowID, model.RunID](),
 		heldCalls:       map[callWait]sortedSet[taskKey]{},

@@ -54,7 +54,9 @@ func (s *state) listingOf(w *workflowRecord) workflowListing {
 		return l
 	}
 	l.present, l.status, l.missedAt = true, w.Status(), w.Schedule.MissedAt
-	l.catchingUp = nextSpan(&w.Workflow) >= 0 && s.roomToCatchUp(&w.Workflow)
+	if at := nextSpan(&w.Workflow); at >= 0 {
+		l.catchingUp = s.roomToCatchUp(&w.Workflow, &w.Schedule.Owed[at])
+	}
 	l.marks = w.Arrivals.Len()
 	l.partlyCounted = w.Rules().Times > 0 && w.Schedule.Made > 0 && !w.Spent()
 	awaitsLastRun := w.Rules().Continuous && len(w.Active)+len(w.Queued) > 0
@@ -77,6 +79,11 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 		s.folders.Set(folder, size)
 	} else {
 		s.folders.Delete(folder)
+	}
+	for _, path := range w.Definition().Awaits() {
+		if path != w.Path {
+			s.awaiters.put(path, w.ID, present)
+		}
 	}
 	for _, path := range w.Definition().Follows() {
 		s.followers.put(path, w.ID, present)
@@ -231,7 +238,11 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 		s.listAttempt(r, i, present)
 		return // its node keeps the timeout, on a clock that cannot be stepped
 	case model.PhaseListening:
-		s.listeners.put(t.Subject, key, present)
+		if t.Awaits != 0 {
+			s.listAwaiting(r, i, present)
+		} else {
+			s.listeners.put(t.Subject, key, present)
+		}
 	case model.PhaseAwaitingRoom:
 		s.listHeldCall(r, i, present)
 	case model.PhaseAsking:

@@ -69,6 +69,11 @@ var pinnedLimits = map[string]bool{
 	"WorkflowOutboxBytes": limits.WorkflowOutboxBytes == 16<<20,
 	"ItemsPerRun":         limits.ItemsPerRun == 50_000,
 	"ItemsAtOnce":         limits.ItemsAtOnce == 1_000,
+	"DateMemoryDays":      limits.DateMemoryDays == 400,
+	"OpenDates":           limits.OpenDates == 1_000,
+	"DateStretches":       limits.DateStretches == 1_000,
+	"DatedEventBytes":     limits.DatedEventBytes == 64<<20,
+	"FolderEventBytes":    limits.FolderEventBytes == 16<<20,
 	"MissedNoticePeriod":  limits.MissedNoticePeriod == time.Hour,
 }
 

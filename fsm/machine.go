@@ -80,6 +80,7 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 	s.leaving = nil
 	s.renewSteps()
 	s.makeRoom()
+	s.forgetOldEvents()
 	outcomes := make([]command.Outcome, len(entry.Commands))
 	for i := range entry.Commands {
 		c := &entry.Commands[i]
@@ -150,6 +151,14 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.reset(c.Reset), true
 	case c.Backfill != nil:
 		return s.backfill(c.Backfill), true
+	case c.CancelBackfill != nil:
+		return s.cancelBackfill(c.CancelBackfill), true
+	case c.Rerun != nil:
+		return s.rerun(c.Rerun, c.By), true
+	case c.Gather != nil:
+		return s.gather(c.Gather), true
+	case c.SetVariables != nil:
+		return s.setVariables(c.SetVariables), true
 	case c.Start != nil:
 		return s.start(c.Start, c.By), true
 	case c.Stop != nil:

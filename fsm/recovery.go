@@ -20,7 +20,7 @@ func (s *state) recoverByOperator(c *command.Recover) command.Outcome {
 	case !c.InTurn || !r.State.Ended():
 	case s.laneOf(&w.Workflow, &r.Run).taken(&w.Workflow):
 		s.revive(r, model.RunQueued, true)
-		s.liftHold(w, r)
+		s.liftHold(w, r.ID)
 		return command.Outcome{Run: r.ID}
 	default:
 		s.revive(r, model.RunRunning, true)
@@ -45,7 +45,7 @@ func (s *state) checkRecover(r *model.Run, inTurn bool) command.Outcome {
 		return refuse("it is a child; use `reprise recover %[2]s` or `reprise restart %[2]s`", root.ID)
 	case r.Recoverable && inTurn:
 		return s.roomInTurn(w)
-	case r.Recoverable && s.laneOf(w, r).taken(w):
+	case r.Recoverable && s.laneMet(s.laneOf(w, r), r.ScheduledAt, r.Day.Date).taken(w):
 		return s.laneOf(w, r).refusal(w)
 	case r.Recoverable && s.rules().boundsLiveBytes && s.backlogFull(w.ID):
 		return s.backlogRefusal(w)
@@ -67,7 +67,7 @@ func (s *state) recoverRun(r *runRecord) {
 		s.changeRun(r, func() { r.RecoverAt = 0 })
 	}
 	s.reopen(r, true)
-	s.liftHold(s.editWorkflow(r.Workflow), r)
+	s.liftHold(s.editWorkflow(r.Workflow), r.ID)
 }
 
 // revive makes an ended run running or queued, with its tasks as they are.

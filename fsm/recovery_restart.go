@@ -23,7 +23,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	}
 	r := s.newRun(w, model.TriggerRestart, old.ScheduledAt)
 	r.Params, r.By, r.Source, r.InTurn = old.Params, by, old.ID, c.InTurn
-	s.shareDate(r, old.DateZone())
+	r.Day, r.NoTriggers, r.Repeats = old.Day, old.NoTriggers, old.Repeats
 	if !c.Cold {
 		r.Home = s.homeToResume(&old.Run)
 		carryOver(old, r, from)
@@ -33,7 +33,7 @@ func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome
 	s.inheritFile(old, r)
 	s.supersede(old, r)
 	s.enter(w, r)
-	s.liftHold(w, old)
+	s.liftHold(w, old.ID)
 	s.admit(w)
 	return command.Outcome{Run: r.ID}
 }
@@ -74,7 +74,7 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 	if !r.State.Ended() {
 		others.active = slices.DeleteFunc(slices.Clone(others.active), func(id model.RunID) bool { return id == r.ID })
 	}
-	if !s.mayEnterLane(w, others, model.TriggerRestart) {
+	if !s.mayEnterLane(w, s.laneMet(others, r.ScheduledAt, r.Day.Date), model.TriggerRestart) {
 		return others.refusal(w)
 	}
 	return done

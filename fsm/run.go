@@ -1,6 +1,7 @@
 package fsm
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,15 +44,15 @@ func (s *state) start(c *command.Start, by string) command.Outcome {
 		return stale
 	case s.backlogFull(w.ID):
 		return s.backlogRefusal(&w.Workflow)
-	case !s.mayEnter(&w.Workflow, model.TriggerManual, c.Params):
+	case !s.mayEnterLane(&w.Workflow, s.laneMet(s.laneFor(&w.Workflow, c.Params), cmp.Or(c.At, s.Now), c.Day.Date), model.TriggerManual):
 		return s.overlapRefusal(&w.Workflow, c.Params)
 	}
 	first, found := w.Revision.Find(c.From)
 	if c.From != "" && !found {
 		return command.Refuse(command.NotFound, "%s has no task %.200q", w.Path, c.From)
 	}
-	r := s.newRun(w, model.TriggerManual, s.Now)
-	r.Params, r.By = c.Params, by
+	r := s.newRun(w, model.TriggerManual, cmp.Or(c.At, s.Now))
+	r.Params, r.By, r.Day = c.Params, by, c.Day
 	if found {
 		beginAt(r, first)
 	}
@@ -223,11 +224,10 @@ func (s *state) end(r *runRecord, v verdict) {
 	} else {
 		s.notifyRun(r, workflow.OccasionFailure, r.Cause)
 	}
+	completes := s.noteEnd(w, r)
 	s.afterRun(w, r)
 	s.admit(w)
-	if r.Parent == 0 {
-		s.trigger(r)
-	}
+	s.trigger(r, completes)
 }
 
 // restUnreachedTasks shows the tasks that a failure kept from running as pending while

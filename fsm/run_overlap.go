@@ -141,7 +141,7 @@ func (s *state) mayEnterLane(w *model.Workflow, l lane, trigger model.Trigger) b
 	}
 	// Neither catch-up nor repair may cost an on-time occurrence its run.
 	blocker := View{s}.Run(l.active[0])
-	return blocker.Trigger == model.TriggerCatchUp || blocker.Trigger == model.TriggerBackfill || blocker.InTurn
+	return blocker.Trigger == model.TriggerCatchUp || blocker.Trigger == model.TriggerBackfill || blocker.Trigger == model.TriggerRerun || blocker.InTurn
 }
 
 func (s *state) overlapRefusal(w *model.Workflow, params map[string]string) command.Outcome {
@@ -173,7 +173,8 @@ func (s *state) roomInTurn(w *model.Workflow) command.Outcome {
 
 // enter adds a run that mayEnter or roomInTurn has accepted.
 func (s *state) enter(w *workflowRecord, r *runRecord) {
-	l := s.laneOf(&w.Workflow, &r.Run)
+	s.noteRun(w, r)
+	l := s.laneMet(s.laneOf(&w.Workflow, &r.Run), r.ScheduledAt, r.Day.Date)
 	waits := r.InTurn || l.taken(&w.Workflow) || heldByPause(&w.Workflow, &r.Run)
 	switch {
 	case r.InTurn:

@@ -14,19 +14,31 @@ type ending struct {
 	Chain       uint64      `cbor:"6,keyasint,omitempty"`
 	// Next is the least id among the followers that are left.
 	Next model.WorkflowID `cbor:"7,keyasint,omitempty"`
-	Zone string           `cbor:"70,keyasint,omitempty"`
+	Day  model.Day        `cbor:"60,keyasint,omitzero"`
+	// Completes says that the workflow has now succeeded for the date. With OnlyGathers, nothing but a trigger all hears of it.
+	Completes   bool `cbor:"61,keyasint,omitempty"`
+	OnlyGathers bool `cbor:"62,keyasint,omitempty"`
+	Repeats     bool `cbor:"63,keyasint,omitempty"`
 }
 
 // trigger starts the workflows that follow the end of r, after those of earlier ends.
-func (s *state) trigger(r *runRecord) {
-	if _, followed := s.followers.firstWith(r.Path); !followed {
+func (s *state) trigger(r *runRecord, completes bool) {
+	if r.NoTriggers || r.Parent != 0 && !completes {
+		return
+	}
+	s.tellFollowers(ending{
+		Path: r.Path, Run: r.ID, ScheduledAt: r.ScheduledAt, Succeeded: r.State == model.RunSucceeded, Chain: r.Chain,
+		Day: r.Day.Shared(), Completes: completes, OnlyGathers: r.Parent != 0, Repeats: r.Repeats,
+	})
+}
+
+func (s *state) tellFollowers(e ending) {
+	if _, followed := s.followers.firstWith(e.Path); !followed {
 		return
 	}
 	last, _, _ := s.endings.Max()
-	s.endings.Set(last+1, ending{
-		Order: last + 1, Path: r.Path, Run: r.ID, ScheduledAt: r.ScheduledAt, Succeeded: r.State == model.RunSucceeded, Chain: r.Chain,
-		Zone: r.DateZone(),
-	})
+	e.Order = last + 1
+	s.endings.Set(e.Order, e)
 	s.startFollowers()
 }
 
@@ -40,17 +52,25 @@ func (s *state) startFollowers() {
 				s.endings.Set(e.Order, e)
 				return
 			}
-			s.startFollower(s.editWorkflow(id), e)
+			s.tellFollower(s.editWorkflow(id), e)
 		}
 	}
 }
 
-// startFollower makes a run for the same scheduled time, so that a chain of loads agrees on the day.
-func (s *state) startFollower(w *workflowRecord, e ending) {
+func (s *state) tellFollower(w *workflowRecord, e ending) {
 	s.spend(noOwner, 1)
-	if !w.Definition().ReactsTo(e.Path, e.Succeeded) {
+	s.noteGathering(w, e)
+	again := e.Repeats && e.Succeeded && w.Dates.Triggered(e.Day.Date)
+	if e.OnlyGathers || again || !w.Definition().ReactsTo(e.Path, e.Succeeded) {
 		return
 	}
+	if s.startFollower(w, e) && e.Succeeded && w.Definition().FollowsAll() == nil {
+		s.markTriggered(w, e.Day.Date)
+	}
+}
+
+// startFollower makes a run for the same scheduled time, so that a chain of loads agrees on the day.
+func (s *state) startFollower(w *workflowRecord, e ending) (started bool) {
 	skip := model.Skip{First: e.ScheduledAt, Last: e.ScheduledAt, Count: 1}
 	switch {
 	case w.Schedule.Paused:
@@ -62,16 +82,17 @@ func (s *state) startFollower(w *workflowRecord, e ending) {
 	default:
 		follower := s.newRun(w, model.TriggerWorkflow, e.ScheduledAt)
 		follower.Source, w.Schedule.SkipOpen = e.Run, false
-		s.shareDate(follower, e.Zone)
+		follower.Day = e.Day
 		if s.pacesWork() {
 			follower.Chain = e.Chain + 1
 		}
 		s.enter(w, follower)
 		s.spend(noOwner, stepsPerRun+len(follower.Tasks))
-		return
+		return true
 	}
 	s.recordSkip(w, skip)
 	s.relist(w)
+	return false
 }
 
 // laps counts how often each workflow was triggered in one review, since the backlog was at its largest.

@@ -38,13 +38,13 @@ func (s *state) unpause(w *workflowRecord) {
 	s.admit(w)
 }
 
-// liftHold restores a schedule, and the backfills, that run r put on hold.
-func (s *state) liftHold(w *workflowRecord, r *runRecord) {
-	if w.Schedule.HeldBy == r.ID {
+// liftHold restores a schedule, and the backfills, that a run put on hold.
+func (s *state) liftHold(w *workflowRecord, run model.RunID) {
+	if w.Schedule.HeldBy == run {
 		s.unpause(w)
 		return
 	}
-	releaseBackfills(w, func(heldBy model.RunID) bool { return heldBy == r.ID })
+	releaseBackfills(w, func(heldBy model.RunID) bool { return heldBy == run })
 	s.relist(w)
 }
 
@@ -88,7 +88,7 @@ func overtaken(w *model.Workflow, timing *command.Timing) bool {
 }
 
 func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
-	schedule := &w.Schedule
+	schedule, from := &w.Schedule, w.Schedule.Cursor
 	schedule.Anchor, schedule.Due = timing.Anchor, timing.Due
 	schedule.Cursor = max(schedule.Cursor, timing.Cursor)
 	switch {
@@ -102,6 +102,7 @@ func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 		s.writeOffCatchUp(w, false)
 		schedule.Made, schedule.Failures, schedule.Interrupted = 0, 0, false
 	}
+	s.bridgeMove(w, from, timing.Today)
 }
 
 func (s *state) scheduleChanged(w *workflowRecord, what string) {

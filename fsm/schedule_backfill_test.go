@@ -14,8 +14,9 @@ import (
 // backfill asks for the hours from first to last, and returns the count that the operator is told.
 func backfill(s *sim.Scenario, first, last int, force bool) (count int64) {
 	hour := func(n int) string { return sim.Epoch.Add(time.Duration(n) * time.Hour).Format(time.RFC3339) }
-	s.Must(s.Ask(func(ctx context.Context, service *requests.Service) (err error) {
-		count, err = service.Backfill(ctx, requests.Caller{}, "default/w", client.BackfillRequest{From: hour(first), To: hour(last), Force: force})
+	s.Must(s.Ask(func(ctx context.Context, service *requests.Service) error {
+		result, err := service.Backfill(ctx, requests.Caller{}, "default/w", client.BackfillRequest{From: hour(first), To: hour(last), Force: force})
+		count = result.Count
 		return err
 	}))
 	return count

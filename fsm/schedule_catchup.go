@@ -3,6 +3,7 @@ package fsm
 import (
 	"slices"
 
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -14,16 +15,21 @@ func nextSpan(w *model.Workflow) int {
 	return slices.IndexFunc(w.Schedule.Owed, w.Schedule.GoesOn)
 }
 
-func (s *state) roomToCatchUp(w *model.Workflow) bool {
-	if w.Rules().Overlap == workflow.OverlapAllow {
-		return len(w.Active) < limits.CatchUpParallel
+// roomToCatchUp reports whether the first run of a span could begin now.
+func (s *state) roomToCatchUp(w *model.Workflow, span *model.Span) bool {
+	params, date := span.Params, calendar.Date(0)
+	if span.Rerun != nil {
+		params, date = span.Rerun.InputFor(span.First).Params, span.Rerun.Date
 	}
-	return len(s.laneFor(w, nil).active) == 0
+	if w.Rules().Overlap == workflow.OverlapAllow {
+		return len(s.laneMet(lane{active: w.Active}, span.First, date).active) < limits.CatchUpParallel
+	}
+	return len(s.laneMet(s.laneFor(w, params), span.First, date).active) == 0
 }
 
 func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 	w := s.editWorkflow(c.Workflow)
-	if w == nil || !w.listed.catchingUp || s.SafeMode || len(c.Times) == 0 {
+	if w == nil || !w.listed.catchingUp || s.SafeMode || len(c.Times) == 0 || len(c.Days) != 0 && len(c.Days) != len(c.Times) {
 		return stale
 	}
 	at := nextSpan(&w.Workflow)
@@ -39,18 +45,22 @@ func (s *state) catchUp(c *command.CatchUp) command.Outcome {
 			span.Count = 0
 		}
 		onlyPointsOn := i == len(c.Times)-1 && occurrence < span.Last
-		if span.Count <= 0 || onlyPointsOn || !s.roomToCatchUp(&w.Workflow) || s.backlogFull(w.ID) {
+		if span.Count <= 0 || onlyPointsOn || !s.roomToCatchUp(&w.Workflow, span) || s.backlogFull(w.ID) {
 			break
 		}
 		if span.Count--; occurrence >= span.Last {
 			span.Count = 0 // new zone rules may have changed the count
 		}
+		var day model.Day
+		if len(c.Days) > 0 {
+			day = c.Days[i]
+		}
 		switch {
 		case !span.Backfill:
 			w.Schedule.Made++
-			s.enter(w, s.newRun(w, model.TriggerCatchUp, occurrence))
-		case span.Force || !s.passesOver(w, span, occurrence):
-			s.enter(w, s.newRun(w, model.TriggerBackfill, occurrence))
+			s.enter(w, s.newScheduledRun(w, model.TriggerCatchUp, occurrence, day))
+		case !s.passesOver(w, span, occurrence, day):
+			s.enter(w, s.newBackfillRun(w, span, occurrence, day))
 		}
 	}
 	if span.Count <= 0 {
@@ -65,12 +75,15 @@ func (s *state) hasRunFor(w *workflowRecord, at model.Time) bool {
 }
 
 // passesOver reports whether an occurrence of a backfill needs no run.
-func (s *state) passesOver(w *workflowRecord, span *model.Span, at model.Time) bool {
-	if !s.rules().backfillsFailures {
+func (s *state) passesOver(w *workflowRecord, span *model.Span, at model.Time, day model.Day) bool {
+	_, covered := slices.BinarySearch(span.Covered, at)
+	switch {
+	case covered || span.Force:
+		return covered
+	case !s.rules().backfillsFailures:
 		return s.hasRunFor(w, at)
 	}
-	_, covered := slices.BinarySearch(span.Covered, at)
-	return covered || s.occurrences[occurrence{w.ID, at}] > s.failures[occurrence{w.ID, at}]
+	return hasSucceeded(&w.Workflow, at, day) || s.occurrences[occurrence{w.ID, at}] > s.failures[occurrence{w.ID, at}]
 }
 
 func endedBadly(r *model.Run) bool { return r.State.Ended() && r.State != model.RunSucceeded }
@@ -89,7 +102,7 @@ func (s *state) backfill(c *command.Backfill) command.Outcome {
 	}
 	// Asking again for what a failure stopped replaces it, or a resume could run it a second time.
 	w.Schedule.Owed = slices.DeleteFunc(w.Schedule.Owed, func(held model.Span) bool {
-		return held.HeldBy != 0 && slices.ContainsFunc(c.Spans, func(span model.Span) bool {
+		return held.HeldBy != 0 && held.Rerun == nil && slices.ContainsFunc(c.Spans, func(span model.Span) bool {
 			return span.First <= held.First && held.Last <= span.Last
 		})
 	})

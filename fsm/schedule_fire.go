@@ -70,7 +70,7 @@ func (s *state) runOccurrence(w *workflowRecord, step command.Step) {
 	} else if step.Action == command.ActionRunLate {
 		s.term().LateRuns++
 	}
-	s.enter(w, s.newRun(w, model.TriggerSchedule, at))
+	s.enter(w, s.newScheduledRun(w, model.TriggerSchedule, at, step.Day))
 }
 
 // outOfReach reports whether a run has an attempt on a node that the leader cannot reach.

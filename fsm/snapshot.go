@@ -37,6 +37,8 @@ type record struct {
 	Zone        *model.Zone                `cbor:"31,keyasint,omitempty"`
 	Tasks       []model.Task               `cbor:"32,keyasint,omitempty"`
 	Ending      *ending                    `cbor:"40,keyasint,omitempty"`
+	Gathering   *model.Gathering           `cbor:"60,keyasint,omitempty"`
+	DatedEvent  *datedEvent                `cbor:"61,keyasint,omitempty"`
 	End         bool                       `cbor:"10,keyasint,omitempty"`
 }
 
@@ -52,6 +54,8 @@ type snapshot struct {
 	runs        sortedMap[model.RunID, *runRecord]
 	outbox      sortedMap[uint64, model.Delivery]
 	endings     sortedMap[uint64, ending]
+	gatherings  sortedMap[uint64, model.Gathering]
+	datedEvents sortedMap[string, datedEvent]
 	idempotency sortedMap[string, command.IdempotencyRecord]
 	apiTokens   sortedMap[string, *model.APIToken]
 	trail       sortedMap[uint64, model.AuditRecord]
@@ -68,6 +72,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), idempotency: share(s.idempotency),
 		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
+		gatherings: share(s.gatherings), datedEvents: share(s.datedEvents),
 	}
 	snap.splitsRuns = s.rules().splitsRuns
 	snap.header.Terms = slices.Clone(s.Terms)
@@ -131,6 +136,8 @@ func (snap *snapshot) each(write func(record) bool) {
 		return write(next)
 	})
 	snap.endings.Scan(func(_ uint64, e ending) bool { return write(record{Ending: &e}) })
+	snap.gatherings.Scan(func(_ uint64, g model.Gathering) bool { return write(record{Gathering: &g}) })
+	snap.datedEvents.Scan(func(_ string, e datedEvent) bool { return write(record{DatedEvent: &e}) })
 	snap.outbox.Scan(func(_ uint64, d model.Delivery) bool { return write(record{Delivery: &d}) })
 	snap.idempotency.Scan(func(_ string, r command.IdempotencyRecord) bool { return write(record{Idempotency: &r}) })
 	snap.apiTokens.Scan(func(_ string, t *model.APIToken) bool { return write(record{APIToken: t}) })

@@ -105,6 +105,10 @@ func (l *loader) load(r *record) error {
 		return l.loadRun(r.Run, r.Revision)
 	case r.Ending != nil:
 		l.endings.Set(r.Ending.Order, *r.Ending)
+	case r.Gathering != nil:
+		l.gatherings.Set(gatheringKey(r.Gathering.WorkflowDate), *r.Gathering)
+	case r.DatedEvent != nil:
+		l.listDatedEvent(*r.DatedEvent, true)
 	case r.Delivery != nil:
 		l.listDelivery(*r.Delivery, true)
 	case r.Idempotency != nil:
@@ -190,6 +194,7 @@ func (s *state) soundRun(r *model.Run) bool {
 		if t.Interruption >= model.Interruptions || t.Phase >= model.Phases ||
 			t.Phase.HasAttempt() && t.Last() == nil || r.State.Ended() && t.Phase != model.PhaseIdle ||
 			(t.Polling() || t.Phase == model.PhasePollDelay) && r.Spec(i).Poll == nil ||
+			t.Awaits != 0 && r.Spec(i).Wait == nil ||
 			awaitsChild(t) && t.Child <= r.ID ||
 			r.State == model.RunSuspended && t.Phase != model.PhaseIdle && t.Phase != model.PhaseChildSuspended {
 			return false

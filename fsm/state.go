@@ -17,6 +17,8 @@ type state struct {
 	runs        sortedMap[model.RunID, *runRecord]
 	outbox      sortedMap[uint64, model.Delivery]
 	endings     sortedMap[uint64, ending]
+	gatherings  sortedMap[uint64, model.Gathering]
+	datedEvents sortedMap[string, datedEvent]
 	idempotency sortedMap[string, command.IdempotencyRecord]
 	calendars   sortedMap[string, *workflow.Calendar]
 	pools       sortedMap[string, *workflow.Pool]
@@ -95,6 +97,8 @@ func newState() *state {
 		runs:            newMap[model.RunID, *runRecord](),
 		outbox:          newMap[uint64, model.Delivery](),
 		endings:         newMap[uint64, ending](),
+		gatherings:      newMap[uint64, model.Gathering](),
+		datedEvents:     newMap[string, datedEvent](),
 		effort:          effort{stepsOf: map[model.WorkflowID]int{}},
 		idempotency:     newMap[string, command.IdempotencyRecord](),
 		calendars:       newMap[string, *workflow.Calendar](),

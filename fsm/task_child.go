@@ -47,7 +47,7 @@ func (s *state) call(r *runRecord, i int, params map[string]string) {
 		s.supersede(earlier, child)
 	}
 	child.Home, child.Priority, child.TriggerFile = r.Home, r.PriorityOf(i), r.TriggerFile
-	s.shareDate(child, r.DateZone())
+	child.Day = r.Day.Shared()
 	s.listChild(r.Tasks[i].Child, false)
 	r.Tasks[i].Child = child.ID
 	s.listChild(child.ID, true)

@@ -14,7 +14,7 @@ func (s *state) proceed(c *command.Proceed) command.Outcome {
 	if r == nil || r.Tasks[i].Phase != model.PhaseEvaluating || r.Tasks[i].Step != c.Step {
 		return stale
 	}
-	if r.Unlinked || !s.hasSteps(r.level.owner) {
+	if r.Unlinked || !s.hasSteps(r.level.owner) || !s.stillNotDue(c.NotDue) {
 		return stale // the leader evaluates it again
 	}
 	switch spec := r.Spec(i); {
@@ -60,7 +60,11 @@ func (s *state) perform(r *runRecord, i int, c *command.Proceed) {
 		s.succeed(r, i, c.Text, nil)
 	case workflow.KindRaise:
 		s.openInstant(r, i)
-		s.raiseFromTask(r, i, c.Text)
+		if spec.Raise.Dated {
+			s.raiseDatedFromTask(r, i, c)
+		} else {
+			s.raiseFromTask(r, i, c.Text)
+		}
 	case workflow.KindWait:
 		s.beginWait(r, i, c)
 	case workflow.KindHuman:
@@ -90,6 +94,10 @@ func (s *state) openInstant(r *runRecord, i int) {
 
 func (s *state) beginWait(r *runRecord, i int, c *command.Proceed) {
 	spec := r.Spec(i)
+	if spec.Wait.IsForDate() {
+		s.beginDatedWait(r, i, c)
+		return
+	}
 	if spec.Wait.Event == "" {
 		s.changeTask(r, i, func(t *model.Task) {
 			s.open(t, spec, model.PhaseSleeping, model.TaskWaiting)

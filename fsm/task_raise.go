@@ -28,6 +28,9 @@ func (s *state) raiseFromTask(r *runRecord, i int, event string) {
 }
 
 func (s *state) raiseByOperator(c *command.Raise) command.Outcome {
+	if c.Date != 0 {
+		return s.raiseDated(datedEvent{Folder: c.Folder, Name: c.Event, Date: c.Date, Data: c.Data})
+	}
 	var root *runRecord
 	var listeners []model.TaskRef
 	if c.Run == 0 {

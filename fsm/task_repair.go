@@ -206,7 +206,7 @@ func (s *state) reopenForRepair(r *runRecord) {
 			s.unskip(r, i)
 		}
 	}
-	s.liftHold(s.editWorkflow(r.Workflow), r)
+	s.liftHold(s.editWorkflow(r.Workflow), r.ID)
 }
 
 // goOnAfterRepair works out the flow again, now that task i hands on something else.

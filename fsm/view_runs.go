@@ -149,6 +149,9 @@ func (v View) Waiting(r *model.Run, i int) string {
 	case model.PhaseSleeping:
 		return "waiting until " + t.WakeAt.String()
 	case model.PhaseListening:
+		if t.Awaits != 0 {
+			return v.describeDatedWait(r, i)
+		}
 		return "waiting for the event " + t.Subject
 	case model.PhaseAsking:
 		return "waiting for a person to approve or reject"

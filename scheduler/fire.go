@@ -76,13 +76,13 @@ func (p *pass) catchUp() {
 			return
 		}
 		p.nextCatchUp = p.elapsed + catchUpPace
-		times, err := catchup.Head(span, limits.CatchUpParallel+1)
+		head, err := p.head(w, span, limits.CatchUpParallel+1)
 		if err != nil {
 			p.logger.Error("owed runs cannot be read on this node", "workflow", w.Path, "error", err)
 			p.nextCatchUp = p.elapsed + time.Second
 			continue
 		}
-		p.propose(command.Command{CatchUp: &command.CatchUp{Workflow: w.ID, Span: span.ID, Times: times}})
+		p.propose(command.Command{CatchUp: head})
 	}
 	if from != 0 {
 		p.wakeIn(catchUpPace)

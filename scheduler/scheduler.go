@@ -126,6 +126,7 @@ func (s *Scheduler) timedPass(wall time.Time, elapsed time.Duration) (commands [
 		p.watchLeases()
 		p.wakeTimers()
 		if !view.SafeMode() && p.fire() {
+			p.gather()
 			p.catchUp()
 		}
 	})
@@ -143,7 +144,10 @@ type pass struct {
 	sleep    time.Duration
 }
 
-func (p *pass) propose(c command.Command) { p.commands = append(p.commands, c) }
+func (p *pass) propose(c command.Command) {
+	c.FitDates(p.view.Format())
+	p.commands = append(p.commands, c)
+}
 
 func (p *pass) wakeIn(d time.Duration) { p.sleep = min(p.sleep, d) }
 

@@ -81,6 +81,9 @@ func (s *Scheduler) takeTurn(workflow model.WorkflowID, clock func() time.Time, 
 		if t.costly {
 			break
 		}
+		if proceed != nil && proceed.Date != 0 {
+			s.judgeDue(proceed)
+		}
 		if proceed != nil {
 			t.commands = append(t.commands, command.Command{Proceed: proceed})
 		}

@@ -53,3 +53,9 @@ func (w *Workflow) FollowsAll() []string {
 	}
 	return paths
 }
+
+// GathersFrom reports whether the workflow at path is in the trigger of w that has the key all.
+func (w *Workflow) GathersFrom(path string) bool {
+	names := func(name string) bool { return w.Resolve(name) == path }
+	return slices.ContainsFunc(w.Triggers(), func(t Trigger) bool { return t.All != nil && slices.ContainsFunc(*t.All, names) })
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,8 +18,10 @@ func newRaiseCommand() *cobra.Command {
 		Short: "Wake the tasks that wait for an event",
 		Long: `Wake the tasks in a folder that are waiting for an event now.
 
-With --run it goes to that run alone, which remembers it for a wait that begins later.`,
+With --run it goes to that run alone, which remembers it for a wait that begins later.
+With --date it goes to the waits with 'dated: true' for that day, now and for 400 days.`,
 		Example: `  reprise raise file-landed --folder sales --data rows=1200
+  reprise raise prices --date 2027-03-01
   reprise raise go-ahead --run 42`,
 		Args: positional("EVENT"),
 	}
@@ -26,15 +29,20 @@ With --run it goes to that run alone, which remembers it for a wait that begins 
 	folder := addFolderFlag(cmd, "the `folder` of the waiting workflows (default \"default\")")
 	run := addRunFlag(cmd, "send it to this `run` alone")
 	cmd.Flags().Var(data, "data", "an output for the tasks that wake; repeat the flag for more")
+	date := addDateFlag(cmd, "raise it for this `day`")
 	cmd.MarkFlagsMutuallyExclusive("folder", "run")
+	cmd.MarkFlagsMutuallyExclusive("date", "run")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
-		result, err := api.Raise(ctx, client.RaiseRequest{Event: args[0], Folder: *folder, Run: client.RunID(*run), Data: client.Values(data)})
+		day := spellOut(*date, time.Now())
+		result, err := api.Raise(ctx, client.RaiseRequest{Event: args[0], Date: day, Folder: *folder, Run: client.RunID(*run), Data: client.Values(data)})
 		if err != nil {
 			return err
 		}
 		return out.result(result, func() {
 			out.linef("Raised %s: it woke %s.", args[0], counted(result.Woken, "task"))
-			if result.Woken == 0 && *run == "" {
+			if day != "" {
+				out.linef("It is kept for later waits for %s.", day)
+			} else if result.Woken == 0 && *run == "" {
 				out.linef("It is not kept. Check --folder, or use --run for a wait that has not begun.")
 			}
 		})

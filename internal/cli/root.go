@@ -43,6 +43,7 @@ func commandGroups() []commandGroup {
 			newValidateCommand(),
 			newListCommand(),
 			newShowCommand(),
+			newVariablesCommand(),
 			newExportCommand(),
 			newImportCommand(),
 			newDeleteCommand(),
@@ -55,6 +56,9 @@ func commandGroups() []commandGroup {
 			newResumeCommand(),
 			newResetCommand(),
 			newBackfillCommand(),
+			newRerunCommand(),
+			newDatesCommand(),
+			newWhyCommand(),
 			newCalendarCommand(),
 		}},
 		{"Runs", []*cobra.Command{

@@ -101,7 +101,7 @@ func addRunFilter(cmd *cobra.Command) *runFilter {
 func (f *runFilter) options(workflow string) (client.RunsOptions, error) {
 	options := f.RunsOptions
 	var times history.Filter
-	if err := times.SetTimes(f.since, f.until, f.Date, time.Now()); err != nil {
+	if err := times.SetTimes(f.since, f.until, spellOut(f.Date, time.Now()), time.Now()); err != nil {
 		return options, usagef("--%v", err)
 	}
 	options.Workflow, options.Date = workflow, times.Date
@@ -141,9 +141,9 @@ func printRuns(out *printer, page *client.Page[client.Run]) {
 		out.notes.linef("No runs.")
 		return
 	}
-	rows := newTable("RUN", "WORKFLOW", "STATE", "TRIGGER", "SCHEDULED", "TIME", "TASKS", "CAUSE")
+	rows := newTable("RUN", "WORKFLOW", "STATE", "TRIGGER", "DATE", "SCHEDULED", "TIME", "TASKS", "CAUSE")
 	for _, run := range page.Items {
-		rows.add(plain(string(run.ID)), plain(run.Workflow), stateCell(run.State), plain(run.Trigger), plain(localTime(run.ScheduledAt)),
+		rows.add(plain(string(run.ID)), plain(run.Workflow), stateCell(run.State), plain(run.Trigger), plain(run.Date), plain(localTime(run.ScheduledAt)),
 			plain(elapsed(run.StartedAt, run.EndedAt)), plain(taskTally(run.TaskCounts)), plain(brief(run.Cause)))
 	}
 	out.table(rows)

@@ -23,6 +23,9 @@ func nextSteps(family []*client.Run) *table {
 			case awaitsPerson(task):
 				steps.suggest(approveCommand(member.ID, task), brief(task.Prompt))
 				steps.suggest(fmt.Sprintf("reprise reject %s %s", member.ID, shellWord(task.Name)), "make the task fail")
+			case task.Event != "" && task.Date != "" && task.State == client.TaskWaiting:
+				folder, _ := workflow.SplitPath(member.Workflow)
+				steps.suggest(fmt.Sprintf("reprise raise %s --date %s --folder %s", shellWord(task.Event), task.Date, shellWord(folder)), "wake "+task.Name)
 			case task.Event != "" && task.State == client.TaskWaiting:
 				steps.suggest(fmt.Sprintf("reprise raise %s --run %s", shellWord(task.Event), member.ID), "wake "+task.Name)
 			case isHeld(task):

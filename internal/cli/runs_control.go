@@ -53,6 +53,7 @@ func newStartCommand() *cobra.Command {
 --wait lasts through a change of leader. Ctrl-C ends the wait and not the run.`,
 		Example: `  reprise start hello --wait
   reprise start sales/nightly-load --param region=us
+  reprise start sales/nightly-load --date 2027-03-01
   run=$(reprise start hello -o json | jq -r .id)`,
 		Args:              positional("NAME"),
 		ValidArgsFunction: completeArgs(workflowNames),
@@ -62,6 +63,7 @@ func newStartCommand() *cobra.Command {
 	completeFlag(cmd, "param", completeFrom(paramNames))
 	paramFile := cmd.Flags().String("param-file", "", "a PowerCenter parameter `file`; --param wins over it")
 	from := cmd.Flags().String("from", "", "begin at this `task`, and leave out all that need anything before or beside it")
+	date := addDateFlag(cmd, "the `day` that the run is for; it then stands for that day's scheduled time, if there is just one")
 	addWaitFlag(cmd)
 	return runCommand(cmd, "Started", func(ctx context.Context, api *client.Client, args []string) (*client.Run, error) {
 		// An unset shell variable must not pass for a flag that was left out.
@@ -74,7 +76,7 @@ func newStartCommand() *cobra.Command {
 		if err != nil {
 			return nil, err
 		}
-		run, err := api.Start(ctx, args[0], &client.StartOptions{Params: values, From: *from})
+		run, err := api.Start(ctx, args[0], &client.StartOptions{Params: values, From: *from, Date: *date})
 		if err == nil && *from != "" {
 			announceTasks(newPrinter(cmd), run)
 		}

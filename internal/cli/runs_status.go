@@ -66,7 +66,8 @@ func printStatus(ctx context.Context, api *client.Client, out *printer, run *cli
 			}
 		}
 	}
-	if steps := nextSteps(family); len(steps.rows) > 0 {
+	steps := printChains(ctx, api, out, family)
+	if steps.rows = append(steps.rows, nextSteps(family).rows...); len(steps.rows) > 0 {
 		out.heading("Next")
 		out.table(steps)
 	}
@@ -86,6 +87,7 @@ func runFields(run *client.Run) *table {
 	fields.field("Cause", run.Cause)
 	fields.field("Trigger", origin(run))
 	fields.field("File", safe(run.File))
+	fields.field("Date", run.Date)
 	if run.ScheduledAt.Unix() != run.StartedAt.Unix() {
 		fields.field("Scheduled", localTime(run.ScheduledAt))
 	}

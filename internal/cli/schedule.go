@@ -4,8 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -103,63 +101,4 @@ func printUnrunOccurrences(out *printer, schedule *client.Schedule) {
 		out.line()
 		out.table(rows)
 	}
-}
-
-func newBackfillCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "backfill NAME --from TIME --to TIME",
-		Short: "Run a schedule's past occurrences",
-		Long: `Run a schedule's past occurrences, oldest first.
-
-A time is a date, a date and time, now, today or yesterday. Without an offset it is read
-in the workflow's zone. Both ends are included, and a date after --to means that whole day.`,
-		Example: `  reprise backfill sales/nightly-load --from 2026-03-01 --to 2026-03-07
-  reprise backfill hourly --from "2026-03-01 09:00" --to now
-  reprise backfill hourly --from yesterday --to yesterday --force`,
-		Args:              positional("NAME"),
-		ValidArgsFunction: completeArgs(workflowNames),
-	}
-	var span client.BackfillRequest
-	cmd.Flags().StringVar(&span.From, "from", "", "the first `time`")
-	cmd.Flags().StringVar(&span.To, "to", "", "the last `time`")
-	cmd.Flags().BoolVar(&span.Force, "force", false, "also run occurrences that have succeeded")
-	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
-		if span.From == "" || span.To == "" {
-			return usagef("give both --from and --to")
-		}
-		summary, err := api.Workflow(ctx, args[0])
-		if err != nil {
-			return err
-		}
-		now := time.Now().In(zoneNamed(summary.Timezone))
-		span.From, span.To = spellOut(span.From, now), spellOut(span.To, now)
-		result, err := api.Backfill(ctx, args[0], span)
-		if err != nil {
-			return err
-		}
-		return out.result(result, func() {
-			out.linef("Backfilling %s of %s, from %s to %s (%s).", counted(result.Count, "occurrence"), result.Workflow, span.From, span.To, now.Location())
-			if !span.Force {
-				out.linef("Those that have succeeded, or are running or queued, are passed over.")
-			}
-			if summary.State == client.ScheduleHeld {
-				out.linef("The schedule stays held until: reprise resume %s", shortName(result.Workflow))
-			}
-			out.linef("See them with: reprise runs %s", shortName(result.Workflow))
-			noteSafeMode(ctx, api, out)
-		})
-	})
-}
-
-// spellOut replaces a word for a time by the time. Any other text is left for the server.
-func spellOut(text string, now time.Time) string {
-	switch strings.ToLower(strings.TrimSpace(text)) {
-	case "now":
-		return now.Format(time.RFC3339)
-	case "today":
-		return now.Format(time.DateOnly)
-	case "yesterday":
-		return time.Date(now.Year(), now.Month(), now.Day()-1, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
-	}
-	return text
 }

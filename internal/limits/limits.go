@@ -74,16 +74,20 @@ const (
 	LongestBackoff      = 5 * time.Minute
 )
 
-// Dates. The state machine reads all but the first three.
+// Dates. The state machine reads those from DateMemoryDays on.
 const (
-	WaitDays         = 366 // before or after the run's date
-	TriggerAll       = 1_000
-	RerunBytes       = 4 << 20 // of the parameters and variables that one rerun carries
-	RerunDates       = 10_000  // workflows that one rerun takes, each counted once for each date
-	DateMemoryDays   = 400
-	DateEntries      = 1_000 // for one workflow: unfinished dates, stretches of successes in them, and blocks of 64 dates
-	DatedEventBytes  = 64 << 20
-	FolderEventBytes = 16 << 20
+	WaitDays           = 366 // before or after the run's date
+	TriggerAll         = 1_000
+	DaysAhead          = 366 // of a date that a request names
+	CauseChain         = 100 // links that an explanation follows
+	BackfillTimesShown = 1_000
+	RerunBytes         = 4 << 20 // of the parameters and variables that one rerun carries
+	RerunDates         = 10_000  // workflows that one rerun takes, each counted once for each date
+	DateMemoryDays     = 400
+	OpenDates          = 1_000 // that a workflow remembers as not having succeeded
+	DateStretches      = 1_000 // of successes in those dates, with gaps between them
+	DatedEventBytes    = 64 << 20
+	FolderEventBytes   = 16 << 20
 )
 
 // Attempts.

@@ -92,12 +92,15 @@ func assignment(cluster string, r *model.Run, i int, values *scope.Values) Assig
 		Punctual: r.Trigger == model.TriggerSchedule && attempt.Number == 1 && attempt.Polls == 0 && len(spec.Needs) == 0 && !laterItem,
 		Attempt: runner.Attempt{
 			Token: uint64(attempt.Token), Workflow: r.Path, RunID: r.ID.String(), Task: spec,
-			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(),
+			Number: int(attempt.Number), ScheduledAt: r.ScheduledAt.Std(), Date: r.Date().String(),
 			IdempotencyKey: fmt.Sprintf("%s-%s-%s", cluster, keyRun, spec.Name),
 			Env:            r.Definition().Env, Values: values, Files: r.Files, Checkpoint: t.Checkpoint,
 			TriggerFile: r.TriggerFile,
 			MayList:     t.Item == nil && r.Revision.FansOut(), NewFilesOnly: laterItem && attempt.Number == 1,
 		},
+	}
+	if r.Day.Previous != 0 {
+		a.PreviousAt = r.Day.Previous.Std()
 	}
 	if t.Deadline != 0 {
 		// Both times are the leader's, so this node's clock does not matter.

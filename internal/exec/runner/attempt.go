@@ -29,9 +29,10 @@ type Attempt struct {
 	Task            *workflow.Task
 	// Number counts from 1.
 	Number int
-	// ScheduledAt is given to the task as empty text if it is zero.
-	ScheduledAt    time.Time
-	IdempotencyKey string
+	// ScheduledAt and PreviousAt are given to the task as empty text if they are zero.
+	ScheduledAt, PreviousAt time.Time
+	Date                    string
+	IdempotencyKey          string
 	// TriggerFile is the file whose arrival made the run, if one did.
 	TriggerFile string
 	// Env is the workflow's. The task's own Env and its secrets go on top, and Values below.

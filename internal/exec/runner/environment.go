@@ -23,6 +23,8 @@ var factNames = [...]struct{ variable, header string }{
 	{"REPRISE_TASK", "Reprise-Task"},
 	{"REPRISE_ATTEMPT", "Reprise-Attempt"},
 	{"REPRISE_SCHEDULED_AT", "Reprise-Scheduled-At"},
+	{"REPRISE_DATE", "Reprise-Date"},
+	{"REPRISE_PREVIOUS_AT", "Reprise-Previous-At"},
 	{"REPRISE_NODE", "Reprise-Node"},
 	{"REPRISE_FENCING_TOKEN", "Reprise-Fencing-Token"},
 	{"REPRISE_IDEMPOTENCY_KEY", "Reprise-Idempotency-Key"},
@@ -35,14 +37,17 @@ const triggerFileVariable = "REPRISE_TRIGGER_FILE"
 type facts [len(factNames)]string
 
 func (e *execution) describe() facts {
-	scheduledAt := ""
-	if !e.ScheduledAt.IsZero() {
-		scheduledAt = e.ScheduledAt.UTC().Format(time.RFC3339Nano)
-	}
 	return facts{
-		e.Workflow, e.RunID, e.Task.Name, strconv.Itoa(e.Number), scheduledAt,
+		e.Workflow, e.RunID, e.Task.Name, strconv.Itoa(e.Number), timeOrEmpty(e.ScheduledAt), e.Date, timeOrEmpty(e.PreviousAt),
 		e.runner.config.NodeID, strconv.FormatUint(e.Token, 10), e.IdempotencyKey,
 	}
+}
+
+func timeOrEmpty(t time.Time) string {
+	if t.IsZero() {
+		return ""
+	}
+	return t.UTC().Format(time.RFC3339Nano)
 }
 
 // inheritedEnvironment leaves out the server's own settings, which include its tokens.

@@ -37,6 +37,18 @@ func (z *Zones) With(name string, rules []byte) (*Zones, error) {
 	return more, nil
 }
 
+// Find returns UTC or a zone of z, or else nil. It never asks the host.
+func (z *Zones) Find(name string) *time.Location {
+	key := ZoneKey(name)
+	switch {
+	case key == "":
+		return time.UTC
+	case z == nil:
+		return nil
+	}
+	return z.byKey[key]
+}
+
 // Zone rules belong to the process, as they do in package time: a schedule is read in many
 // places, some of them exported, that know nothing of a cluster.
 var clusterZones atomic.Pointer[Zones]

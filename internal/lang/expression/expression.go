@@ -41,6 +41,7 @@ type Task struct {
 // Run is what an expression can read of its run.
 type Run struct {
 	ID, Workflow, Trigger  string
+	Date                   string
 	ScheduledAt, StartedAt time.Time
 	// File is the one for which the run was made, or empty.
 	File string

@@ -69,6 +69,7 @@ var runFields = map[string]runField{
 	"workflow":     {types.String, func(r *Run) any { return r.Workflow }},
 	"trigger":      {types.String, func(r *Run) any { return r.Trigger }},
 	"file":         {types.String, func(r *Run) any { return r.File }},
+	"date":         {types.String, func(r *Run) any { return r.Date }},
 	"scheduled_at": {timeType, func(r *Run) any { return timeOrNil(r.ScheduledAt) }},
 	"started_at":   {timeType, func(r *Run) any { return timeOrNil(r.StartedAt) }},
 }

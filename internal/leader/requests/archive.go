@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/codec"
 	"github.com/reprise/reprise/internal/state/command"
@@ -17,6 +18,8 @@ type Archive interface {
 	Archived(ctx context.Context, id model.RunID) (*model.Run, error)
 	// Occurrences returns, in order, the times for which it holds a run of a workflow, in one of the states if any are given.
 	Occurrences(ctx context.Context, workflow model.WorkflowID, states ...model.RunState) ([]model.Time, error)
+	// RunsFor gives visit each of a workflow's runs for a date.
+	RunsFor(ctx context.Context, workflow model.WorkflowID, date calendar.Date, visit func(*model.Run)) error
 }
 
 func lastBatch(view fsm.View) uint64 {

@@ -3,6 +3,7 @@ package requests
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/reprise/reprise/catchup"
 	"github.com/reprise/reprise/client"
@@ -14,43 +15,96 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// Backfill queues the past occurrences in a range, and returns how many of them will run.
-func (s *Service) Backfill(ctx context.Context, caller Caller, path string, request client.BackfillRequest) (int64, error) {
+// Backfill queues the past occurrences in a range, and reports those that will run.
+func (s *Service) Backfill(ctx context.Context, caller Caller, path string, request client.BackfillRequest) (client.BackfillResult, error) {
+	result := client.BackfillResult{Workflow: path, DryRun: request.DryRun}
 	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, now model.Time) (*command.Command, error) {
-		if kind := w.Rules().Kind(); kind == workflow.OnDemand || kind == workflow.ScheduleContinuous {
-			return nil, refuse(command.Conflict, "%s has no scheduled times to backfill: it runs %s", path, w.Rules())
-		}
-		from, to, err := backfillRange(request, w.Rules().Timezone, now)
+		spans, err := s.planBackfill(ctx, w, request, now)
 		if err != nil {
 			return nil, err
 		}
-		if !w.Spent() && (!w.Schedule.Paused || w.Rules().At != "") {
-			to = min(to, w.Schedule.Cursor) // the rest is the schedule's to run
+		if !request.DryRun {
+			result.AskedAt = now.Std()
+			return &command.Command{Backfill: &command.Backfill{Workflow: path, Spans: spans}}, nil
 		}
-		series, err := seriesOf(w, s.calendar)
-		if err != nil {
-			return nil, err
-		}
-		spans, count := series.Backfill(w, from, to, request.Force), int64(0)
+		times := []time.Time{}
+		result.Count, result.Times = 0, &times
 		for _, span := range spans {
-			count += span.Count
-		}
-		if count > limits.BackfillOccurrences {
-			return nil, refuse(command.Invalid, "the range holds %d occurrences; the limit for one backfill is %d", count, limits.BackfillOccurrences)
-		}
-		if !request.Force {
-			if spans, err = s.markCovered(ctx, w, spans); err != nil {
+			result.Count += span.ToRun()
+			if times, err = appendTimes(times, span); err != nil {
 				return nil, err
 			}
 		}
-		return &command.Command{Backfill: &command.Backfill{Workflow: path, Spans: spans}}, nil
+		return nil, nil
 	})
-	return outcome.Count, err
+	if !request.DryRun {
+		result.Count = outcome.Count
+	}
+	return result, err
+}
+
+// appendTimes adds the occurrences of a span that will run, up to the number that an answer shows.
+func appendTimes(times []time.Time, span model.Span) ([]time.Time, error) {
+	head, err := catchup.Head(span, limits.BackfillTimesShown-len(times)+len(span.Covered))
+	for _, at := range head {
+		if _, covered := slices.BinarySearch(span.Covered, at); !covered && len(times) < limits.BackfillTimesShown {
+			times = append(times, at.Std())
+		}
+	}
+	return times, err
+}
+
+func (s *Service) planBackfill(ctx context.Context, w *model.Workflow, request client.BackfillRequest, now model.Time) ([]model.Span, error) {
+	if !w.Rules().HasTimes() {
+		return nil, refuse(command.Conflict, "%s has no scheduled times to backfill: it runs %s", w.Path, w.Rules())
+	}
+	series, err := seriesOf(w, s.calendar)
+	if err != nil {
+		return nil, err
+	}
+	from, to, err := backfillRange(request, w.Rules().Timezone, series, now)
+	if err != nil {
+		return nil, err
+	}
+	var params map[string]string
+	if request.Params != nil && len(*request.Params) > 0 {
+		if params, err = workflow.ResolveParams(w.Definition().Params, *request.Params); err != nil {
+			return nil, refuse(command.Invalid, "%s: %v", w.Path, err)
+		}
+	}
+	spans, count := series.Backfill(w, from, settledBy(w, to), request.Force), int64(0)
+	for i := range spans {
+		count, spans[i].Params, spans[i].NoTriggers = count+spans[i].Count, params, request.NoTriggers
+	}
+	switch {
+	case count > limits.BackfillOccurrences:
+		return nil, refuse(command.Invalid, "the range holds %d occurrences; the limit for one backfill is %d", count, limits.BackfillOccurrences)
+	case len(spans)*sizeOf(params) > limits.RerunBytes:
+		return nil, refuse(command.Invalid, "the parameters, once for each of %d stretches of days, are over the limit of %d MiB", len(spans), limits.RerunBytes>>20)
+	case request.Force:
+		return spans, nil
+	}
+	return s.markCovered(ctx, w, series, spans)
+}
+
+func sizeOf(values map[string]string) (bytes int) {
+	for name, value := range values {
+		bytes += len(name) + len(value)
+	}
+	return bytes
+}
+
+// settledBy returns a past time, or an earlier one if what follows that is the schedule's own to run.
+func settledBy(w *model.Workflow, past model.Time) model.Time {
+	if !w.Spent() && (!w.Schedule.Paused || w.Rules().At != "") {
+		return min(past, w.Schedule.Cursor)
+	}
+	return past
 }
 
 // markCovered notes in each span the occurrences that have succeeded, are running or are about to run,
 // and leaves out a span that has no others.
-func (s *Service) markCovered(ctx context.Context, w *model.Workflow, spans []model.Span) ([]model.Span, error) {
+func (s *Service) markCovered(ctx context.Context, w *model.Workflow, series *catchup.Series, spans []model.Span) ([]model.Span, error) {
 	var ran []model.Time
 	var recorded bool
 	s.machine.Read(func(view fsm.View) { ran, recorded = view.Covered(w) })
@@ -74,7 +128,7 @@ func (s *Service) markCovered(ctx context.Context, w *model.Workflow, spans []mo
 			return nil, err
 		}
 		for j, at := range times {
-			if _, found := slices.BinarySearch(ran, at); found || queued[j] {
+			if _, found := slices.BinarySearch(ran, at); found || queued[j] || series.HasSucceeded(w, at) {
 				span.Covered = append(span.Covered, at)
 			}
 		}
@@ -88,7 +142,7 @@ func alreadyQueued(schedule *model.Schedule, times []model.Time) ([]bool, error)
 	for _, owed := range schedule.Owed {
 		first, _ := slices.BinarySearch(times, owed.First)
 		end, _ := slices.BinarySearch(times, owed.Last+1)
-		if first == end || !schedule.GoesOn(owed) {
+		if first == end || !schedule.GoesOn(owed) || owed.Rerun != nil && owed.Rerun.Single {
 			continue
 		}
 		table, err := catchup.TimetableOf(owed)
@@ -105,7 +159,7 @@ func alreadyQueued(schedule *model.Schedule, times []model.Time) ([]bool, error)
 	return queued, nil
 }
 
-func backfillRange(request client.BackfillRequest, timezone string, now model.Time) (from, to model.Time, err error) {
+func backfillRange(request client.BackfillRequest, timezone string, series *catchup.Series, now model.Time) (from, to model.Time, err error) {
 	zone, err := calendar.Zone(timezone)
 	if err != nil {
 		return 0, 0, err
@@ -118,7 +172,15 @@ func backfillRange(request client.BackfillRequest, timezone string, now model.Ti
 	if err != nil {
 		return 0, 0, refuse(command.Invalid, "to: %v", err)
 	}
-	switch from, to = model.TimeOf(first), model.TimeOf(last); {
+	from, to = model.TimeOf(first), model.TimeOf(last)
+	// A bare date is the schedule's, which may begin later than midnight.
+	if date, err := calendar.ParseDate(request.From); err == nil {
+		from, _ = series.Bounds(date)
+	}
+	if date, err := calendar.ParseDate(request.To); err == nil {
+		_, to = series.Bounds(date)
+	}
+	switch {
 	case to < from:
 		return 0, 0, refuse(command.Invalid, "to (%s) is before from (%s)", to, from)
 	case from > now:

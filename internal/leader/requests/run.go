@@ -4,6 +4,7 @@ import (
 	"context"
 	"regexp"
 
+	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
@@ -13,17 +14,18 @@ import (
 
 // Start makes a manual run.
 func (s *Service) Start(ctx context.Context, caller Caller, path string, params map[string]string) (model.RunID, error) {
-	return s.StartFrom(ctx, caller, path, "", params)
+	return s.StartWith(ctx, caller, path, client.StartOptions{Params: params})
 }
 
-// StartFrom is Start for a run that begins at a task, if one is named.
-func (s *Service) StartFrom(ctx context.Context, caller Caller, path, task string, params map[string]string) (model.RunID, error) {
-	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, _ model.Time) (*command.Command, error) {
-		values, err := workflow.ResolveParams(w.Definition().Params, params)
+// StartWith is Start for a run that may begin at a task, or be for a chosen date.
+func (s *Service) StartWith(ctx context.Context, caller Caller, path string, options client.StartOptions) (model.RunID, error) {
+	outcome, err := s.onWorkflow(ctx, caller, path, func(w *model.Workflow, now model.Time) (*command.Command, error) {
+		values, err := workflow.ResolveParams(w.Definition().Params, options.Params)
 		if err != nil {
 			return nil, refuse(command.Invalid, "%s: %v", path, err)
 		}
-		return &command.Command{Start: &command.Start{Workflow: path, Revision: w.Revision.Number, Params: values, From: task}}, nil
+		start := &command.Start{Workflow: path, Revision: w.Revision.Number, Params: values, From: options.From}
+		return &command.Command{Start: start}, s.placeStart(start, w, options.Date, now)
 	})
 	return outcome.Run, err
 }

@@ -65,6 +65,7 @@ func New(machine *fsm.Machine, log Log, clock func() time.Time) *Service {
 func (s *Service) Do(ctx context.Context, caller Caller, c command.Command) (command.Outcome, error) {
 	c.Key, c.Request, c.By = caller.Key, caller.Request, caller.By
 	c.Action, c.Target = caller.Action, cmp.Or(c.Target, caller.Target)
+	c.FitDates(read(s.stored, fsm.View.Format))
 	outcomes, err := s.log.Propose(ctx, c)
 	if err != nil {
 		return command.Outcome{}, err

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
@@ -43,7 +44,7 @@ type startInput struct {
 
 func (s *Server) start(ctx context.Context, in *startInput) (*body[client.Run], error) {
 	options := orZero(in.Body)
-	id, err := s.requests.StartFrom(ctx, asker(ctx), in.path(), options.From, options.Params)
+	id, err := s.requests.StartWith(ctx, asker(ctx), in.path(), options)
 	if err != nil {
 		return nil, err
 	}
@@ -110,7 +111,12 @@ func (s *Server) raise(ctx context.Context, in *body[client.RaiseRequest]) (*bod
 	raise := command.Raise{Event: in.Body.Event, Data: in.Body.Data}
 	callOf(ctx).target = in.Body.Event + " in " + cmp.Or(string(in.Body.Run), in.Body.Folder, workflow.DefaultFolder)
 	var err error
+	if raise.Date, err = optionalDate(in.Body.Date, calendar.UTCDays); err != nil {
+		return nil, err
+	}
 	switch {
+	case in.Body.Run != "" && raise.Date != 0:
+		return nil, refuse(http.StatusUnprocessableEntity, "give a date or a run, not both: a dated event is for a whole folder")
 	case in.Body.Run == "":
 		raise.Folder = cmp.Or(in.Body.Folder, workflow.DefaultFolder)
 		if err := scopeOf(ctx).checkFolder(raise.Folder); err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/lang/taskkind"
 	"github.com/reprise/reprise/internal/state/model"
-	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -37,8 +36,8 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	run := client.Run{
 		ID: idOf(r.ID), Workflow: r.Path, State: client.RunState(r.State.String()),
 		Recoverable: r.Recoverable, Cause: cmp.Or(r.Cause, v.WhyInTurn(r)), Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
-		Date: history.DateOf(r), Tags: r.Definition().Tags,
-		ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
+		Date: r.Date().String(), Tags: r.Definition().Tags,
+		PreviousAt: timeOf(r.Day.Previous), ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
 		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
 		File: r.TriggerFile, Node: r.Home, Parent: idOf(r.Parent), Source: idOf(r.Source), RestartedAs: idOf(r.RestartedAs),
 		Params:    valuesOf(r.Definition().Params, r.Param),
@@ -116,7 +115,9 @@ func taskOf(v fsm.View, r *model.Run, i int) client.Task {
 	case spec.Human != nil:
 		task.Prompt, task.Inputs = cmp.Or(t.Subject, spec.Human.Prompt), paramsOf(spec.Human.Inputs)
 	case spec.Wait != nil && spec.Wait.Event != "":
-		task.Event = cmp.Or(t.Subject, spec.Wait.Event)
+		task.Event, task.Date = cmp.Or(t.Subject, spec.Wait.Event), t.Awaits.String()
+	case spec.Wait != nil && spec.Wait.Workflow != "":
+		task.Awaits, task.Date = r.Definition().Resolve(spec.Wait.Workflow), t.Awaits.String()
 	case spec.Decision != nil && t.State == model.TaskSucceeded:
 		for _, next := range r.Revision.Next(i) {
 			if _, passedOver := slices.BinarySearch(t.PassedOver, r.Spec(next).Name); !passedOver {

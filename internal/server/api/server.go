@@ -125,6 +125,7 @@ func New(config Config) *Server {
 	s.addAudit()
 	s.addDefinitions()
 	s.addWorkflows()
+	s.addDates()
 	s.addCatalog()
 	s.addRuns()
 	s.addControl()

@@ -149,6 +149,5 @@ type backfillInput struct {
 }
 
 func (s *Server) backfill(ctx context.Context, in *backfillInput) (*body[client.BackfillResult], error) {
-	count, err := s.requests.Backfill(ctx, asker(ctx), in.path(), in.Body)
-	return answer(client.BackfillResult{Workflow: in.path(), Count: count}, err)
+	return answer(s.requests.Backfill(ctx, asker(ctx), in.path(), in.Body))
 }

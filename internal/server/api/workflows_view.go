@@ -56,7 +56,9 @@ func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Sche
 	}
 	for _, span := range w.Schedule.Owed {
 		kind := model.TriggerCatchUp
-		if span.Backfill {
+		if span.Rerun != nil {
+			kind = model.TriggerRerun
+		} else if span.Backfill {
 			kind = model.TriggerBackfill
 		}
 		schedule.Owed = append(schedule.Owed, client.Owed{

@@ -71,7 +71,11 @@ type Command struct {
 	Stage       *Stage       `cbor:"50,keyasint,omitempty" format:"2"`
 	StoreZones  *StoreZones  `cbor:"51,keyasint,omitempty" format:"2"`
 
-	Repair *Repair `cbor:"90,keyasint,omitempty" format:"2"`
+	Repair         *Repair         `cbor:"90,keyasint,omitempty" format:"2"`
+	Gather         *Gather         `cbor:"60,keyasint,omitempty" format:"2"`
+	Rerun          *Rerun          `cbor:"61,keyasint,omitempty" format:"2"`
+	CancelBackfill *CancelBackfill `cbor:"62,keyasint,omitempty" format:"2"`
+	SetVariables   *SetVariables   `cbor:"63,keyasint,omitempty" format:"2"`
 
 	Archive  *Archive  `cbor:"70,keyasint,omitempty" format:"2"`
 	Archived *Archived `cbor:"71,keyasint,omitempty" format:"2"`

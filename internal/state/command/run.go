@@ -1,6 +1,9 @@
 package command
 
-import "github.com/reprise/reprise/internal/state/model"
+import (
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/internal/state/model"
+)
 
 // Start makes a manual run.
 type Start struct {
@@ -9,7 +12,11 @@ type Start struct {
 	Revision uint32            `cbor:"2,keyasint"`
 	Params   map[string]string `cbor:"3,keyasint,omitempty"`
 	// From is the task at which the run begins, if not at the start.
-	From string `cbor:"10,keyasint,omitempty" format:"2"`
+	From string    `cbor:"10,keyasint,omitempty" format:"2"`
+	Day  model.Day `cbor:"60,keyasint,omitzero" format:"2"`
+	// ForDate says that the operator chose the date, and At is the occurrence for which the run then stands, if any.
+	ForDate bool       `cbor:"61,keyasint,omitempty" format:"2"`
+	At      model.Time `cbor:"62,keyasint,omitempty" format:"2"`
 }
 
 // Stop cancels a run, letting its running tasks finish, or aborts it.
@@ -50,6 +57,8 @@ type Raise struct {
 	Folder string            `cbor:"2,keyasint,omitempty"`
 	Run    model.RunID       `cbor:"3,keyasint,omitempty"`
 	Data   map[string]string `cbor:"4,keyasint,omitempty"`
+	// Date makes it a dated event, which the folder remembers.
+	Date calendar.Date `cbor:"60,keyasint,omitempty" format:"2"`
 }
 
 // Proceed carries the leader's evaluation of a task's expressions and templates. It
@@ -66,6 +75,9 @@ type Proceed struct {
 	Until      model.Time        `cbor:"7,keyasint,omitempty"`
 	// Items is the list of a for_each task that has none yet.
 	Items []string `cbor:"80,keyasint,omitempty" format:"2"`
+	// Date is the one that the task waits for, or raises its event for.
+	Date   calendar.Date `cbor:"60,keyasint,omitempty" format:"2"`
+	NotDue *NotDue       `cbor:"61,keyasint,omitempty" format:"2"`
 }
 
 // Verdict is the result of an evaluation.

@@ -24,6 +24,8 @@ type Step struct {
 	Last   model.Time       `cbor:"3,keyasint,omitempty"`
 	Count  int64            `cbor:"4,keyasint,omitempty"`
 	Reason model.SkipReason `cbor:"5,keyasint,omitempty"`
+	// Day is set for a run.
+	Day model.Day `cbor:"60,keyasint,omitzero" format:"2"`
 }
 
 // Action is what a Step does.
@@ -44,6 +46,8 @@ type CatchUp struct {
 	// Times begins with the span's First. The last is run only if it ends the span;
 	// otherwise it tells where the span goes on.
 	Times []model.Time `cbor:"3,keyasint"`
+	// Days is parallel to Times, or empty.
+	Days []model.Day `cbor:"60,keyasint,omitempty" format:"2"`
 }
 
 // Apply stores definitions, all or none.
@@ -92,7 +96,8 @@ type Timing struct {
 	// At is a new at, the only occurrence that may lie behind the cursor and still run.
 	At model.Time `cbor:"6,keyasint,omitempty"`
 	// Ran says that the archive holds a run for At.
-	Ran bool `cbor:"70,keyasint,omitempty" format:"2"`
+	Ran   bool   `cbor:"70,keyasint,omitempty" format:"2"`
+	Today *Today `cbor:"60,keyasint,omitempty" format:"2"`
 }
 
 // Delete removes one workflow, calendar or pool.

@@ -75,10 +75,16 @@ type Run struct {
 	Order    *StopOrder `cbor:"32,keyasint,omitempty"`
 	// Files lists what the tasks have kept, in the order in which they ended. It is only appended to.
 	Files []File `cbor:"40,keyasint,omitempty" format:"2"`
-	// Zone is the time zone of the run's date, if that is not its own schedule's.
-	Zone string `cbor:"70,keyasint,omitempty"`
 	// TriggerFile is the file for which the run was made. Its Home is then a node that sees the file.
 	TriggerFile string `cbor:"100,keyasint,omitempty" format:"2"`
+
+	Day Day `cbor:"60,keyasint,omitzero" format:"2"`
+	// NoTriggers keeps the run's end from starting other workflows.
+	NoTriggers bool `cbor:"61,keyasint,omitempty" format:"2"`
+	// Repeats marks a run whose date is being done again. Its success starts no workflow a second time for that date.
+	Repeats bool `cbor:"62,keyasint,omitempty" format:"2"`
+	// Overtaken marks a run that was alive when a rerun of its time was ordered. It no longer counts for its date.
+	Overtaken bool `cbor:"63,keyasint,omitempty" format:"2"`
 
 	Revision *Revision `cbor:"-"`
 	Path     string    `cbor:"-"`
@@ -100,14 +106,6 @@ func (r *Run) Spec(i int) *workflow.Task {
 	return &tasks[i]
 }
 
-// DateZone returns the time zone in which the day of ScheduledAt is the run's date.
-func (r *Run) DateZone() string {
-	if schedule := r.Definition().Schedule; schedule != nil {
-		return cmp.Or(r.Zone, schedule.Timezone, "UTC")
-	}
-	return cmp.Or(r.Zone, "UTC")
-}
-
 // ExpiresAt returns when an ended run leaves the history by its age.
 func (r *Run) ExpiresAt() Time {
 	if h := r.Definition().History; h != nil && h.Age > 0 {
@@ -121,7 +119,9 @@ func (r *Run) IsForOccurrence() bool {
 	switch r.Trigger {
 	case TriggerSchedule, TriggerCatchUp, TriggerBackfill, TriggerRestart:
 		return true
-	case TriggerManual, TriggerClusterStart, TriggerWorkflow, TriggerParent, TriggerFile, TriggerWebhook:
+	case TriggerManual, TriggerRerun:
+		return r.Day.Occurrence
+	case TriggerClusterStart, TriggerWorkflow, TriggerParent, TriggerFile, TriggerWebhook:
 	}
 	return false
 }
@@ -220,11 +220,12 @@ const (
 	TriggerParent
 	TriggerFile
 	TriggerWebhook
+	TriggerRerun
 	Triggers
 )
 
 func (t Trigger) String() string {
-	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent", "file", "webhook"}, t)
+	return nameOf([]string{"schedule", "catch_up", "backfill", "manual", "restart", "on_start", "workflow", "parent", "file", "webhook", "rerun"}, t)
 }
 
 // Stop is an order to end a run early.

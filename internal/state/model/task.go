@@ -1,6 +1,9 @@
 package model
 
-import "github.com/reprise/reprise/workflow"
+import (
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/workflow"
+)
 
 // TaskRef names a task by its run and its position in that run.
 type TaskRef struct {
@@ -46,6 +49,8 @@ type Task struct {
 	Rejoining []string `cbor:"21,keyasint,omitempty"`
 	// Subject is the event or the workflow that the task waits for, or the prompt that it shows.
 	Subject string `cbor:"18,keyasint,omitempty"`
+	// Awaits is the date for which it waits for the Subject.
+	Awaits calendar.Date `cbor:"60,keyasint,omitempty" format:"2"`
 	// Note says in plain words why the task was skipped, kept or passed.
 	Note string `cbor:"19,keyasint,omitempty"`
 	// Lock is the name of its lock, if that had to be filled in.

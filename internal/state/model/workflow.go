@@ -20,6 +20,9 @@ type Workflow struct {
 	// again, runs that are still alive count for its overlap rule.
 	Deleted bool                     `cbor:"4,keyasint,omitempty"`
 	Saved   map[string]SavedVariable `cbor:"5,keyasint,omitempty"`
+	Dates   *Dates                   `cbor:"60,keyasint,omitempty" format:"2"`
+	// TimesSince is when the workflow got its times. Those before are owed only if someone asks for them.
+	TimesSince Time `cbor:"61,keyasint,omitempty" format:"2"`
 	// ArchivedUntil is when the last of its archived runs expires.
 	ArchivedUntil Time `cbor:"70,keyasint,omitempty"`
 	// Arrivals is nil until the workflow has had a file trigger or a delivery.
@@ -92,7 +95,7 @@ func (w *Workflow) Status() ScheduleStatus {
 // Clone returns a copy that can be changed while a snapshot still reads w.
 func (w *Workflow) Clone() Workflow {
 	c := *w
-	c.Saved = maps.Clone(w.Saved)
+	c.Saved, c.Dates = maps.Clone(w.Saved), w.Dates.Clone()
 	c.Schedule.Skipped = slices.Clone(w.Schedule.Skipped)
 	c.Schedule.Owed = slices.Clone(w.Schedule.Owed)
 	return c
@@ -195,6 +198,10 @@ type Span struct {
 	HeldBy RunID `cbor:"10,keyasint,omitempty" format:"2"`
 	// Workdays is the calendar as it was then, if the occurrences move with it.
 	Workdays *workflow.Calendar `cbor:"70,keyasint,omitempty" format:"2"`
+	// Params and NoTriggers are for each run of a backfill.
+	Params     map[string]string `cbor:"60,keyasint,omitempty" format:"2"`
+	NoTriggers bool              `cbor:"61,keyasint,omitempty" format:"2"`
+	Rerun      *Rerun            `cbor:"62,keyasint,omitempty" format:"2"`
 }
 
 // ToRun returns how many of the span's occurrences are still to run.
@@ -206,5 +213,5 @@ func (s *Span) ToRun() int64 {
 // GoesOn reports whether an owed span runs when its turn comes. A pause holds
 // catch-up back, but not a backfill, which an operator asked for.
 func (s *Schedule) GoesOn(span Span) bool {
-	return span.HeldBy == 0 && (span.Backfill || !s.Paused)
+	return span.HeldBy == 0 && (span.Backfill || !s.Paused) && (span.Rerun == nil || len(span.Rerun.After) == 0)
 }

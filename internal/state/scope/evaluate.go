@@ -177,6 +177,9 @@ func (e *evaluation) body() (err error) {
 		err = e.wait()
 	case workflow.KindRaise:
 		err = e.event(spec.Raise.Event)
+		if spec.Raise.Dated {
+			e.result.Date = e.run.Date()
+		}
 	case workflow.KindHuman:
 		e.result.Text, err = e.expand(spec.Human.Prompt)
 	case workflow.KindTerminate:
@@ -282,6 +285,13 @@ func (e *evaluation) decide() error {
 
 func (e *evaluation) wait() error {
 	wait := e.spec.Wait
+	if wait.IsForDate() {
+		e.result.Date = e.run.Date() + calendar.Date(wait.Days)
+	}
+	if wait.Workflow != "" {
+		e.result.Text = e.run.Definition().Resolve(wait.Workflow)
+		return nil
+	}
 	if wait.Event != "" {
 		return e.event(wait.Event)
 	}
@@ -383,6 +393,13 @@ func (e *evaluation) lookUp(name string) (string, bool) {
 		return e.run.TriggerFile, true
 	case "REPRISE_SCHEDULED_AT":
 		return e.run.ScheduledAt.String(), true
+	case "REPRISE_DATE":
+		return e.run.Date().String(), true
+	case "REPRISE_PREVIOUS_AT":
+		if e.run.Day.Previous == 0 {
+			return "", true
+		}
+		return e.run.Day.Previous.String(), true
 	}
 	if item := e.task.Item; item != nil && name == e.spec.ForEach.Variable() {
 		return item.Value, true

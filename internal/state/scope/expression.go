@@ -78,7 +78,7 @@ func (e *evaluation) scope() *expression.Scope {
 		Budget: e.budget,
 		Now:    e.now.Std(),
 		Run: expression.Run{
-			ID: r.ID.String(), Workflow: r.Path, Trigger: r.Trigger.String(),
+			ID: r.ID.String(), Workflow: r.Path, Trigger: r.Trigger.String(), Date: r.Date().String(),
 			ScheduledAt: r.ScheduledAt.Std(), StartedAt: r.StartedAt.Std(), File: r.TriggerFile,
 		},
 	}

@@ -29,15 +29,6 @@ type Filter struct {
 	NotRestarted bool `cbor:"10,keyasint,omitempty"`
 }
 
-// DateOf returns the day that a run is for, as in 2027-03-01.
-func DateOf(r *model.Run) string {
-	zone, err := calendar.Zone(r.DateZone())
-	if err != nil {
-		zone = time.UTC // only a host that lacks the zone of a cluster that stores none
-	}
-	return r.ScheduledAt.Std().In(zone).Format(time.DateOnly)
-}
-
 // SetTimes reads the texts that are not empty. A bound is a time, in the zone of now unless it has an offset, or a duration before now.
 func (f *Filter) SetTimes(since, until, date string, now time.Time) (err error) {
 	if f.Since, err = parseBound(since, now, calendar.ParseMoment); err != nil {
@@ -89,7 +80,7 @@ func (f *Filter) Matches(r *model.Run) bool {
 	return (f.Workflow == 0 || f.Workflow == r.Workflow) &&
 		allows(f.States, r.State) && allows(f.Folders, folder) && allows(f.Triggers, r.Trigger) &&
 		!slices.ContainsFunc(f.Tags, func(tag string) bool { return !slices.Contains(r.Definition().Tags, tag) }) &&
-		f.passes(r.CreatedAt, r.RestartedAs != 0) && (f.Date == "" || f.Date == DateOf(r))
+		f.passes(r.CreatedAt, r.RestartedAs != 0) && (f.Date == "" || f.Date == r.Date().String())
 }
 
 func allows[T comparable](choices []T, value T) bool {
@@ -135,7 +126,7 @@ func storedTerms(r *model.Run) []term {
 	folder, _ := workflow.SplitPath(r.Path)
 	terms := append(termsOf(byTag, r.Definition().Tags),
 		termOf(byWorkflow, r.Workflow), termOf(byState, r.State),
-		termOf(byFolder, folder), termOf(byTrigger, r.Trigger), termOf(byDate, DateOf(r)))
+		termOf(byFolder, folder), termOf(byTrigger, r.Trigger), termOf(byDate, r.Date().String()))
 	for name := range r.Definition().Params {
 		terms = append(terms, termOf(byParam, name+"="+r.Param(name)))
 	}

@@ -55,7 +55,7 @@ func TestTheIndexesFindWhatAScanFinds(t *testing.T) {
 				func() { f.Triggers = append(f.Triggers, r.Trigger) },
 				func() { f.Tags = r.Definition().Tags },
 				func() { f.Params = map[string]string{"region": r.Param("region")} },
-				func() { f.Date = DateOf(r) },
+				func() { f.Date = r.Date().String() },
 				func() { f.Since = r.CreatedAt },
 				func() { f.Until = r.CreatedAt },
 				func() { f.NotRestarted = true },

@@ -7,6 +7,7 @@ import (
 	"weak"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -104,6 +105,21 @@ func (h *History) unpackerFor(records []record) unpacker {
 		}
 	})
 	return u
+}
+
+// RunsFor gives visit each of a workflow's archived runs for a date.
+func (h *History) RunsFor(ctx context.Context, workflow model.WorkflowID, date calendar.Date, visit func(*model.Run)) error {
+	for before := model.RunID(math.MaxInt64); before != 0; {
+		runs, next, err := h.Find(ctx, Filter{Workflow: workflow, Date: date.String()}, before, limits.PageItems, Outline)
+		if err != nil {
+			return err
+		}
+		for _, r := range runs {
+			visit(r)
+		}
+		before = next
+	}
+	return nil
 }
 
 // Recent returns for each workflow its newest archived runs.

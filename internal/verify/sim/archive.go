@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
@@ -37,6 +38,16 @@ func (a *archive) Occurrences(_ context.Context, workflow model.WorkflowID, stat
 	}
 	slices.Sort(times)
 	return slices.Compact(times), nil
+}
+
+// RunsFor implements requests.Archive.
+func (a *archive) RunsFor(_ context.Context, workflow model.WorkflowID, date calendar.Date, visit func(*model.Run)) error {
+	for _, r := range a.runs {
+		if r.Workflow == workflow && r.Date() == date {
+			visit(r)
+		}
+	}
+	return nil
 }
 
 func (a *archive) newest(n int) []model.RunID {

@@ -111,7 +111,7 @@ func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
 			}
 		}
 		for w := range view.Workflows("", "") {
-			k.checkSchedule(w, now)
+			k.checkSchedule(w, atWork(view, w), now)
 			k.accountOf(w.Path).workdays = view.Calendar(w.Rules().Workdays)
 		}
 		checkCapacity(view, k.fail)
@@ -198,7 +198,18 @@ func (k *checker) checkFanOut(r *model.Run, i int) {
 	k.lists[ref] = list
 }
 
-func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {
+// atWork counts the active runs, apart from those that wait for their own workflow.
+func atWork(view fsm.View, w *model.Workflow) (runs int) {
+	waitsForOwn := func(t model.Task) bool { return t.Phase == model.PhaseListening && t.Subject == w.Path }
+	for _, id := range w.Active {
+		if !slices.ContainsFunc(view.Run(id).Tasks, waitsForOwn) {
+			runs++
+		}
+	}
+	return runs
+}
+
+func (k *checker) checkSchedule(w *model.Workflow, active int, now model.Time) {
 	a, rules, schedule := k.accountOf(w.Path), w.Rules(), &w.Schedule
 	if rules.Times > 0 && schedule.Made > max(a.made, int64(rules.Times)) && a.revision == w.Revision.Number {
 		k.fail("counter: %s made %d runs of %d", w.Path, schedule.Made, rules.Times)
@@ -207,7 +218,7 @@ func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {
 	if rules.OverlapKey != "" {
 		most = 2 // the values of k
 	}
-	if rules.Overlap != workflow.OverlapAllow && len(w.Active) > max(a.active, 1)+most-1 && a.revision == w.Revision.Number {
+	if rules.Overlap != workflow.OverlapAllow && active > max(a.active, 1)+most-1 && a.revision == w.Revision.Number {
 		k.fail("overlap: runs %v of %s are alive at once", w.Active, w.Path)
 	}
 	settled := a.runs
@@ -226,7 +237,7 @@ func (k *checker) checkSchedule(w *model.Workflow, now model.Time) {
 		clear(a.runFor) // an operator has repaired the work of a wrong clock
 	}
 	a.rules, a.revision, a.anchor, a.cursor = rules, w.Revision.Number, schedule.Anchor, schedule.Cursor
-	a.settled, a.made, a.active, a.remaining = settled, schedule.Made, len(w.Active), math.MaxInt64
+	a.settled, a.made, a.active, a.remaining = settled, schedule.Made, active, math.MaxInt64
 	if remaining, limited := w.Remaining(); limited {
 		a.remaining = remaining
 	}

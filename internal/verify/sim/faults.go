@@ -78,9 +78,9 @@ func (s *simulation) injectFault() {
 }
 
 // upgrade takes the next step to the newest format: it restarts one node, or asks for the raise.
-func (s *simulation) upgrade() {
+func (c *cluster) upgrade() {
 	raise := &command.RaiseFormat{To: command.Format}
-	for _, n := range s.nodes {
+	for _, n := range c.nodes {
 		if n.profile.Format < raise.To {
 			n.crash()
 			n.profile.Format = raise.To
@@ -89,8 +89,8 @@ func (s *simulation) upgrade() {
 		}
 		raise.Members = append(raise.Members, n.id)
 	}
-	if s.leader != nil && s.leader.machine.NextFormat(0) < raise.To {
-		_, _ = s.send(command.Command{RaiseFormat: raise}) // the next step asks again
+	if c.leader != nil && c.leader.machine.NextFormat(0) < raise.To {
+		_, _ = c.send(command.Command{RaiseFormat: raise}) // the next step asks again
 	}
 }
 

@@ -80,7 +80,7 @@ func (s *simulation) operate() {
 	task := fmt.Sprint("t", s.random.IntN(3))
 	switch path := pathOf(pick(s, scheduled...)); s.random.IntN(24) {
 	case 0:
-		_, err := s.requests.StartFrom(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), task, nil)
+		_, err := s.requests.StartWith(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), client.StartOptions{From: task})
 		s.tolerate(err)
 	case 1:
 		_, err := s.requests.Start(impatient, s.caller(), pathOf(pick(s, allWorkflows...)), nil)

@@ -234,7 +234,7 @@ func (s *Scenario) TryStart(name string, params map[string]string) (model.RunID,
 
 // StartFrom starts a run that begins at a task.
 func (s *Scenario) StartFrom(name, task string) (model.RunID, error) {
-	id, err := s.c.requests.StartFrom(impatient, operator, pathOf(name), task, nil)
+	id, err := s.c.requests.StartWith(impatient, operator, pathOf(name), client.StartOptions{From: task})
 	s.rest()
 	return id, err
 }

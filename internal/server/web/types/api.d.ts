@@ -35,10 +35,16 @@ declare namespace API {
     from: string;
     to: string;
     force?: boolean;
+    params?: Record<string, string>;
+    no_triggers?: boolean;
+    dry_run?: boolean;
   }
   interface BackfillResult {
     workflow: string;
     count: number;
+    asked_at?: string;
+    dry_run?: boolean;
+    times?: string[];
   }
   interface Change {
     kind: string;
@@ -177,6 +183,7 @@ declare namespace API {
     outdated?: string;
     date: string;
     tags?: string[];
+    previous_at?: string;
     scheduled_at: string;
     created_at: string;
     started_at?: string;
@@ -242,6 +249,7 @@ declare namespace API {
   interface StartOptions {
     params?: Record<string, string>;
     from?: string;
+    date?: string;
   }
   interface Task {
     name: string;
@@ -259,6 +267,8 @@ declare namespace API {
     child?: string;
     chosen?: string[];
     event?: string;
+    awaits?: string;
+    date?: string;
     prompt?: string;
     inputs?: Record<string, Param>;
     actions?: Action[];
