@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -68,6 +69,9 @@ func fillIn(outline *model.Run, packed [][]byte) error {
 	return nil
 }
 
+// hasParts reports whether parts belong with a record.
+func (r *record) hasParts() bool { return r.Summary.Parts > 0 && r.Run != nil && !r.Outline }
+
 func partKey(id model.RunID, i int) []byte { return key(uint64(id), uint64(i)) }
 
 // writeParts sends the parts of records that have just been sent.
@@ -82,10 +86,47 @@ func writeParts(to *cbor.Encoder, records []record) error {
 	return nil
 }
 
+// sendParts is writeParts for records whose parts are still on disk. Each is read when it is sent, so that
+// the peer hears of a slow disk in time, and a slow peer holds no transaction open.
+func (h *History) sendParts(to *cbor.Encoder, records []record) error {
+	for _, r := range records {
+		for i := 0; r.hasParts() && i < r.Summary.Parts; i++ {
+			var packed []byte
+			err := h.try(func(s *store) error {
+				return s.view(func(t *tx) (err error) {
+					packed, err = t.part(&r.Summary, i)
+					return err
+				})
+			})
+			if err == nil {
+				err = to.Encode(packed)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// part returns one of a run that an earlier transaction found.
+func (t *tx) part(of *Summary, i int) ([]byte, error) {
+	if t.has(of.ID) {
+		now, err := t.summary(of.ID)
+		if err != nil {
+			return nil, err
+		}
+		if now.Batch == of.Batch {
+			return copyOf(t.parts, partKey(of.ID, i))
+		}
+	}
+	return nil, fmt.Errorf("run %s has changed or gone", of.ID)
+}
+
 // readParts reads what writeParts wrote, and calls onPart before each.
 func readParts(from *cbor.Decoder, records []record, onPart func()) error {
 	for i := range records {
-		for r := &records[i]; !r.Outline && r.Run != nil && len(r.Parts) < r.Summary.Parts; {
+		for r := &records[i]; r.hasParts() && len(r.Parts) < r.Summary.Parts; {
 			onPart()
 			var packed []byte
 			if err := from.Decode(&packed); err != nil {

@@ -38,6 +38,9 @@ type question struct {
 	Counts  bool    `cbor:"4,keyasint,omitempty"`
 	// Step asks for one page of a walk over all runs.
 	Step *position `cbor:"5,keyasint,omitempty"`
+
+	// partsLater leaves the parts of large runs unread.
+	partsLater bool
 }
 
 type position struct {
@@ -68,15 +71,16 @@ func (h *History) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
+	q.partsLater = true
 	a, err := h.askNode(r.Context(), h.config.Node, &q)
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return
 	}
 	encoder := codec.NewEncoder(w)
-	err = encoder.Encode(a) // it fails only if the peer has gone
+	err = encoder.Encode(a) // after a failure the peer finds the answer cut short
 	for i := 0; i < len(a.Pages) && err == nil; i++ {
-		err = writeParts(encoder, a.Pages[i].Records)
+		err = h.sendParts(encoder, a.Pages[i].Records)
 	}
 }
 
@@ -126,6 +130,7 @@ func (h *History) askPeer(ctx context.Context, node string, q *question) (*answe
 }
 
 func (t *tx) answer(q *question, a *answer) (err error) {
+	t.partsLater = q.partsLater
 	a.Whole = !t.progress.Missing.any() && t.progress.Last >= q.Through
 	if !a.Whole && !q.Partial {
 		return errors.New("it is still copying the archive")

@@ -59,12 +59,12 @@ func newGatherer(detail Detail) *gatherer {
 
 func (g *gatherer) add(t *tx, s *Summary) error {
 	r := record{Summary: *s, Outline: g.detail == Outline}
-	for i := 0; i < s.Parts && g.detail == Whole; i++ {
+	for i := 0; i < s.Parts && g.detail == Whole && !t.partsLater; i++ {
 		packed, err := copyOf(t.parts, partKey(s.ID, i))
 		if err != nil {
 			return err
 		}
-		r.Parts, g.bytes = append(r.Parts, packed), g.bytes+len(packed)
+		r.Parts = append(r.Parts, packed)
 	}
 	if g.detail != summaryOnly {
 		var err error
@@ -79,6 +79,9 @@ func (g *gatherer) add(t *tx, s *Summary) error {
 		}
 	}
 	g.Records, g.bytes = append(g.Records, r), g.bytes+len(r.Run)+len(r.Revision)
+	if r.hasParts() {
+		g.bytes += s.Bytes
+	}
 	return nil
 }
 

@@ -37,6 +37,8 @@ type tx struct {
 
 	progress progress
 	pending  pending
+	// partsLater is that of the question that is being answered.
+	partsLater bool
 }
 
 var progressKey = []byte("progress")
