@@ -43,7 +43,7 @@ func (c *Capture) HasArchive() bool { return c.batch > 0 }
 // WriteArchive writes the archived runs: a sequence of CBOR lists of records, each followed by its parts. The last is empty.
 func (c *Capture) WriteArchive(ctx context.Context, w io.Writer) error {
 	encoder := codec.NewEncoder(w)
-	err := walk(0, func(at position) (page, error) {
+	err := walk(position{}, func(at position) (page, error) {
 		a, err := c.history.ask(ctx, question{Step: &at})
 		if err != nil {
 			return page{}, err

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/state/codec"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/verify/sim"
 )
@@ -30,6 +31,8 @@ type group struct {
 	t      *testing.T
 	voters []string
 	urls   sync.Map
+	// refuse, if it is set, picks the questions that do not arrive.
+	refuse func(*question) bool
 }
 
 func newGroup(t *testing.T, voters ...string) *group {
@@ -43,6 +46,10 @@ func (g *group) RoundTrip(r *http.Request) (*http.Response, error) {
 	host, up := g.urls.Load(r.URL.Host)
 	if !up {
 		return nil, errors.New("it is down")
+	}
+	var q question
+	if body, _ := r.GetBody(); g.refuse != nil && codec.NewDecoder(body).Decode(&q) == nil && g.refuse(&q) {
+		return nil, errors.New("it did not arrive")
 	}
 	r = r.Clone(r.Context())
 	r.URL.Host = host.(string)

@@ -132,6 +132,22 @@ func TestANodeThatMissedBatchesReadsFromAPeerAndCopiesThem(t *testing.T) {
 	g.Is([]any{kept, len(files)}, "[map[1:true 51:true] 0]")
 }
 
+func TestACopyThatIsCutOffGoesOnWhereItWas(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1", "n2")
+	g.Apply(`{name: w, history: {runs: 2000}, tasks: [{name: a, command: ok}]}`)
+	g.runMany("w", runsPerStep+1)
+	var asked []model.RunID
+	g.refuse = func(q *question) bool {
+		if q.Step != nil {
+			asked = append(asked, q.Step.After)
+		}
+		return q.Step != nil && len(asked) == 2
+	}
+	g.start("n2", t.TempDir(), 0).restore(g.follower("n1").snapshot()).holds(runsPerStep + 1)
+	g.Is(asked, "[0 1000 1000]")
+}
+
 // spoils holds ways to damage an archive file of 300 runs.
 var spoils = map[string]func(file []byte) []byte{
 	"one byte of a run": func(file []byte) []byte {

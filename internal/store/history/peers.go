@@ -205,9 +205,9 @@ func (h *History) otherVoters() []string {
 	return append(near, far...)
 }
 
-// walk gives visit the runs that came after a batch, a page at a time.
-func walk(afterBatch uint64, read func(position) (page, error), visit func([]record) error) error {
-	for at := (position{AfterBatch: afterBatch}); ; {
+// walk gives visit the runs that follow a position, a page at a time.
+func walk(at position, read func(position) (page, error), visit func([]record) error) error {
+	for {
 		p, err := read(at)
 		if err == nil && len(p.Records) > 0 {
 			err = visit(p.Records)

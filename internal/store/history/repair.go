@@ -87,20 +87,32 @@ func (h *History) repair(ctx context.Context, s *store) error {
 	if err := h.salvage(ctx, s, p.Cluster); err != nil {
 		return err
 	}
+	from := position{AfterBatch: p.Missing.After}
+	if whole {
+		from.After = p.Copied
+	}
+	keep := func(records []record) error {
+		return s.update(func(t *tx) error {
+			if whole && t.progress.Missing == p.Missing {
+				t.progress.Copied = records[len(records)-1].Summary.ID
+			}
+			return t.putAll(records)
+		})
+	}
 	for _, node := range sources {
-		err := walk(p.Missing.After, func(at position) (page, error) {
+		err := walk(from, func(at position) (page, error) {
 			a, err := h.askNode(ctx, node, &question{Through: p.Missing.Through, Partial: !whole, Step: &at})
 			if err != nil {
 				return page{}, fmt.Errorf("%s: %w", node, err)
 			}
 			return a.Pages[0], nil
-		}, s.putAll)
+		}, keep)
 		if err != nil {
 			return err
 		}
 	}
 	err = s.update(func(t *tx) error {
-		t.progress.Missing.After = p.Missing.Through
+		t.progress.Missing.After, t.progress.Copied = p.Missing.Through, 0
 		if !whole {
 			t.progress.LostAt = model.TimeOf(time.Now())
 		}
@@ -147,7 +159,7 @@ func (h *History) salvage(ctx context.Context, into *store, cluster string) erro
 	}
 	// A page that cannot be read ends a step, so the walk looks for the next that can, in growing strides.
 	stride := model.RunID(1)
-	return walk(0, func(at position) (next page, _ error) {
+	return walk(position{}, func(at position) (next page, _ error) {
 		err := old.view(func(t *tx) (err error) {
 			next, err = t.step(0, at.After, func(error) error { return nil })
 			return err

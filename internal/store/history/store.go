@@ -54,6 +54,8 @@ type progress struct {
 	DroppedAt model.Time `cbor:"5,keyasint,omitempty"`
 	// LostAt is when missing batches were given up, because no voter had them all.
 	LostAt model.Time `cbor:"6,keyasint,omitempty"`
+	// Copied is the run through which the Missing have come from a whole archive.
+	Copied model.RunID `cbor:"7,keyasint,omitempty"`
 }
 
 // batches is those after one number and through another.
@@ -72,7 +74,7 @@ func (p *progress) skipTo(number uint64) {
 	if !p.Missing.any() {
 		p.Missing.After = p.Last
 	}
-	p.Missing.Through, p.Last = number, number
+	p.Missing.Through, p.Last, p.Copied = number, number, 0
 }
 
 func openStore(path string, readOnly bool) (*store, error) {
