@@ -25,7 +25,7 @@ func TestEachVersionOfAFileHasOneRun(t *testing.T) {
 		s.FilesAre("w", "")
 		s.Wait("3s")
 		s.FilesAre("w", "a.csv")
-		s.Is(s.Began()[0].Attempt.TriggerFile, "/in/a.csv")
+		s.Is(s.Began()[0].TriggerFile, "/in/a.csv")
 
 		s.Write("/in/b.csv", "0s")
 		s.Outage("3h")
@@ -125,7 +125,7 @@ func TestARunStaysWithANodeThatSeesItsFile(t *testing.T) {
 				s.Do(sim.Restart(1, "--cold"))
 				s.Is(len(s.Began()), "3")
 				for _, began := range s.Began() {
-					s.Is(began.Node+" "+began.Attempt.TriggerFile, "n2 /in/n2-a.csv")
+					s.Is(began.Node+" "+began.TriggerFile, "n2 /in/n2-a.csv")
 				}
 			})
 		})

@@ -7,7 +7,7 @@ import (
 )
 
 // A released program may compare triggers.
-var _ = Trigger{} == Trigger{}
+var _ map[Trigger]bool
 
 func triggered(name, trigger string) string {
 	return "name: " + name + "\ntrigger: " + trigger + "\ntasks:\n  - name: t\n    wait: 1s\n"

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -56,5 +57,27 @@ func TestAWaitDeletesOnlyTheFilesThatItLists(t *testing.T) {
 	listed := strings.Fields(r.Run(t.Context(), a).Outputs["files"])
 	if left, _ := os.ReadDir(r.config.WorkDir); len(listed) == 0 || len(listed)+len(left) != count {
 		t.Errorf("%d are listed and %d left", len(listed), len(left))
+	}
+}
+
+func TestAGlobShowsNoNamesThatTheTaskUserCannotList(t *testing.T) {
+	dir, err := os.MkdirTemp("", "reprise-test-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(dir)
+	writeFile(t, filepath.Join(dir, "a.csv"), "")
+	stranger := &taskUser{name: "stranger"}
+	stranger.ids.Uid, stranger.ids.Gid = 54321, 54322
+	if closed := stranger.firstClosed(filepath.Dir(dir)); closed != "" {
+		t.Skipf("%s keeps other users out", closed)
+	}
+	r := newRunner(t, Config{})
+	r.disk = watch.OS{MayList: stranger.mayList}
+	for mode, want := range map[os.FileMode]Outcome{0o711: OtherError, 0o744: OtherError, 0o755: Succeeded} {
+		if err := os.Chmod(dir, mode); err != nil {
+			t.Fatal(err)
+		}
+		expect(t, r.Run(t.Context(), attemptOf(workflow.Task{Wait: &workflow.Wait{File: dir + "/*.csv"}})), want, "")
 	}
 }

@@ -124,7 +124,7 @@ func (c *cluster) checkArrivals(view fsm.View) {
 
 // checkSight requires the watching workflow's own tasks to begin where their file is.
 func (n *node) checkSight(a reconciler.Assignment) {
-	if name := a.Attempt.TriggerFile; a.Workflow == pathOf(receiver) && name != "" && !sees(n.id, name) {
+	if name := a.TriggerFile; a.Workflow == pathOf(receiver) && name != "" && !sees(n.id, name) {
 		n.cluster.fail("unseen file: run %s begins on %s, which does not have %s", a.RunID, n.id, name)
 	}
 }
