@@ -2,7 +2,9 @@ package workflow
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/reprise/reprise/internal/limits"
@@ -50,7 +52,11 @@ func (v *validator) checkForEach(at place, t *Task) {
 	if each.Items.Expression != "" && len(each.Items.List) > 0 {
 		v.failf(items, "give either a list or an expression")
 	} else if each.Items.Expression != "" {
-		v.check(items, v.declared.CheckList(each.Items.Expression))
+		err := v.declared.CheckList(each.Items.Expression)
+		if err != nil && !strings.ContainsAny(each.Items.Expression, "(.[") {
+			err = fmt.Errorf("%w; text is read as an expression, so write a fixed list as [eu, us]", err)
+		}
+		v.check(items, err)
 	}
 	v.atMost(items, len(each.Items.List), limits.ItemsPerRun, "items")
 	for i, item := range each.Items.List {

@@ -87,6 +87,9 @@ type taskMark struct {
 
 func markOf(task client.Task) taskMark {
 	mark := taskMark{state: task.State, attempts: len(task.Attempts), reason: task.Reason}
+	if last := lastAttempt(task); last.Polls > 0 && last.EndedAt.IsZero() { // a line for each try would bury the rest
+		mark.state, mark.reason = client.TaskWaiting, ""
+	}
 	if items := task.Items; items != nil {
 		left := items.Counts[client.TaskPending] + items.Counts[client.TaskRunning] + items.Counts[client.TaskWaiting]
 		mark.reason, mark.twentieths = "", 20*left/max(items.Count, 1)
@@ -126,7 +129,7 @@ func changedAt(task client.Task, now time.Time) time.Time {
 	switch {
 	case !last.EndedAt.IsZero():
 		return last.EndedAt
-	case !last.StartedAt.IsZero() && task.Items == nil:
+	case !last.StartedAt.IsZero() && task.Items == nil && last.Polls == 0:
 		return last.StartedAt
 	}
 	return now

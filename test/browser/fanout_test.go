@@ -20,5 +20,5 @@ tasks:
 	m.press("load[7]")
 	m.see(".log", "no such customer")
 	m.press("Timeline")
-	m.see("main", "report")
+	m.see("main", "On no node")
 }
