@@ -203,10 +203,10 @@ func (h *History) Run(ctx context.Context) {
 // Close is for a History on which Run was not called.
 func (h *History) Close() error {
 	h.mu.Lock()
-	s, damage := h.store, h.damage
+	s, damaged := h.store, h.damage != nil
 	h.store, h.failure = nil, errors.New("the archive of runs is closed")
 	h.mu.Unlock()
-	if s == nil || damage != nil { // closing a damaged file may never return
+	if s == nil || damaged { // closing a damaged file may never return
 		return nil
 	}
 	return s.db.Close()

@@ -94,7 +94,7 @@ func (h *History) Find(ctx context.Context, f Filter, before model.RunID, limit 
 	return runs, a.Pages[0].Next, nil
 }
 
-// unpackerFor takes from the state the revisions that are still current, which spares half the work of a page.
+// unpackerFor takes from the state the revisions that are still current, so that they need no unpacking.
 func (h *History) unpackerFor(records []record) unpacker {
 	u := unpacker{}
 	h.config.Machine.Read(func(view fsm.View) {

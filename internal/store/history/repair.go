@@ -150,12 +150,12 @@ func (h *History) findSources(ctx context.Context, through uint64) (nodes []stri
 func (h *History) salvage(ctx context.Context, into *store, cluster string) error {
 	old, err := openStore(h.path()+damagedSuffix, true)
 	if err != nil {
-		return nil //nolint:nilerr // there is none, or nothing can be had from it
+		return nil // there is none, or nothing can be had from it
 	}
 	defer old.db.Close()
 	p, err := old.progress()
 	if err != nil || p.Cluster != cluster {
-		return nil //nolint:nilerr // as above
+		return nil // as above
 	}
 	// A page that cannot be read ends a step, so the walk looks for the next that can, in growing strides.
 	stride := model.RunID(1)
