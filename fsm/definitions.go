@@ -97,7 +97,10 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 		revision.TasksNumber = revision.Number
 	}
 	revision.Link()
+	before := w.Revision
+	w.Took = carryDurations(&w.Workflow, revision)
 	s.setRevision(w, revision)
+	s.putDeadlines(w, before)
 	for name := range w.Saved {
 		if !p.Definition.Variables[name].Persistent {
 			delete(w.Saved, name)
@@ -200,6 +203,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	w.Deleted, w.Saved, w.Dates = true, nil, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
 	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
+	w.Deadlines, w.Took = nil, nil
 	s.deleted[w.Path] = w.ID
 	s.relist(w)
 	s.emit(model.Change{Kind: model.ChangeWorkflow, Subject: w.Path, State: "deleted"})

@@ -42,7 +42,9 @@ func (s *state) keepZone(zone model.Zone) error {
 // planAgain has the planner look at a zone's schedules at once, as their next times may have moved.
 func (s *state) planAgain(zone string) {
 	for id := range s.zoneUsers.with(zone) {
-		if w := s.editWorkflow(id); !w.Rules().Continuous {
+		w := s.editWorkflow(id)
+		s.replanDeadlines(w)
+		if !w.Rules().Continuous {
 			w.Schedule.Due = min(w.Schedule.Due, s.Now)
 			w.Schedule.Epoch++
 			s.relist(w)

@@ -48,6 +48,8 @@ type rules struct {
 	backfillsFailures bool
 	// holdsBackfills stops a backfill at a failure under on_failure: hold.
 	holdsBackfills bool
+	// keepsDurations notes how long each task took, for the forecast.
+	keepsDurations bool
 	// replansWorkdays has the planner look again at the schedules whose times move with an edited calendar.
 	replansWorkdays bool
 	// leavesDrained finds a new home for an ended run that is recovered or restarted while its home is drained.
@@ -78,6 +80,7 @@ var rulesOfFormat = [...]rules{
 		backfillsFailures: true,
 		leavesDrained:     true,
 		holdsBackfills:    true,
+		keepsDurations:    true,
 		replansWorkdays:   true,
 		repeatsMissed:     true,
 	},

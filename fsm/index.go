@@ -15,6 +15,9 @@ type indexes struct {
 	byStatus [model.ScheduleStatuses]sortedSet[string]
 	due      *pairs[model.Time, model.WorkflowID]
 	missed   *pairs[model.Time, model.WorkflowID]
+	// deadlines holds the workflows by when theirs need a check, and riskWatchers those that notify at_risk.
+	deadlines    *pairs[model.Time, model.WorkflowID]
+	riskWatchers sortedMap[string, model.WorkflowID]
 	// followers pairs a path with the workflows that its end triggers.
 	followers *pairs[string, model.WorkflowID]
 	// callers, calendarUsers and poolUsers pair a name with the workflows that need it to exist.
@@ -106,6 +109,7 @@ func newIndexes() indexes {
 		deliveriesOf:    newPairs[string, uint64](),
 		outboxBytesOf:   map[string]int{},
 	}
+	x.deadlines, x.riskWatchers = newPairs[model.Time, model.WorkflowID](), newMap[string, model.WorkflowID]()
 	for status := range x.byStatus {
 		x.byStatus[status] = newSet[string]()
 	}

@@ -14,6 +14,7 @@ import (
 // workflowListing is where a workflow stands in the indexes.
 type workflowListing struct {
 	due, missedAt model.Time
+	deadline      model.Time
 	archivedUntil model.Time // only for a deleted workflow
 	historySize   int
 	marks         int
@@ -32,6 +33,7 @@ func (s *state) relist(w *workflowRecord) {
 	w.listed = now
 	s.marks += now.marks - was.marks
 	s.due.move(was.due, now.due, w.ID)
+	s.deadlines.move(was.deadline, now.deadline, w.ID)
 	s.missed.move(was.missedAt, now.missedAt, w.ID)
 	s.departures.move(was.archivedUntil, now.archivedUntil, w.ID)
 	s.historySizes.move(was.historySize, now.historySize, w.ID)
@@ -57,6 +59,7 @@ func (s *state) listingOf(w *workflowRecord) workflowListing {
 	if at := nextSpan(&w.Workflow); at >= 0 {
 		l.catchingUp = s.roomToCatchUp(&w.Workflow, &w.Schedule.Owed[at])
 	}
+	l.deadline = deadlineDue(&w.Workflow)
 	l.marks = w.Arrivals.Len()
 	l.partlyCounted = w.Rules().Times > 0 && w.Schedule.Made > 0 && !w.Spent()
 	awaitsLastRun := w.Rules().Continuous && len(w.Active)+len(w.Queued) > 0
@@ -97,6 +100,11 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 	}
 	if len(w.Definition().FileTriggers()) > 0 {
 		put(s.watched, w.ID, present)
+	}
+	if present && w.Definition().Notifies(workflow.OccasionAtRisk) {
+		s.riskWatchers.Set(w.Path, w.ID)
+	} else {
+		s.riskWatchers.Delete(w.Path)
 	}
 	s.zoneUsers.put(calendar.ZoneKey(w.Rules().Timezone), w.ID, present)
 	s.calendarUsers.put(w.Rules().Workdays, w.ID, present)

@@ -75,6 +75,11 @@ func newPairs[A, B cmp.Ordered]() *pairs[A, B] {
 	return &pairs[A, B]{newItems(less)}
 }
 
+// share returns a copy in constant time.
+func (p *pairs[A, B]) share() *pairs[A, B] {
+	return &pairs[A, B]{p.tree.(*btree.BTreeG[pair[A, B]]).Copy()}
+}
+
 // put adds or removes a pair. A zero first half means none, and is left out.
 func (p *pairs[A, B]) put(a A, b B, present bool) {
 	var none A

@@ -121,6 +121,10 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 		return s.proceed(c.Proceed), true
 	case c.CatchUp != nil:
 		return s.catchUp(c.CatchUp), true
+	case c.CheckDeadlines != nil:
+		return s.checkDeadlines(c.CheckDeadlines), true
+	case c.AtRisk != nil:
+		return s.warnOfRisk(c.AtRisk), true
 	case c.Wake != nil:
 		return s.wake(), true
 	case c.Save != nil:

@@ -218,7 +218,9 @@ func (s *state) end(r *runRecord, v verdict) {
 	if w.Deleted {
 		return
 	}
+	s.noteDurations(w, r)
 	if r.State == model.RunSucceeded {
+		s.noteSuccess(w)
 		saveVariables(w, r)
 		s.notifyRun(r, workflow.OccasionSuccess, "")
 	} else {

@@ -58,6 +58,7 @@ func (s *state) reset(c *command.Reset) command.Outcome {
 	}
 	s.closeSchedule(w, &c.Timing)
 	w.Schedule.Cursor, w.Schedule.ResumedAt = s.repaired(w.Schedule.Cursor), min(w.Schedule.ResumedAt, s.Now)
+	s.replanDeadlines(w)
 	s.writeOffCatchUp(w, true)
 	s.moveSchedule(w, &c.Timing)
 	s.scheduleChanged(w, "reset")

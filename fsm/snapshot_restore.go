@@ -144,6 +144,9 @@ func (l *loader) loadWorkflow(stored *model.Workflow) error {
 	if !w.Deleted && w.Arrivals == nil && len(w.Definition().FileTriggers()) > 0 {
 		return fmt.Errorf("workflow %s has no record of its files", w.Path)
 	}
+	if w.Deadlines != nil && w.Definition().Deadlines == nil {
+		return fmt.Errorf("workflow %s keeps deadlines that it does not have", w.Path)
+	}
 	if w.Deleted {
 		l.deleted[w.Path] = w.ID
 	} else {

@@ -59,6 +59,10 @@ type Scheduler struct {
 	nextTurn model.WorkflowID
 	putAside map[model.WorkflowID]bool
 
+	// suspected holds the deadlines that the last forecast expected to be missed, and nextForecast is when Pass makes another.
+	suspected    map[model.WorkflowID]model.Time
+	nextForecast time.Duration
+
 	timing, stepping progress
 }
 
@@ -80,6 +84,7 @@ func (s *Scheduler) Run(ctx context.Context, log Log, clock func() time.Time, wa
 	defer loops.Wait()
 	loops.Go(func() { s.reportStalls(ctx) })
 	loops.Go(func() { s.keepStepping(ctx, log, clock) })
+	loops.Go(func() { s.keepForecasting(ctx, log, clock) })
 	s.keepTime(ctx, log, clock, wake)
 }
 
@@ -107,9 +112,13 @@ func (s *Scheduler) keepTime(ctx context.Context, log Log, clock func() time.Tim
 
 // Pass returns the commands that are due or, if there are none, how long to sleep unless
 // the state changes. Elapsed is the time as leader, from a clock that never steps.
-// It does the work of both of the loops of Run, and must not be called beside it.
+// It does the work of all the loops of Run, and must not be called beside it.
 func (s *Scheduler) Pass(wall time.Time, elapsed time.Duration) (commands []command.Command, sleep time.Duration) {
 	commands, sleep = s.timedPass(wall, elapsed)
+	if elapsed >= s.nextForecast {
+		risks, _ := s.risks(model.TimeOf(wall)) // Run logs a forecast that is too large
+		commands, s.nextForecast = append(commands, risks...), elapsed+forecastPeriod
+	}
 	return append(commands, commandsOf(s.takeRound(func() time.Time { return wall }, limits.StepWork))...), sleep
 }
 
@@ -125,6 +134,9 @@ func (s *Scheduler) timedPass(wall time.Time, elapsed time.Duration) (commands [
 		p.keepZones()
 		p.watchLeases()
 		p.wakeTimers()
+		if !view.SafeMode() {
+			p.checkDeadlines()
+		}
 		if !view.SafeMode() && p.fire() {
 			p.gather()
 			p.catchUp()

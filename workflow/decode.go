@@ -215,6 +215,9 @@ func keyHint(key string, within reflect.Type) string {
 }
 
 func (d *decoder) field(node *yaml.Node, parent reflect.Value, f field) {
+	if d.deadlines(node, parent, f) {
+		return
+	}
 	out, before := parent.FieldByIndex(f.index), len(d.problems)
 	if node.Tag != tagNull {
 		d.fill(node, out)

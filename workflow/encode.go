@@ -34,7 +34,7 @@ func documentNode(doc document) *yaml.Node {
 		if tidy.Folder == DefaultFolder {
 			tidy.Folder = ""
 		}
-		return fileForm(reflect.ValueOf(tidy))
+		return spellDeadlines(w, fileForm(reflect.ValueOf(tidy)))
 	}
 	kind := documentCalendar
 	if _, ok := doc.(*Pool); ok {

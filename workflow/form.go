@@ -50,7 +50,7 @@ var words = map[reflect.Type][]string{
 	reflect.TypeFor[Recovery]():     texts(RecoveryOff, RecoveryManual, RecoveryAuto),
 	reflect.TypeFor[Ending]():       texts(EndingSuccess, EndingFailure, EndingAny),
 	reflect.TypeFor[ValueType]():    texts(TypeString, TypeInt, TypeFloat, TypeBool, TypeTime),
-	reflect.TypeFor[Occasion]():     texts(OccasionFailure, OccasionSuspension, OccasionSuccess, OccasionMissed, OccasionDeadline),
+	reflect.TypeFor[Occasion]():     texts(OccasionFailure, OccasionSuspension, OccasionSuccess, OccasionMissed, OccasionDeadline, OccasionAtRisk),
 	reflect.TypeFor[Missed]():       texts(MissedSkip, MissedLatest, MissedAll),
 	reflect.TypeFor[Shift]():        texts(ShiftSkip, ShiftNext, ShiftPrevious),
 	reflect.TypeFor[Overlap]():      texts(OverlapSkip, OverlapQueue, OverlapAllow, OverlapReplace),
@@ -83,16 +83,17 @@ var bareKeys = map[reflect.Type]string{
 // neverZero lists the keys whose zero is stored as "not given", so that writing it
 // would quietly mean something else: times: 0 would run for ever.
 var neverZero = map[reflect.Type][]string{
-	reflect.TypeFor[Workflow](): {"recovery_delay", "deadline"},
-	reflect.TypeFor[Schedule](): {"at", "every", "cron", "times", "start", "end", "workdays", "missed_window"},
-	reflect.TypeFor[Repeat]():   {"days", "weeks", "months", "every"},
-	reflect.TypeFor[Calendar](): {"through"},
-	reflect.TypeFor[History]():  {"runs", "age"},
-	reflect.TypeFor[Task]():     {"when", "timeout"},
-	reflect.TypeFor[Wait]():     {"duration"},
-	reflect.TypeFor[Trigger]():  {"stable"},
-	reflect.TypeFor[ForEach]():  {"as", "limit"},
-	reflect.TypeFor[Poll]():     {"until"},
+	reflect.TypeFor[Workflow]():  {"recovery_delay", "deadline"},
+	reflect.TypeFor[Schedule]():  {"at", "every", "cron", "times", "start", "end", "workdays", "missed_window"},
+	reflect.TypeFor[Repeat]():    {"days", "weeks", "months", "every"},
+	reflect.TypeFor[Calendar]():  {"through"},
+	reflect.TypeFor[Deadlines](): {"start_by", "finish_by", "success_within"},
+	reflect.TypeFor[History]():   {"runs", "age"},
+	reflect.TypeFor[Task]():      {"when", "timeout"},
+	reflect.TypeFor[Wait]():      {"duration"},
+	reflect.TypeFor[Trigger]():   {"stable"},
+	reflect.TypeFor[ForEach]():   {"as", "limit"},
+	reflect.TypeFor[Poll]():      {"until"},
 }
 
 func fieldIndex(fields []field, key string) int {

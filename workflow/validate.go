@@ -43,6 +43,7 @@ func (w *Workflow) faults() []fault {
 	v.checkSchedule()
 	v.checkTriggers()
 	v.checkRecovery()
+	v.checkDeadlines()
 	v.checkNotifications()
 	if w.History != nil {
 		v.between(placeOf("history", "runs"), w.History.Runs, 0, limits.HistoryRuns)
@@ -185,9 +186,7 @@ func (v *validator) checkNotifications() {
 		if len(notification.On) == 0 || slices.Contains(notification.On, "") {
 			v.failf(at.key("on"), "give one or more of %s", strings.Join(words[reflect.TypeFor[Occasion]()], ", "))
 		}
-		if slices.Contains(notification.On, OccasionDeadline) && v.w.Deadline == 0 {
-			v.failf(at.key("on"), "the workflow has no `deadline` to overrun")
-		}
+		v.checkDeadlineOccasions(at.key("on"), notification.On)
 		v.checkDestination(at, &notification.Destination, nil)
 	}
 }

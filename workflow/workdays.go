@@ -54,8 +54,8 @@ func (v *validator) checkWorkdays(at place, s *Schedule) {
 	case s.Workdays == "":
 	case kind == ScheduleAt:
 		v.failf(at.key("workdays"), "`at` names its own day")
-	case kind == OnDemand:
-		v.failf(at.key("workdays"), "this needs a schedule with times")
+	case kind == OnDemand && !v.w.Deadlines.HasTimeOfDay():
+		v.failf(at.key("workdays"), "this needs a schedule with times, or a deadline with start_by or finish_by")
 	case s.shifts() && kind != ScheduleCron && kind != ScheduleRepeat:
 		v.failf(at.key("shift"), "only the times of `cron` and `repeat` can move to another day")
 	default:

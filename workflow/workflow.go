@@ -32,6 +32,7 @@ type Workflow struct {
 	// Deadline is how long a run may live before it counts as overrun. An overrun
 	// run is reported, not stopped.
 	Deadline      Duration       `json:"deadline,omitempty"`
+	Deadlines     *Deadlines     `json:"deadlines,omitempty"`
 	Notifications []Notification `json:"notifications,omitempty"`
 	History       *History       `json:"history,omitempty"`
 
@@ -126,6 +127,7 @@ const (
 	OccasionSuccess    Occasion = "success"
 	OccasionMissed     Occasion = "missed"
 	OccasionDeadline   Occasion = "deadline"
+	OccasionAtRisk     Occasion = "at_risk"
 )
 
 // Destination is where a message goes. Exactly one of Email, Webhook and Slack is set.

@@ -52,6 +52,7 @@ func commandGroups() []commandGroup {
 		}},
 		{"Schedules", []*cobra.Command{
 			newNextCommand(),
+			newForecastCommand(),
 			newPauseCommand(),
 			newResumeCommand(),
 			newResetCommand(),

@@ -90,6 +90,16 @@ const (
 	FolderEventBytes   = 16 << 20
 )
 
+// Deadlines and the forecast.
+const (
+	DeadlineLookBack  = 7 * 24 * time.Hour // how old a deadline may be and still be reported, after an outage
+	ForecastWorkflows = 50_000             // with all that they depend on
+	ForecastTasks     = 1_000_000          // in all the runs of one forecast
+	ForecastTimes     = 96                 // of one workflow on one date; of more, only the next and the last are taken
+	ForecastDays      = 366                // how far from today its date may be
+	ForecastChain     = 10                 // runs shown for one deadline
+)
+
 // Attempts.
 const (
 	OutputBytes        = 8 << 20 // kept for one attempt

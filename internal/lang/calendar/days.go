@@ -74,3 +74,12 @@ func (d Days) Of(t time.Time) Date {
 func (d Days) Start(date Date) time.Time { return timeOf(d.first(date)) }
 
 func (d Days) first(date Date) int64 { return firstShowing(d.zone, date.midnight()+d.starts) }
+
+// DailyAt returns the instants at which the zone's clock first reaches a time of day, one on each day.
+func (d Days) DailyAt(text string) (Timetable, error) {
+	millis, err := readTimeOfDay(text)
+	return &wallClock{days: daily{period: 1}, times: singleTime(millis), zone: d.zone, fixed: true}, err
+}
+
+// Clock writes t as the zone's clock shows it.
+func (d Days) Clock(t time.Time) string { return t.In(d.zone).Format("2006-01-02 15:04:05 MST") }

@@ -140,6 +140,9 @@ func messageFor(cluster string, d model.Delivery) notify.Message {
 	if d.Owner != "" {
 		owner = "Owner: " + d.Owner + "\n"
 	}
+	if d.Occasion == workflow.OccasionAtRisk || d.Occasion == workflow.OccasionDeadline && d.Run == 0 {
+		return deadlineMessage(m, d)
+	}
 	if d.Run == 0 {
 		m.Subject, m.Text = d.Workflow+" missed a run", fmt.Sprintf("%s: %s.\n\n%sSee: reprise show %[1]s", d.Workflow, d.Text, owner)
 		return m
@@ -160,5 +163,19 @@ func messageFor(cluster string, d model.Delivery) notify.Message {
 		m.Text += ": " + d.Text
 	}
 	m.Text += ".\n\n" + owner + "See: reprise status " + m.RunID
+	return m
+}
+
+// deadlineMessage completes a message that may be about no run.
+func deadlineMessage(m notify.Message, d model.Delivery) notify.Message {
+	what, see := "has missed its deadline", "why "+d.Workflow
+	if d.Occasion == workflow.OccasionAtRisk {
+		folder, _ := workflow.SplitPath(d.Workflow)
+		what, see = "is expected to miss its deadline", "forecast --folder "+folder
+	}
+	m.Subject, m.Text = d.Workflow+" "+what, fmt.Sprintf("%s: %s.\n\nSee: reprise %s", d.Workflow, d.Text, see)
+	if d.Run != 0 {
+		m.RunID, m.State = d.Run.String(), d.State.String()
+	}
 	return m
 }

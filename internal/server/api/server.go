@@ -127,6 +127,7 @@ func New(config Config) *Server {
 	s.addWorkflows()
 	s.addDates()
 	s.addCatalog()
+	s.addForecast()
 	s.addRuns()
 	s.addControl()
 	s.addHooks()

@@ -76,6 +76,8 @@ type Command struct {
 	Rerun          *Rerun          `cbor:"61,keyasint,omitempty" format:"2"`
 	CancelBackfill *CancelBackfill `cbor:"62,keyasint,omitempty" format:"2"`
 	SetVariables   *SetVariables   `cbor:"63,keyasint,omitempty" format:"2"`
+	CheckDeadlines *CheckDeadlines `cbor:"72,keyasint,omitempty" format:"2"`
+	AtRisk         *AtRisk         `cbor:"73,keyasint,omitempty" format:"2"`
 
 	Archive  *Archive  `cbor:"70,keyasint,omitempty" format:"2"`
 	Archived *Archived `cbor:"71,keyasint,omitempty" format:"2"`

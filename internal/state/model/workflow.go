@@ -27,6 +27,10 @@ type Workflow struct {
 	ArchivedUntil Time `cbor:"70,keyasint,omitempty"`
 	// Arrivals is nil until the workflow has had a file trigger or a delivery.
 	Arrivals *Arrivals `cbor:"100,keyasint,omitempty" format:"2"`
+	// Deadlines is nil unless the definition has some.
+	Deadlines *DeadlineState `cbor:"71,keyasint,omitempty"`
+	// Took is empty or parallel to the tasks of the revision. It is replaced, never changed.
+	Took []Durations `cbor:"72,keyasint,omitempty"`
 
 	Path string `cbor:"-"`
 	// Active and Queued are the live runs that have and have not begun, oldest first.

@@ -26,6 +26,9 @@ type checker struct {
 	// restarted holds the runs that were seen to be so, and ended those that the state held after the last entry.
 	restarted map[model.RunID]bool
 	ended     []*model.Run
+
+	deadlines    map[string]*deadlineBook
+	lastDelivery uint64
 	// lists holds the items that each for_each task was first seen with.
 	lists map[model.TaskRef]string
 }
@@ -48,7 +51,7 @@ type account struct {
 func newChecker(fail func(string, ...any)) *checker {
 	return &checker{
 		fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{},
-		restarted: map[model.RunID]bool{}, lists: map[model.TaskRef]string{},
+		restarted: map[model.RunID]bool{}, deadlines: map[string]*deadlineBook{}, lists: map[model.TaskRef]string{},
 	}
 }
 
@@ -115,6 +118,7 @@ func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
 			k.accountOf(w.Path).workdays = view.Calendar(w.Rules().Workdays)
 		}
 		checkCapacity(view, k.fail)
+		k.checkDeadlines(view, now)
 	})
 }
 

@@ -30,7 +30,7 @@ func (s *simulation) workflowFile(name, tasks string) string {
 		keys = ""
 	}
 	keys += s.sometimes(4, "suspend_on_error: true, ") + s.sometimes(3, "spread: true, ") +
-		s.sometimes(6, "deadline: 3s, notifications: [{on: [failure, missed, suspension, deadline], email: ops@example.com}], ")
+		s.deadlineKeys()
 	keys += "params: {k: a}, " + s.inFormat2(s.sometimes(4, "priority: 5, "))
 	switch name {
 	case "child":
