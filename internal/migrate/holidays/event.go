@@ -126,7 +126,8 @@ func (r *reader) turns(e *ics.VEvent, first time.Time) (starts []time.Time, repe
 	if err != nil {
 		return nil, false, err
 	}
-	rules := e.GetProperties(ics.ComponentPropertyRrule)
+	// Some sites give an empty rule to an event that does not repeat.
+	rules := slices.DeleteFunc(e.GetProperties(ics.ComponentPropertyRrule), func(p *ics.IANAProperty) bool { return p.Value == "" })
 	if len(rules) == 0 || !first.Before(r.repeatsIn.first) {
 		starts = append(starts, first)
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -32,9 +33,21 @@ func parse(data []byte) (*ics.Calendar, error) {
 		// The library takes a file that stops between two events for a whole one.
 		return nil, errors.New("the file does not end with END:VCALENDAR, so it may have been cut short")
 	}
-	return ics.ParseCalendarWithOptions(bytes.NewReader(text),
-		ics.WithPropertyParser(parseLine), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
+	// A file may hold several calendars, one after the other, and the library reads only one.
+	whole, from := &ics.Calendar{}, 0
+	for _, end := range calendarEnd.FindAllIndex(text, -1) {
+		part, err := ics.ParseCalendarWithOptions(bytes.NewReader(bytes.TrimSpace(text[from:end[1]])),
+			ics.WithPropertyParser(parseLine), ics.WithUnknownPropertyHandler(ics.AcceptUnknownPropertyHandler))
+		if err != nil {
+			return nil, err
+		}
+		whole.CalendarProperties = append(whole.CalendarProperties, part.CalendarProperties...)
+		whole.Components, from = append(whole.Components, part.Components...), end[1]
+	}
+	return whole, nil
 }
+
+var calendarEnd = regexp.MustCompile(`(?i)[\r\n]END:VCALENDAR`)
 
 var parseProperty = ics.FallbackParser(ics.LooseParser)
 

@@ -31,6 +31,8 @@ func TestEventsBecomeDays(t *testing.T) {
 		{"the end is not included", file(christmas + " DTEND;VALUE=DATE:20271226"), Options{}, "[2027-12-25] 2027-12-31"},
 		{"an end equal to the start", file(christmas + " DTEND;VALUE=DATE:20271225"), Options{}, "[2027-12-25] 2027-12-31"},
 		{"several days", file("DTSTART:20271230 DTEND:20280103"), Options{}, "[2027-12-30..2028-01-02] 2028-01-02"},
+		{"an empty rule", file(christmas + " RRULE:"), Options{}, "[2027-12-25] 2027-12-31"},
+		{"two files joined", file(christmas) + file("DTSTART:20271226"), Options{}, "[2027-12-25 2027-12-26] 2027-12-31"},
 		{"a duration", file(christmas + " DURATION:P2D"), Options{}, "[2027-12-25..2027-12-26] 2027-12-31"},
 		{"saved in other ways", "\ufeff\n" + strings.ToLower(strings.ReplaceAll(file(christmas), "\r", "")) + "\n", Options{}, "[2027-12-25] 2027-12-31"},
 		{"yearly, from long ago", file("DTSTART:16010704 RRULE:FREQ=YEARLY"), years, "[2027-07-04 2028-07-04 2029-07-04] 2029-12-31"},
