@@ -3,6 +3,7 @@ package cli
 import (
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/workflow"
@@ -119,4 +120,12 @@ func TestImportedHolidaysReachAPreview(t *testing.T) {
 	preview.stdout.shows("2027-03-04T05:00:00Z", "2027-04-07T04:00:00Z")
 	preview.stderr.shows("known only through 2027-04-01")
 	term.background(closing, "next", "-f", "-").exits(exitFailure).stderr.shows("no calendar bank in these files")
+}
+
+func TestForecastShowsRunsAndDeadlines(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply("name: load" + oneTask + "schedule: {cron: '0 2 * * *'}\n---\nname: report" + oneTask + "trigger: load\ndeadline: {finish_by: '06:00'}")
+	date := time.Now().AddDate(0, 0, 3).Format(time.DateOnly)
+	term.ok("forecast", "--date", date).shows("load +"+date+" .*no history", "report for "+date+", finish_by .*: on time, with 4h")
+	term.fails(exitFailure, "forecast", "--folder", "nowhere").stderr.shows("there is no folder nowhere")
 }

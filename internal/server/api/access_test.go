@@ -115,7 +115,7 @@ func TestFolderLimitsHoldForWhatBodiesAndQueriesName(t *testing.T) {
 		{"POST /v1/events", `{"event":"go"}`},
 		{"POST /v1/events", `{"event":"go","run":"1"}`},
 		{"GET /v1/runs?workflow=hidden/job"}, {"GET /v1/workflows?folder=hidden"},
-		{"GET /v1/export?folder=hidden"}, {"GET /v1/events?workflow=hidden/job"},
+		{"GET /v1/export?folder=hidden"}, {"GET /v1/forecast?folder=hidden"}, {"GET /v1/events?workflow=hidden/job"},
 	} {
 		e.curl(denied[0], denied[1], limited...).expect(t, 403, "outside this token's folders")
 	}
