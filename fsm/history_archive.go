@@ -142,7 +142,7 @@ func (s *state) recall(c *command.Archived) bool {
 		if _, present := s.runs.Get(r.ID); present || w == nil {
 			continue
 		}
-		r.Path, r.Revision = w.Path, s.revisionInUse(w, r.RevisionNumber)
+		r.Path, r.Revision = w.Path, s.revisionInUse(w, r.RevisionNumber, r.ID)
 		if r.Revision == nil && link(carried.Revision) == nil {
 			r.Revision = carried.Revision
 		}
@@ -159,13 +159,16 @@ func (s *state) recall(c *command.Archived) bool {
 }
 
 // revisionInUse returns the state's copy of a revision, or nil. With a second copy, equal states would give different snapshots.
-func (s *state) revisionInUse(w *workflowRecord, number uint32) *model.Revision {
+func (s *state) revisionInUse(w *workflowRecord, number uint32, near model.RunID) *model.Revision {
 	if w.Revision.Number == number {
 		return w.Revision
 	}
-	for r := range (View{s}).RunsOf(&w.Workflow, 0) {
-		if r.RevisionNumber == number {
-			return r.Revision
+	// A restart in bulk recalls runs oldest first, and must not go through all their successors for each.
+	for _, before := range []model.RunID{near, 0} {
+		for r := range (View{s}).RunsOf(&w.Workflow, before) {
+			if r.RevisionNumber == number {
+				return r.Revision
+			}
 		}
 	}
 	return nil

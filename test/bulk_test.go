@@ -62,7 +62,12 @@ func TestBulkActionsOutlastAFailover(t *testing.T) {
 	}
 
 	c.settles(restarts[len(restarts)-1].RestartedAs, client.RunSucceeded)
-	made := slices.DeleteFunc(c.runs("w"), func(run client.Run) bool { return run.Source == "" })
+	var made []client.Run
+	for run, err := range c.api.Runs(c.ctx, &client.RunsOptions{PageOptions: client.PageOptions{Limit: 1000}, Triggers: []string{"restart"}, WithoutTasks: true}) {
+		c.must(err)
+		made = append(made, run)
+	}
+	slices.Reverse(made)
 	if len(made) != *bulkRuns {
 		t.Fatalf("%d runs were restarted as %d", *bulkRuns, len(made))
 	}
