@@ -74,7 +74,7 @@ func (c *cluster) notes(words string) (notes []note) {
 	text, err := os.ReadFile(filepath.Join(c.folder, "notes"))
 	c.must(err)
 	for line := range strings.Lines(string(text)) {
-		if !strings.HasPrefix(line, words+" ") || !strings.HasSuffix(line, "\n") {
+		if words != "" && !strings.HasPrefix(line, words+" ") || !strings.HasSuffix(line, "\n") {
 			continue
 		}
 		var n note

@@ -37,6 +37,8 @@ const (
 	demoHello    = "hello"
 )
 
+var demoNightLoads = []string{"night/orders", "night/stock", "night/prices"}
+
 func newDemoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
@@ -142,6 +144,11 @@ func startExamples(ctx context.Context, api *client.Client) (map[string]client.R
 		}
 		runs[name] = run.ID
 	}
+	for _, name := range demoNightLoads {
+		if _, err := api.Start(ctx, name, &client.StartOptions{Date: "yesterday"}); err != nil {
+			return nil, fmt.Errorf("start %s: %w", name, err)
+		}
+	}
 	return runs, nil
 }
 
@@ -174,6 +181,8 @@ func (d *demo) printGuide(leader *localcluster.Node, runs map[string]client.RunI
 	look.suggest("reprise status "+string(runs[demoSuspends]), "a run that an error suspended")
 	look.suggest("reprise recover "+string(runs[demoSuspends])+" --wait", "finish it from where it stopped")
 	look.suggest("reprise approve "+string(runs[demoAsks])+" review", "answer a run that waits for a person")
+	look.suggest("reprise why night/report --date yesterday", "a report that waits for three loads")
+	look.suggest("reprise rerun night/stock --date yesterday --downstream --wait", "do one load and the report again")
 	out.table(look)
 
 	out.heading(fmt.Sprintf("Then break it (a killed node is started again after %s)", roughly(d.restartAfter)))

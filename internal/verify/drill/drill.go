@@ -126,9 +126,14 @@ func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
 	if _, err := r.trial.awaitFiring(ctx, began); err != nil {
 		return err
 	}
+	stopDating, err := r.trial.keepDating(ctx)
+	if err != nil {
+		return err
+	}
 	stop := r.trial.keepBusy(ctx)
 	faults, failure := r.injectFaults(ctx, options, report)
 	stop()
+	stopDating()
 	history, verdict, err := r.trial.conclude(ctx, time.Now())
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -260,7 +260,7 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 
 func recordOf(run client.Run) judge.Run {
 	record := judge.Run{
-		ID: string(run.ID), ScheduledAt: run.ScheduledAt, State: string(run.State), Ended: run.State.Ended(),
+		ID: string(run.ID), Date: run.Date, ScheduledAt: run.ScheduledAt, State: string(run.State), Ended: run.State.Ended(),
 		CatchUp: run.Trigger == "catch_up", File: run.File, Successes: map[string]uint64{},
 	}
 	record.Serial, _ = strconv.Atoi(run.Params["serial"]) // a scheduled run has none

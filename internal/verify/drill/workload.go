@@ -112,7 +112,8 @@ func (t *trial) document(c canary) string {
 	} else {
 		text += fmt.Sprintf("recovery: auto\nrecovery_delay: 50ms\nmax_recoveries: %d\n", limits.Recoveries)
 	}
-	text += "tasks:\n"
+	trigger, waits, firstNeeds := c.dependencies()
+	text += trigger + "tasks:\n" + waits
 	for i, task := range c.tasks {
 		text += "  - name: " + task.name + "\n"
 		if i == 0 && len(c.Items) > 0 {
@@ -120,6 +121,8 @@ func (t *trial) document(c canary) string {
 		}
 		if i > 0 {
 			text += "    needs: " + c.tasks[i-1].name + "\n"
+		} else {
+			text += firstNeeds
 		}
 		if task.command {
 			// Under a shell that has more to do, the work is not in the command's first process.

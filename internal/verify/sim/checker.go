@@ -23,6 +23,7 @@ type checker struct {
 	accounts  map[string]*account
 	succeeded map[model.TaskRef]bool
 	tokens    map[uint64]bool
+	dates     dateBooks
 	// restarted holds the runs that were seen to be so, and ended those that the state held after the last entry.
 	restarted map[model.RunID]bool
 	ended     []*model.Run
@@ -51,7 +52,7 @@ type account struct {
 func newChecker(fail func(string, ...any)) *checker {
 	return &checker{
 		fail: fail, accounts: map[string]*account{}, succeeded: map[model.TaskRef]bool{}, tokens: map[uint64]bool{},
-		restarted: map[model.RunID]bool{}, deadlines: map[string]*deadlineBook{}, lists: map[model.TaskRef]string{},
+		restarted: map[model.RunID]bool{}, deadlines: map[string]*deadlineBook{}, lists: map[model.TaskRef]string{}, dates: newDateBooks(),
 	}
 }
 
@@ -103,6 +104,7 @@ func (k *checker) afterEntry(machine *fsm.Machine, now model.Time) {
 	machine.Read(func(view fsm.View) {
 		k.lastEvent = view.LastEvent()
 		for _, event := range events {
+			k.checkDates(view, event)
 			switch r := view.Run(event.Run); {
 			case event.Kind == model.ChangeWorkflow && event.State == "deleted":
 				k.accountOf(event.Subject).rules = nil

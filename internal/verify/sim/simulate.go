@@ -71,6 +71,9 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 		if s.random.IntN(3) == 0 && s.leader != nil {
 			s.repairSomething()
 		}
+		if seed%3 == 0 {
+			s.operateDates()
+		}
 		if s.random.IntN(4) > 0 {
 			s.electIfPossible()
 		}
@@ -84,6 +87,7 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 	s.send, s.meanwhile = reliable, nil
 	s.heal()
 	s.expectProgress()
+	s.expectGathered()
 	s.checkUnwritten()
 	s.compareReplicas(s.nodes)
 	return s.log, nil

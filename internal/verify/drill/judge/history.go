@@ -77,6 +77,9 @@ type Spec struct {
 	Tasks []string
 	// Items are those of a fan-out that the first of Tasks needs. They may run side by side.
 	Items []string
+	// Needs holds the workflows that must first succeed for a run's date. With Gathers, their success starts the run.
+	Needs   []string
+	Gathers bool
 	// Stored is when the cluster certainly had the definition. Nothing earlier is owed.
 	Stored time.Time
 }
@@ -97,6 +100,7 @@ type Workflow struct {
 // Run is the cluster's record of a run.
 type Run struct {
 	ID          string
+	Date        string
 	ScheduledAt time.Time
 	State       string
 	Ended       bool
@@ -122,6 +126,7 @@ type Execution struct {
 	Attempt                        int
 	Token                          uint64
 	ScheduledAt                    time.Time
+	Date                           string
 	// Started is when the witness first heard of it, and AliveAt the last moment at which
 	// it was certainly alive. Both are on the witness's clock.
 	Started, AliveAt time.Time

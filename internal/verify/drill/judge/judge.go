@@ -17,6 +17,7 @@ const (
 	Rerun       Rule = "success run again"
 	Overlap     Rule = "overlapping attempts"
 	LostWrite   Rule = "lost write"
+	Early       Rule = "began before its upstream"
 	Count       Rule = "wrong count"
 	Restore     Rule = "restore rule"
 	Fencing     Rule = "fencing"
@@ -83,6 +84,7 @@ func Judge(history History) Verdict {
 			h.checkArrivals()
 		}
 		h.checkRuns()
+		h.checkDates()
 		h.checkReadable()
 	}
 	for node, at := range history.Differing {

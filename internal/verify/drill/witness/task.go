@@ -21,6 +21,7 @@ var headerOf = map[string]string{
 	"REPRISE_TASK":            "Reprise-Task",
 	"REPRISE_ATTEMPT":         "Reprise-Attempt",
 	"REPRISE_SCHEDULED_AT":    "Reprise-Scheduled-At",
+	"REPRISE_DATE":            "Reprise-Date",
 	"REPRISE_NODE":            "Reprise-Node",
 	"REPRISE_FENCING_TOKEN":   "Reprise-Fencing-Token",
 	"REPRISE_IDEMPOTENCY_KEY": "Idempotency-Key",

@@ -109,6 +109,7 @@ func (w *Witness) beat(finished bool) http.HandlerFunc {
 func identify(header http.Header) (e judge.Execution, err error) {
 	e.Workflow, e.Run, e.Task = header.Get("Reprise-Workflow"), header.Get("Reprise-Run-Id"), header.Get("Reprise-Task")
 	e.Node, e.Key = header.Get("Reprise-Node"), header.Get("Idempotency-Key")
+	e.Date = header.Get("Reprise-Date")
 	e.Attempt, err = strconv.Atoi(header.Get("Reprise-Attempt"))
 	if err != nil {
 		return e, fmt.Errorf("the attempt: %w", err)
