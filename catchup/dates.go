@@ -121,6 +121,13 @@ func (s *Series) IsDue(w *model.Workflow, date calendar.Date) bool {
 	return queued || w.Dates.Knows(date) || last > w.TimesSince && !usedUp
 }
 
+// IsNeeded is IsDue for a trigger all, which also needs the times from before w had them. Otherwise the
+// first of several loads to be backfilled would start the report.
+func (s *Series) IsNeeded(w *model.Workflow, date calendar.Date) bool {
+	_, _, count := s.Occurrences(date)
+	return count > 0 || s.IsDue(w, date)
+}
+
 // FirstUnmet returns the first occurrence that w owes on a date and that has not succeeded, or zero.
 func (s *Series) FirstUnmet(w *model.Workflow, date calendar.Date) model.Time {
 	at, last, _ := s.Owed(w, date)

@@ -204,6 +204,14 @@ func TestTriggerAllMakesOneRunForADate(t *testing.T) {
 	})
 }
 
+func TestTriggerAllNeedsEachLoadOfADayFromBeforeTheSchedules(t *testing.T) {
+	s := sim.New(t)
+	s.Apply(job("a", at("10")+"}", "ok") + job("b", at("10")+"}", "ok") + job("report", "trigger: {all: [a, b]}", "ok"))
+	s.StartFor("a", feb28)
+	s.StartFor("b", feb28)
+	s.Is(began(s), "a@02-28 b@02-28 report@02-28")
+}
+
 func TestTheStateMachineChecksAGathering(t *testing.T) {
 	s := sim.New(t)
 	s.Apply("{name: a, tasks: [{name: a, human: go}]}\n---\n" + job("b", onDemand, "ok") + job("report", "trigger: {all: [a, b]}", "ok"))
@@ -275,6 +283,7 @@ func TestABackfillTakesParametersAndCanBeCanceled(t *testing.T) {
 		s.Is((*ask(client.BackfillRequest{DryRun: true}).Times)[0], "2027-02-26 00:00:10 +0000 UTC")
 		s.Is(ask(client.BackfillRequest{Params: &client.Values{"region": "us"}, NoTriggers: true}).Count, "3")
 		s.Wait("1s")
+		s.DatesAre("w", "02-28:upcoming 02-27:queued 02-26:queued 02-25:running")
 		s.Is(s.Do(command.Command{CancelBackfill: &command.CancelBackfill{Workflow: "default/w"}}).Count, "2")
 		s.Wait("8s")
 		s.Is(began(s), "w@02-25")

@@ -24,7 +24,7 @@ func (p *pass) gather() {
 			if upstream == nil || upstream.Dates.Succeeded(g.Date) {
 				continue
 			}
-			if series, err := p.seriesOf(upstream); err != nil || series.IsDue(upstream, g.Date) {
+			if series, err := p.seriesOf(upstream); err != nil || series.IsNeeded(upstream, g.Date) {
 				c.Lacks, c.NotDue = upstream.ID, nil
 				break
 			}

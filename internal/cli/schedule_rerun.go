@@ -94,7 +94,7 @@ func waitForRerun(ctx context.Context, api *client.Client, notes *printer, steps
 		switch cause := explanation.Cause(); {
 		case told[cause]:
 			notes.linef("%s waits for that.", step.Workflow)
-		case cause.Outcome == client.DateSucceeded, cause.Outcome == client.DateUpcoming, cause.Outcome == client.DateNotDue, cause.Outcome == client.DateExcluded:
+		case cause.Outcome == client.DateSucceeded, cause.Outcome == client.DateUpcoming:
 			notes.linef("%s", explanation.Sentence)
 		default:
 			told[cause], err = true, exitWith(exitFailure)

@@ -31,7 +31,7 @@ func ParseDate(text string, days calendar.Days, now time.Time) (calendar.Date, e
 	case err != nil:
 		return 0, refuse(command.Invalid, "date: %v", err)
 	case date <= calendar.UTCDate(time.Unix(0, 0))+1 || date > today+limits.DaysAhead:
-		return 0, refuse(command.Invalid, "date: %s is out of range; it lies after 1970-01-02, and at most %d days ahead", date, limits.DaysAhead)
+		return 0, refuse(command.Invalid, "date: %s is out of range; it must lie after 1970-01-02, and at most %d days ahead", date, limits.DaysAhead)
 	}
 	return date, nil
 }

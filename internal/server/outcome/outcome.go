@@ -55,12 +55,22 @@ func List(view fsm.View, w *model.Workflow, from, to calendar.Date, limit int, n
 	today := days.Of(now)
 	expectedFrom := max(days.Of(w.TimesSince.Std()), today-limits.DateMemoryDays)
 	oldest, newest := w.Dates.Bounds(expectedFrom, today)
+	owed := map[calendar.Date]bool{}
+	for _, span := range w.Schedule.Owed {
+		first, last := days.Of(span.First.Std()), days.Of(span.Last.Std())
+		if to != 0 {
+			last = min(last, to)
+		}
+		for date := last; date >= max(first, last-calendar.Date(limit)); date-- {
+			owed[date], oldest = true, min(oldest, date)
+		}
+	}
 	if to != 0 {
 		newest = min(newest, to)
 	}
 	for date := newest; date >= max(oldest, from) && len(outcomes) < limit; date-- {
 		known := w.Dates.Knows(date)
-		if !known && (date < expectedFrom || date > today) {
+		if !known && !owed[date] && (date < expectedFrom || date > today) {
 			continue
 		}
 		f := s.on(date)
@@ -243,7 +253,7 @@ func (s *subject) notTriggered(date calendar.Date) finding {
 			continue
 		}
 		series, err := catchup.NewSeries(path, upstream.Rules(), upstream.Schedule.Anchor, s.view.Calendar)
-		if err == nil && !series.IsDue(upstream, date) {
+		if err == nil && !series.IsNeeded(upstream, date) {
 			continue
 		}
 		// One that has failed is more in the way than one that is still at work.

@@ -125,7 +125,10 @@ func (s *subject) describeTask(r *model.Run, i, least int) (f finding, weight in
 		return f, 0
 	}
 	if reason := s.view.Waiting(r, i); reason != "" {
-		return s.found(date, client.DateWaiting, "task %s of run %s waits: %s", r.TaskName(i), r.ID, reason), waiting
+		if !strings.HasPrefix(reason, "waiting ") {
+			reason = "waiting: " + reason
+		}
+		return s.found(date, client.DateWaiting, "task %s of run %s is %s", r.TaskName(i), r.ID, reason), waiting
 	}
 	if child := s.view.Run(t.Child); child != nil && !child.State.Ended() {
 		f = s.found(date, client.DateRunning, "run %s waits for its child, run %s", r.ID, child.ID)

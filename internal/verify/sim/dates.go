@@ -112,7 +112,7 @@ func (k *checker) noteDatedRun(r *model.Run, succeeds bool) {
 	case r.Path == feedPath && r.ID == b.latestFeed[date]:
 		b.fed[date] = b.fed[date] || succeeds
 	case r.Path == gathererPath && r.Trigger == model.TriggerWorkflow && b.gathered[date] != r.ID:
-		if succeeded, notDue := b.twiceOn(date); !succeeded && !notDue || !b.fed[date] {
+		if succeeded, _ := b.twiceOn(date); !succeeded || !b.fed[date] {
 			k.fail("early: run %s of %s was triggered for %s", r.ID, r.Path, date)
 		}
 		if b.gathered[date] != 0 {

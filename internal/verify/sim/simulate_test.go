@@ -78,6 +78,22 @@ func TestTheCheckerCatchesSabotage(t *testing.T) {
 		}),
 		"silence": forge(func(_ *model.Workflow, fire *command.Fire) { fire.Cursor = fire.Due }),
 		"stuck":   forge(func(_ *model.Workflow, fire *command.Fire) { fire.Due += 3_600_000 }),
+		"early": func(c *cluster) { // the leader finds that a workflow is not due, and it is
+			var commands []command.Command
+			if c.leader != nil {
+				c.read(func(view fsm.View) {
+					if feed := view.Workflow(feedPath); feed != nil {
+						commands = []command.Command{{Start: &command.Start{Workflow: waiterPath, Revision: 1}}, {Proceed: &command.Proceed{
+							Task: model.TaskRef{Run: view.LastRun() + 1, Task: 1}, Step: 1, Text: feedPath, Date: 1,
+							NotDue: &command.NotDue{Workflow: feed.ID, Epoch: feed.Schedule.Epoch},
+						}}}
+					}
+				})
+			}
+			if commands != nil {
+				c.commit(commands...)
+			}
+		},
 		"diverged": func(c *cluster) { // a replica passes over an entry
 			if n := c.nodes[0]; n.applied < len(c.log) && n != c.leader && !n.up {
 				n.applied++
