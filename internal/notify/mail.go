@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/wneessen/go-mail"
+	"golang.org/x/net/idna"
 
 	"github.com/reprise/reprise/internal/lang/template"
 	"github.com/reprise/reprise/internal/limits"
@@ -115,6 +116,9 @@ func addressList(text string) (sound []*netmail.Address, fault error) {
 		return nil, errors.New("no email address is given")
 	}
 	for i, address := range entries {
+		if address != nil {
+			address.Address = withASCIIDomain(address.Address)
+		}
 		if address != nil && len(envelope(address)) <= longestPath {
 			sound = append(sound, address)
 		} else if fault == nil {
@@ -123,6 +127,16 @@ func addressList(text string) (sound []*netmail.Address, fault error) {
 		}
 	}
 	return sound, fault
+}
+
+// withASCIIDomain spells a domain such as bücher.example as every server takes it (RFC 5890).
+func withASCIIDomain(address string) string {
+	at := strings.LastIndex(address, "@") + 1
+	domain, err := idna.Lookup.ToASCII(address[at:])
+	if err != nil || strings.EqualFold(domain, address[at:]) {
+		return address
+	}
+	return address[:at] + domain
 }
 
 func (r *relay) compose(to []*netmail.Address, message Message) *mail.Msg {

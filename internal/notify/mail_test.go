@@ -34,6 +34,8 @@ func TestOneBadRecipientCostsTheOthersNothing(t *testing.T) {
 		{"450@example.test", "<450@example.test> was refused: 450", true},
 		{"450@example.test, 550@example.test", "550", true},
 		{"452@example.test", "452", true},
+		{"552@example.test", "552", false},
+		{"550a@x.test 550b@x.test 550c@x.test 550d@x.test 550e@x.test 550f@x.test 550g@x.test", "so were 2 more", false},
 		{"one@example.test; nobody", "entry 2 is not an email address", false},
 		{strings.Repeat("x", 1000) + "@example.test", "entry 1 is not an email address", false},
 		{"", "no email address", false},
@@ -64,6 +66,15 @@ func TestAListIsSplitForAServerThatTakesFewRecipients(t *testing.T) {
 	all := strings.Fields("a@example.test b@example.test c@example.test d@example.test e@example.test")
 	err := send(t, config, "", workflow.Destination{Email: all})
 	if got := box.recipients(); err != nil || !slices.Equal(got, all) {
+		t.Errorf("reached %v: %v", got, err)
+	}
+}
+
+func TestMailReachesServersThatKnowOnlyTheOlderRules(t *testing.T) {
+	config, box := startMailServer(t, TLSNone)
+	err := send(t, config, "", workflow.Destination{Email: []string{"One@Example.test", "alone@example.test", "two@Bücher.test"}})
+	want := []string{"One@Example.test", "two@xn--bcher-kva.test", "alone@example.test"}
+	if got := box.recipients(); err != nil || !slices.Equal(got, want) {
 		t.Errorf("reached %v: %v", got, err)
 	}
 }

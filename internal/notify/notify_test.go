@@ -46,7 +46,11 @@ type mailbox struct {
 	letters chan letter
 	conn    *smtp.Conn
 	to      []string
+	refused int
 }
+
+// patience is how many refusals the server gives in a session before it hangs up.
+const patience = 5
 
 type letter struct {
 	text      []byte
@@ -69,7 +73,14 @@ func (*mailbox) Auth(string) (sasl.Server, error) {
 }
 
 func (m *mailbox) Rcpt(to string, _ *smtp.RcptOptions) error {
+	if m.refused == patience {
+		return m.conn.Conn().Close()
+	}
+	if strings.HasPrefix(to, "alone") && len(m.to) > 0 {
+		return &smtp.SMTPError{Code: 552, Message: "too many recipients"}
+	}
 	if code, _ := strconv.Atoi(to[:3]); code != 0 {
+		m.refused++
 		return &smtp.SMTPError{Code: code, Message: "refused"}
 	}
 	m.to = append(m.to, to)

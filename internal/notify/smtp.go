@@ -12,6 +12,7 @@ import (
 	netmail "net/mail"
 	"net/textproto"
 	"os"
+	"slices"
 	"strconv"
 
 	"github.com/wneessen/go-mail"
@@ -156,8 +157,10 @@ func (r *relay) dial(ctx context.Context, policy TLSPolicy) (*smtp.Client, error
 
 // The replies that mean more than their first digit says.
 const (
-	replyTooManyRecipients = 452
-	replyNeedsTLS          = 530
+	replyClosing                   = 421
+	replyTooManyRecipients         = 452
+	replyNeedsTLS                  = 530
+	replyTooManyRecipientsInRFC821 = 552 // which RFC 5321, 4.5.3.1.10, has clients take for 452
 )
 
 // A refusal is the server's reply to one recipient.
@@ -166,54 +169,78 @@ type refusal struct {
 	reply   *textproto.Error
 }
 
+// A mailing is one letter on its way to its recipients.
+type mailing struct {
+	letter        *mail.Msg
+	left, reached []string
+	refused       []refusal
+}
+
 // deliver sends the letter to each of the addresses that the server takes. The library's
 // own way sends it to none if one is refused.
 func (r *relay) deliver(ctx context.Context, letter *mail.Msg, to []string) (reached []string, refused []refusal, err error) {
+	m := mailing{letter: letter, left: to}
+	for {
+		refusedBefore := len(m.refused)
+		unsent, err := r.sendInOneSession(ctx, &m)
+		// Servers hang up on a client that names many bad addresses, so the next session leaves those out.
+		if !unsent || len(m.refused) == refusedBefore {
+			return m.reached, m.refused, err
+		}
+	}
+}
+
+// sendInOneSession works through m.left. With an error, unsent says that those who are left cannot have got the letter.
+func (r *relay) sendInOneSession(ctx context.Context, m *mailing) (unsent bool, err error) {
 	session, err := r.connect(ctx)
 	if err != nil {
-		return nil, nil, err
+		return true, err
 	}
 	// Once the server has taken the letter, a failure to say goodbye must not send it again.
 	defer func() { _ = session.Quit() }()
-	for len(to) > 0 {
+	for len(m.left) > 0 {
 		if err := session.Mail(envelope(r.from)); err != nil {
-			return reached, refused, err
+			return true, err
 		}
-		var taken, nextBatch []string
-		for _, address := range to {
-			err := session.Rcpt(address)
-			reply, answered := errors.AsType[*textproto.Error](err)
-			switch {
-			case err == nil:
-				taken = append(taken, address)
-			case !answered:
-				return reached, refused, err
-			case reply.Code == replyTooManyRecipients && len(taken) > 0:
-				nextBatch = append(nextBatch, address)
-			default:
-				refused = append(refused, refusal{address, reply})
-			}
+		taken, err := m.nameRecipients(session)
+		if err != nil || taken == 0 {
+			return err != nil, err
 		}
-		if len(taken) == 0 {
-			break
+		data, err := session.Data()
+		if err != nil {
+			return true, err
 		}
-		if err := writeLetter(session, letter); err != nil {
-			return reached, refused, err
+		if _, err := m.letter.WriteTo(data); err != nil {
+			return false, err
 		}
-		reached, to = append(reached, taken...), nextBatch
+		if err := data.Close(); err != nil {
+			return false, err
+		}
+		m.reached, m.left = append(m.reached, m.left[:taken]...), m.left[taken:]
 	}
-	return reached, refused, nil
+	return false, nil
 }
 
-func writeLetter(session *smtp.Client, letter *mail.Msg) error {
-	data, err := session.Data()
-	if err != nil {
-		return err
+// nameRecipients drops from m.left those that the server refuses, and counts those that it takes, which it puts first.
+func (m *mailing) nameRecipients(session *smtp.Client) (int, error) {
+	var taken, nextBatch []string
+	for i, address := range m.left {
+		err := session.Rcpt(address)
+		reply, answered := errors.AsType[*textproto.Error](err)
+		switch {
+		case err == nil:
+			taken = append(taken, address)
+		case !answered || reply.Code == replyClosing:
+			m.left = slices.Concat(taken, nextBatch, m.left[i:])
+			return 0, err
+		case (reply.Code == replyTooManyRecipients || reply.Code == replyTooManyRecipientsInRFC821) && len(taken) > 0:
+			nextBatch = append(nextBatch, address)
+		default:
+			m.refused = append(m.refused, refusal{address, reply})
+		}
 	}
-	if _, err := letter.WriteTo(data); err != nil {
-		return err
-	}
-	return data.Close()
+	m.left = slices.Concat(taken, nextBatch)
+	return len(taken), nil
 }
 
 // envelope spells an address as MAIL and RCPT take it.
