@@ -31,7 +31,10 @@ var (
 	bashBuiltins  = []string{"source", "pushd", "popd", "shopt", "disown", "mapfile", "readarray"}
 	bashVariables = []string{"RANDOM", "SECONDS", "HOSTNAME", "UID", "EUID", "PIPESTATUS", "BASH_SOURCE", "OSTYPE"}
 	// bashArguments lists, by command, the arguments that only bash understands.
-	bashArguments = map[string][]string{"[": {"=="}, "test": {"=="}, "echo": {"-e", "-ne", "-en"}, "set": {"pipefail"}, "trap": {"ERR"}}
+	bashArguments = map[string][]string{
+		"[": {"=="}, "test": {"=="}, "echo": {"-e", "-ne", "-en"}, "set": {"pipefail"}, "trap": {"ERR"},
+		"read": {"-a", "-ra", "-d", "-n", "-s", "-t", "-u"}, "printf": {"-v"},
+	}
 )
 
 // InspectShell reads a command without running it.
@@ -73,10 +76,16 @@ func programName(word *syntax.Word) string {
 // onlyInBash finds what a POSIX shell reads without complaint, but as something else.
 func onlyInBash(node syntax.Node) bool {
 	switch node := node.(type) {
-	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause:
+	case *syntax.TestClause, *syntax.ArithmCmd, *syntax.LetClause, *syntax.TimeClause:
 		return true
 	case *syntax.DeclClause:
 		return node.Variant.Value == "declare" || node.Variant.Value == "typeset"
+	case *syntax.Assign:
+		return node.Append
+	case *syntax.ArithmExp:
+		return node.Bracket
+	case *syntax.UnaryArithm:
+		return node.Op == syntax.Inc || node.Op == syntax.Dec
 	case *syntax.SglQuoted:
 		return node.Dollar
 	case *syntax.Redirect:
@@ -86,7 +95,7 @@ func onlyInBash(node syntax.Node) bool {
 		return node.Param != nil && slices.Contains(bashVariables, node.Param.Value)
 	case *syntax.BinaryArithm:
 		variable, isWord := node.X.(*syntax.Word)
-		return isWord && slices.Contains(bashVariables, variable.Lit())
+		return node.Op == syntax.Pow || isWord && slices.Contains(bashVariables, variable.Lit())
 	case *syntax.CallExpr:
 		return len(node.Args) > 0 && callNeedsBash(node.Args[0].Lit(), node.Args[1:])
 	case *syntax.WordIter:
