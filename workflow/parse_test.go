@@ -124,6 +124,7 @@ func TestFaultsHaveTheirPlace(t *testing.T) {
 		"# nothing\n":                                      "f.yaml: the file is empty",
 		"```yaml\nname: w\n```":                            "Markdown fence",
 		"# été\nname: w\ntasks:\n\t- a":                    "not tabs",
+		"name:\u00a0w\ntasks: []\n":                        "no-break space",
 		"hello":                                            "expected a mapping",
 	} {
 		wantRefusal(t, text, want)

@@ -143,6 +143,8 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 		message += "; " + noSlashComments
 	case bytes.HasPrefix(rest, []byte("```")):
 		message += "; remove the Markdown fence"
+	case slices.ContainsFunc(linesUpTo(text, at.line), noBreakSpace.Match):
+		message += "; there is a no-break space, as in text copied from a web page: type an ordinary one"
 	case strings.Contains(fault.ContextMsg, "scanning an alias"):
 		message += `; put text that begins with "*", such as a cron expression, in quotes`
 	case strings.HasPrefix(fault.Message, "mapping values are not allowed"):
@@ -150,6 +152,9 @@ func eachYAML(text []byte, visit func(*yaml.Node) bool) *syntaxError {
 	}
 	return &syntaxError{at, message}
 }
+
+// noBreakSpace finds U+00A0 where YAML needs a space: in the indentation, or after a key or a dash.
+var noBreakSpace = regexp.MustCompile(`^[ -]*([\w.-]+:)?\x{A0}`)
 
 // linesUpTo returns a line, counted from 1, and the two before it.
 func linesUpTo(text []byte, last int) (lines [][]byte) {
