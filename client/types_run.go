@@ -113,6 +113,9 @@ type Run struct {
 	Variables map[string]string `json:"variables,omitempty"`
 	// Actions lists what the run's state allows now.
 	Actions []Action `json:"actions"`
+	// Repairable says that the run would go on now if a failed task were retried, skipped or marked as succeeded.
+	// It is left out for a child whose parent is in the archive.
+	Repairable bool `json:"repairable,omitempty"`
 	// TaskCounts counts the tasks in each state, also where Tasks is left out. It counts no items.
 	TaskCounts map[TaskState]int `json:"task_counts"`
 	// Tasks is in the order of the definition.

@@ -33,7 +33,8 @@ func nextSteps(family []*client.Run) *table {
 			case wentWrong(last) && !isPassed(task) && last.Node != "" && !task.AllowFailure && !logsOffered:
 				logsOffered = true
 				steps.suggest(fmt.Sprintf("reprise logs %s %s", member.ID, shellWord(task.Name)), "read all of its output")
-				if task.State == client.TaskFailed && mayBeRepaired(run) {
+				// Only a restart takes a mended definition.
+				if task.State == client.TaskFailed && member.Repairable && run.Outdated == "" {
 					steps.suggest(fmt.Sprintf("reprise task retry %s %s", member.ID, shellWord(task.Name)), "run it alone again; or task succeed, or task skip")
 				}
 			}

@@ -104,8 +104,3 @@ func isPassed(task client.Task) bool {
 func isHeld(task client.Task) bool {
 	return task.State == client.TaskPending && len(task.Repairs) > 0 && task.Repairs[len(task.Repairs)-1].Action == client.ActionHold
 }
-
-// mayBeRepaired leaves out a run whose definition has been mended, as only a restart takes that.
-func mayBeRepaired(run *client.Run) bool {
-	return run.State != client.RunSucceeded && run.RestartedAs == "" && run.Outdated == "" && !terminated(run)
-}

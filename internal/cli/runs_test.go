@@ -151,3 +151,14 @@ func TestAdviceAndCountsSayWhatIsSo(t *testing.T) {
 		term.background("", args...).exits(0).stderr.shows("is in safe mode")
 	}
 }
+
+func TestARetryIsAdvisedOnlyIfItWouldBeTaken(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply(`{name: w, params: {rest: false}, tasks: [{name: a, command: "false", when: "!params.rest"}, {name: b, wait: 1h, when: params.rest}]}`)
+	term.fails(exitFailure, "start", "w", "--wait").stdout.shows("reprise task retry 1 a ")
+	term.ok("start", "w", "--param", "rest=true")
+	term.fails(exitFailure, "task", "retry", "1", "a").stderr.shows("run 2 of default/w is still alive")
+	if status := term.ok("status", "1"); strings.Contains(status.String(), "task retry") {
+		t.Errorf("the retry would be refused:\n%s", status)
+	}
+}

@@ -47,7 +47,7 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	if parent := v.Run(r.Parent); parent != nil {
 		run.ParentTask = parent.TaskName(r.ParentTask)
 	}
-	run.Outdated = outdated(v, r)
+	run.Outdated, run.Repairable = outdated(v, r), v.MayGoOn(r)
 	for _, action := range v.Actions(r) {
 		run.Actions = append(run.Actions, client.Action(action))
 	}

@@ -200,6 +200,7 @@ declare namespace API {
     params?: Record<string, string>;
     variables?: Record<string, string>;
     actions: Action[];
+    repairable?: boolean;
     task_counts: Partial<Record<TaskState, number>>;
     tasks?: Task[];
     version?: string;
