@@ -54,35 +54,38 @@ type rules struct {
 	replansWorkdays bool
 	// leavesDrained finds a new home for an ended run that is recovered or restarted while its home is drained.
 	leavesDrained bool
+	// restartNeedsParams refuses a restart that would leave a required parameter empty.
+	restartNeedsParams bool
 }
 
 var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
-		storesZones:       true,
-		checksReferences:  true,
-		waitsOutLease:     true,
-		ignoresWording:    true,
-		archives:          true,
-		keepsDates:        true,
-		splitsRuns:        true,
-		keepsChildren:     true,
-		boundsLiveBytes:   true,
-		sharesNodes:       true,
-		ordersByArrival:   true,
-		sharesOutbox:      true,
-		callsWait:         true,
-		workflowSteps:     limits.WorkflowSteps,
-		rejoinsBranches:   true,
-		guardsPools:       true,
-		findsDeadlocks:    true,
-		strandsChildren:   true,
-		backfillsFailures: true,
-		leavesDrained:     true,
-		holdsBackfills:    true,
-		keepsDurations:    true,
-		replansWorkdays:   true,
-		repeatsMissed:     true,
+		storesZones:        true,
+		checksReferences:   true,
+		waitsOutLease:      true,
+		ignoresWording:     true,
+		archives:           true,
+		keepsDates:         true,
+		splitsRuns:         true,
+		keepsChildren:      true,
+		boundsLiveBytes:    true,
+		sharesNodes:        true,
+		ordersByArrival:    true,
+		sharesOutbox:       true,
+		callsWait:          true,
+		workflowSteps:      limits.WorkflowSteps,
+		rejoinsBranches:    true,
+		guardsPools:        true,
+		findsDeadlocks:     true,
+		strandsChildren:    true,
+		backfillsFailures:  true,
+		leavesDrained:      true,
+		holdsBackfills:     true,
+		keepsDurations:     true,
+		replansWorkdays:    true,
+		restartNeedsParams: true,
+		repeatsMissed:      true,
 	},
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/workflow"
 )
 
 func (s *state) restartByOperator(c *command.Restart, by string) command.Outcome {
@@ -44,6 +45,7 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 		return noSuchWorkflow(r.Path)
 	}
 	_, hasFrom := w.Revision.Find(taskToRestartFrom(r, c))
+	missing := missingParam(w.Definition(), r)
 	switch {
 	case c.Cold && c.From != "":
 		return command.Refuse(command.Invalid, "a restart is either cold or from a task, not both")
@@ -64,6 +66,9 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 			"run %s was already restarted as run %s; restart that one, or give --cold or --from to repeat its work", r.ID, r.RestartedAs)
 	case c.From != "" && !hasFrom:
 		return command.Refuse(command.NotFound, "%s has no task %s in its current revision", w.Path, c.From)
+	case missing != "" && s.rules().restartNeedsParams:
+		return command.Refuse(command.Conflict,
+			"%s now requires the parameter %s, which run %s was not given; use `reprise start %[1]s --param %[2]s=VALUE`", w.Path, missing, r.ID)
 	case c.InTurn:
 		return s.roomInTurn(w)
 	case s.backlogFull(w.ID):
@@ -78,6 +83,16 @@ func (s *state) checkRestart(r *model.Run, c *command.Restart) command.Outcome {
 		return others.refusal(w)
 	}
 	return done
+}
+
+// missingParam returns the first, by name, of the parameters that the definition requires and r has no value for.
+func missingParam(definition *workflow.Workflow, r *model.Run) (first string) {
+	for name, param := range definition.Params {
+		if param.Required && r.Params[name] == "" && (first == "" || name < first) {
+			first = name
+		}
+	}
+	return first
 }
 
 // taskToRestartFrom returns the name in c, or that of its task if it names an item.

@@ -3,6 +3,7 @@ package fsm_test
 import (
 	"testing"
 
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/verify/sim"
 )
 
@@ -235,4 +236,17 @@ func TestARestartUndoesTheSetTasksThatItRunsAgain(t *testing.T) {
 			s.Is(s.Get(s.Do(sim.Restart(1, from)).Run).Variable("n"), "7")
 		}
 	})
+}
+
+func TestARestartLeavesNoRequiredParameterEmpty(t *testing.T) {
+	for format := uint32(command.FirstFormat); format <= command.Format; format++ {
+		s := sim.InFormat(t, format)
+		id := s.Run(`{name: w, tasks: [{name: a, command: "fail then ok"}]}`)
+		s.Apply(`{name: w, params: {table: {required: true}, area: {required: true}}, tasks: [{name: a, command: "fail then ok"}]}`)
+		if format == command.FirstFormat {
+			s.Do(sim.Restart(id, ""))
+		} else {
+			s.Conflicts(sim.Restart(id, ""), "now requires the parameter area")
+		}
+	}
 }
