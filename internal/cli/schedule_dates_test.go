@@ -1,0 +1,30 @@
+package cli
+
+import "testing"
+
+func TestABackfillThatFailsIsMendedAndADayIsDoneAgain(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply(`name: w
+schedule: {cron: "0 3 * * *", timezone: Europe/Berlin, day_starts: "06:00", on_failure: hold}
+params: {input: good}
+variables: {n: {type: int, persistent: true}}
+tasks:
+  - {name: a, command: 'echo "$REPRISE_DATE $REPRISE_PREVIOUS_AT $n"; test $input = good'}
+  - {name: b, needs: a, when: 'run.date startsWith "2020-01"', set: {n: vars.n + 1}}`)
+	backfill := func(more ...string) []string {
+		return append([]string{"backfill", "w", "--from", "2020-01-01", "--to", "2020-01-03"}, more...)
+	}
+	term.ok(backfill("--dry-run")...).shows("Would backfill 3", "2020-01-02 03:00:00 CET", "2020-01-04 03:00:00 CET")
+	term.fails(exitFailure, backfill("--param", "input=bad", "--wait")...).stderr.shows("Run 1, for 2020-01-01, is failed", "left 3 occurrences")
+	term.ok("dates", "w").shows("2020-01-03 +held", "2020-01-01 +failed +run 1 failed")
+	term.ok("why", "w", "--date", "2 January 2020").shows("its backfill is held because run 1 did not succeed")
+	term.ok("backfill", "w", "--cancel").shows("Dropped 2 runs")
+	term.ok(backfill("--wait")...).shows("Backfilling 3")
+
+	term.ok("variables", "w").shows("n +int +run 4 +3")
+	term.ok("variables", "w", "--set", "n=40").shows("n +int +an operator +40")
+	term.ok("rerun", "w", "--date", "2020-01-02", "--wait").shows("default/w +2020-01-02 +1 new run")
+	term.ok("logs", "5").shows("2020-01-02 2020-01-02T02:00:00Z 1\n")
+	term.ok("runs", "--date", "2020-01-02").shows("5 +default/w +succeeded +rerun +2020-01-02", "3 +default/w +succeeded +backfill")
+	term.fails(exitUsage, "start", "w", "--date", "").stderr.shows("it is empty")
+}
