@@ -26,7 +26,7 @@ func TestBadUsageExitsWith2AndSaysWhy(t *testing.T) {
 		"start a -p x=1 -p x=2":        "given twice",
 		"restart 1 --cold --from a":    "not both",
 		"backfill a --from 2026-01-01": "both --from and --to",
-		"next":                         "either NAME or --cron",
+		"next":                         "either NAME, -f or --cron",
 		"next a -n 0":                  "from 1 to",
 		"logs 1 --attempt 1":           "needs a TASK",
 	} {
