@@ -1,4 +1,5 @@
-# A batch night: three loads, a report that needs them all, and a close on the fourth working day.
+# A batch night: three loads, a report that needs them all by 05:00, and a close on the fourth working day.
+#   reprise forecast --folder night
 #   reprise dates night/report
 #   touch /tmp/stock-is-down; reprise rerun night/stock --date yesterday --downstream --wait
 #   reprise why night/report --date yesterday
@@ -39,6 +40,9 @@ name: report
 folder: night
 description: Report on the day, once all three loads have succeeded for it
 trigger: {all: [orders, stock, prices]}
+deadline: {finish_by: "05:00"}
+notifications:
+  - {on: [at_risk, deadline], email: ops@example.com}
 recovery: auto
 tasks:
   - name: build

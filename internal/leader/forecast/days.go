@@ -35,6 +35,8 @@ type day struct {
 	pending int
 	// needed says that need has looked at it, and triggered that a run has been triggered for it.
 	needed, triggered bool
+	// beforeItsTimes says that a wait passes over it, and a trigger all does not.
+	beforeItsTimes bool
 }
 
 type datedEvent struct {
@@ -67,7 +69,9 @@ func (n *night) need(f *flow, date calendar.Date) *day {
 	d.needed = true
 	first, last := f.series.Bounds(date)
 	switch {
-	case f.Dates.Succeeded(date) || !f.series.IsDue(f.Workflow, date) || date < n.first && last > n.now && len(d.runs) == 0:
+	case !f.series.IsDue(f.Workflow, date):
+		d.reached, d.beforeItsTimes = true, f.series.IsNeeded(f.Workflow, date)
+	case f.Dates.Succeeded(date) || date < n.first && last > n.now && len(d.runs) == 0:
 		d.reached = true
 	case f.Rules().HasTimes():
 		for duty := range f.series.Unmet(f.Workflow, first-1, last) {
@@ -200,7 +204,12 @@ func (n *night) succeed(r *run) {
 // hasGathered reports whether r is the last that the trigger all of a workflow waited for.
 func (n *night) hasGathered(f *flow, r *run) bool {
 	return !f.day(r.date).triggered && slices.Contains(f.all, r.flow.Path) &&
-		!slices.ContainsFunc(f.all, func(path string) bool { return n.flows[path] == nil || !n.need(n.flows[path], r.date).reached })
+		!slices.ContainsFunc(f.all, func(path string) bool { return n.holdsBack(n.flows[path], r.date) })
+}
+
+// holdsBack reports whether a trigger all still lacks a workflow, which may be nil, for a date.
+func (n *night) holdsBack(f *flow, date calendar.Date) bool {
+	return f == nil || !n.need(f, date).reached || f.day(date).beforeItsTimes
 }
 
 // obstacle returns the run that keeps a day from succeeding.
