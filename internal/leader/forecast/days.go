@@ -166,7 +166,7 @@ func (n *night) absent(f *flow, duty catchup.Duty) *run {
 	if f.Rules().HasTimes() {
 		r.scheduledAt = duty.At
 	}
-	if !standing.Began && !f.Schedule.Paused {
+	if !standing.Began && !f.Schedule.Paused && !f.Rules().HasTimes() {
 		for _, path := range f.Definition().Follows() {
 			if followed := n.flows[path]; followed != nil {
 				r.awaited = append(r.awaited, &followed.day(duty.Date).milestone)

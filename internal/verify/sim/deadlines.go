@@ -79,6 +79,23 @@ func (k *checker) checkDeadlines(view fsm.View, now model.Time) {
 	}
 }
 
+// checkForecast sometimes requires that whatever state the faults have left can be forecast, and that no run ends in the past.
+func (s *simulation) checkForecast() {
+	if s.leader == nil || len(s.log)%16 != 0 {
+		return
+	}
+	state := s.leader.machine.Freeze()
+	result, err := forecast.Make(state, s.now(), state.Workflows(""), 0, func(string) bool { return true })
+	if err != nil {
+		s.fail("forecast: %v", err)
+	}
+	for _, r := range result.Runs {
+		if !r.End.IsZero() && (r.End.Before(result.Now) || r.Start.IsZero()) {
+			s.fail("forecast: at %s it expects %+v", result.Now, r)
+		}
+	}
+}
+
 // Freeze returns the leader's state.
 func (s *Scenario) Freeze() *fsm.Frozen { return s.c.leader.machine.Freeze() }
 

@@ -82,6 +82,7 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 		}
 		s.archiveSome()
 		s.arrive()
+		s.checkForecast()
 		sabotage(s.cluster)
 	}
 	s.send, s.meanwhile = reliable, nil
