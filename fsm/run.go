@@ -197,6 +197,8 @@ func (s *state) close(r *runRecord, v verdict) {
 	s.spendOnRun(r)
 	if v.state != model.RunSucceeded {
 		restUnreachedTasks(&r.Run, v.recoverable)
+	} else {
+		skipUnreachedItems(&r.Run)
 	}
 	s.changeRun(r, func() {
 		r.State, r.Recoverable, r.Interruption, r.Cause = v.state, v.recoverable, v.interruption, v.cause

@@ -225,6 +225,15 @@ func carryItems(old, r *runRecord, j, i, afresh int) {
 	}
 }
 
+// skipUnreachedItems settles the items that a restart carried over for a task which was then skipped.
+func skipUnreachedItems(r *model.Run) {
+	for i := len(r.Defined()); i < len(r.Tasks); i++ {
+		if item := &r.Tasks[i]; item.State == model.TaskPending {
+			item.State, item.Flow, item.Note = model.TaskSkipped, model.FlowSkip, "its task was skipped"
+		}
+	}
+}
+
 // soundItems reports whether the items of a stored run and their tasks point to each other.
 func soundItems(r *model.Run) bool {
 	defined, items := len(r.Definition().Tasks), 0
