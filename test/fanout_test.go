@@ -101,7 +101,7 @@ func TestLoadFilesLoadsEachFileOnceThroughACrashAndARepair(t *testing.T) {
 		}
 	}
 	var loaded []string
-	parts, err := filepath.Glob(filepath.Join(target, "*.csv"))
+	parts, err := filepath.Glob(filepath.Join(target, "*")) // with any that are half written
 	c.must(err)
 	for _, part := range parts {
 		rows, err := os.ReadFile(part)

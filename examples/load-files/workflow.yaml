@@ -25,7 +25,7 @@ tasks:
     for_each: {items: lines(tasks.list.outputs.files), as: file, limit: 5}
     command: |
       set -e
-      part="$target/.$REPRISE_FENCING_TOKEN"
+      part="$target/.$REPRISE_IDEMPOTENCY_KEY.part"
       trap 'rm -f "$part"' EXIT
       awk -F, '
         { sub(/\r$/, "") }
