@@ -47,11 +47,12 @@ func (s *state) tryFailed(r *runRecord, i int, message string) {
 
 // judgeTry acts on the leader's evaluation of until.
 func (s *state) judgeTry(r *runRecord, i int, c *command.Proceed) {
-	if c.Verdict == command.VerdictGo {
+	switch c.Verdict {
+	case command.VerdictGo:
 		s.succeed(r, i, "", r.Tasks[i].Outputs)
-	} else if c.Verdict == command.VerdictNotYet {
+	case command.VerdictNotYet:
 		s.pollLater(r, i, "until is false")
-	} else {
+	case command.VerdictSkip, command.VerdictError:
 		s.workflowError(r, i, c.Text)
 	}
 }
