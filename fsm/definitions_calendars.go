@@ -21,8 +21,8 @@ func (s *state) putCalendar(calendar *workflow.Calendar) {
 	if _, edited := s.calendars.Set(calendar.Name, calendar); !edited || !s.rules().replansWorkdays {
 		return
 	}
-	others := slices.DeleteFunc(slices.Clone(s.CalendarEdits), func(e calendarEdit) bool { return e.Calendar == calendar.Name })
-	s.CalendarEdits = append(others, calendarEdit{Calendar: calendar.Name})
+	s.CalendarEdits = slices.DeleteFunc(slices.Clone(s.CalendarEdits), func(e calendarEdit) bool { return e.Calendar == calendar.Name })
+	s.CalendarEdits = append(s.CalendarEdits, calendarEdit{Calendar: calendar.Name})
 	s.spreadCalendarEdits()
 }
 

@@ -255,7 +255,8 @@ func (s *state) listTask(r *runRecord, i int, present bool) {
 		s.listHeldCall(r, i, present)
 	case model.PhaseAsking:
 		put(s.asking, key, present)
-	case model.PhaseIdle, model.PhaseRetryDelay, model.PhasePollDelay, model.PhaseSleeping, model.PhaseCalling, model.PhaseChildSuspended:
+	case model.PhaseIdle, model.PhaseRetryDelay, model.PhasePollDelay, model.PhaseSleeping, model.PhaseCalling,
+		model.PhaseChildSuspended, model.PhaseOnHold:
 	}
 	s.timers.put(earliest(t.WakeAt, t.Deadline), key, present)
 }

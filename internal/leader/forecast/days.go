@@ -189,7 +189,7 @@ func (n *night) succeed(r *run) {
 		}
 	}
 	for _, follower := range f.followers {
-		reacts := r.triggers && !(r.repeats && follower.day(r.date).triggered) && follower.Definition().ReactsTo(f.Path, true)
+		reacts := r.triggers && (!r.repeats || !follower.day(r.date).triggered) && follower.Definition().ReactsTo(f.Path, true)
 		if !follower.Schedule.Paused && (reacts || completes && n.hasGathered(follower, r)) {
 			next := n.newRun(follower, follower.Revision, model.TriggerWorkflow, r.date, r.scheduledAt)
 			next.startedBy, follower.day(r.date).triggered = r, true

@@ -98,7 +98,8 @@ func (n *night) play(date calendar.Date, deadlinesOf func(*flow) []catchup.Deadl
 		}
 	}
 	n.needAwaitedDays()
-	for !n.tooLarge() && n.step() {
+	for more := true; more && !n.tooLarge(); {
+		more = n.step()
 	}
 	if n.tooLarge() {
 		return nil, ErrTooLarge

@@ -138,11 +138,12 @@ func (c *changeStream) add(changes []model.Change) {
 		wire := client.Event{
 			Kind: client.EventKind(change.Kind.String()), Time: change.Time.Std(), Run: idOf(change.Run), Task: change.Task, State: change.State,
 		}
-		if change.Kind == model.ChangeNode || change.Kind == model.ChangeLeader {
+		switch {
+		case change.Kind == model.ChangeNode || change.Kind == model.ChangeLeader:
 			wire.Node = change.Subject
-		} else if c.folders.hasWorkflow(change.Subject) {
+		case c.folders.hasWorkflow(change.Subject):
 			wire.Workflow = change.Subject
-		} else {
+		default:
 			continue
 		}
 		if (c.workflow == "" || c.workflow == wire.Workflow) && (c.run == 0 || c.run == change.Run) {

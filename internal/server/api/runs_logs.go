@@ -39,9 +39,6 @@ const lostNodePoll = time.Second
 // then for its first bytes, before it sends the headers.
 const logWait = 5 * time.Second
 
-// logRetryPause paces a follower, which asks again at once, while the node is out of reach.
-const logRetryPause = 250 * time.Millisecond
-
 type logsInput struct {
 	TaskPath
 	Attempt int   `query:"attempt" minimum:"0" doc:"Counts from 1. The default is the latest."`

@@ -30,14 +30,14 @@ func (c *Command) NewerThan(format uint32) string {
 }
 
 func newerThan(format uint32, value reflect.Value) (name string) {
-	switch kind := value.Kind(); {
-	case kind == reflect.Pointer:
+	switch value.Kind() {
+	case reflect.Pointer:
 		return newerThan(format, value.Elem())
-	case kind == reflect.Slice || kind == reflect.Map:
+	case reflect.Slice, reflect.Map:
 		for _, element := range value.Seq2() {
 			name = cmp.Or(name, newerThan(format, element))
 		}
-	case kind == reflect.Struct:
+	case reflect.Struct:
 		for field, part := range value.Fields() {
 			if since, _ := strconv.ParseUint(field.Tag.Get("format"), 10, 32); since > uint64(format) && !part.IsZero() {
 				if key, _, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" {

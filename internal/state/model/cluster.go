@@ -96,7 +96,7 @@ type Totals struct {
 	NotificationsDropped int64 `cbor:"6,keyasint"`
 }
 
-// Event tells watchers that something changed. Seq is the same on every node.
+// Change tells watchers that something changed. Seq is the same on every node.
 type Change struct {
 	Seq  uint64
 	Time Time

@@ -202,11 +202,11 @@ func (h *History) Run(ctx context.Context) {
 
 // Close is for a History on which Run was not called.
 func (h *History) Close() error {
+	s := h.current() // closing a damaged file may never return
 	h.mu.Lock()
-	s, damaged := h.store, h.damage != nil
 	h.store, h.failure = nil, errors.New("the archive of runs is closed")
 	h.mu.Unlock()
-	if s == nil || damaged { // closing a damaged file may never return
+	if s == nil {
 		return nil
 	}
 	return s.db.Close()
