@@ -114,7 +114,7 @@ type Run struct {
 	// Actions lists what the run's state allows now.
 	Actions []Action `json:"actions"`
 	// Repairable says that the run would go on now if a failed task were retried, skipped or marked as succeeded.
-	// It is left out for a child whose parent is in the archive.
+	// It is left out for a child that has ended.
 	Repairable bool `json:"repairable,omitempty"`
 	// TaskCounts counts the tasks in each state, also where Tasks is left out. It counts no items.
 	TaskCounts map[TaskState]int `json:"task_counts"`

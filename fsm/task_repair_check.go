@@ -154,7 +154,10 @@ func (s *state) checkGoingOn(r *model.Run) command.Outcome {
 }
 
 // MayGoOn reports whether r would go on now if one of its failed tasks were repaired.
-func (v View) MayGoOn(r *model.Run) bool { return v.s.checkGoingOn(r).Code == command.OK }
+// It says no for an ended child, whose answer would change when its parent went to the archive.
+func (v View) MayGoOn(r *model.Run) bool {
+	return (r.Parent == 0 || !r.State.Ended()) && v.s.checkGoingOn(r).Code == command.OK
+}
 
 // CheckOrder returns the refusal, if any, that a stop, a recovery or a restart of r would meet now. The run may be from the archive.
 func (v View) CheckOrder(r *model.Run, c *command.Command) command.Outcome {
