@@ -148,6 +148,16 @@ func (s *state) releaseReruns(succeeded model.WorkflowDate, workflows []model.Wo
 	}
 }
 
+// releaseAllReruns lets the reruns go on that wait for a workflow which is being deleted, and so can never succeed.
+func (s *state) releaseAllReruns(w *workflowRecord) {
+	if w.Dates == nil {
+		return
+	}
+	for _, open := range w.Dates.Open {
+		s.releaseReruns(model.WorkflowDate{Workflow: w.ID, Date: open.Date}, open.Releases)
+	}
+}
+
 // newBackfillRun makes the run for one occurrence of a backfill or a rerun.
 func (s *state) newBackfillRun(w *workflowRecord, span *model.Span, at model.Time, day model.Day) *runRecord {
 	r := s.newRun(w, model.TriggerBackfill, at)
@@ -175,6 +185,21 @@ func (s *state) cancelBackfill(c *command.CancelBackfill) command.Outcome {
 		return span.Backfill
 	})
 	s.scheduleChanged(w, "backfill_canceled")
+	s.completeMetDates(w)
 	s.judgeWaitsAgain(w.Path)
 	return outcome
+}
+
+// completeMetDates lets the dates succeed that other runs have made good while a rerun was still owed.
+func (s *state) completeMetDates(w *workflowRecord) {
+	if w.Dates == nil {
+		return
+	}
+	for _, was := range slices.Clone(w.Dates.Open) {
+		open := w.Dates.Find(was.Date)
+		if open == nil || open.Run != 0 || !slices.Contains(open.Met, model.WholeDate) || !s.meet(w, open, model.WholeDate) {
+			continue
+		}
+		s.tellFollowers(ending{Path: w.Path, ScheduledAt: s.Now, Day: model.Day{Date: was.Date}, Completes: true, OnlyGathers: true})
+	}
 }

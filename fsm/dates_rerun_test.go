@@ -185,3 +185,40 @@ func TestARerunIsPlannedAgainIfAKeptRunHasGoneOn(t *testing.T) {
 	s.Overtake(func() { s.Commit(command.Command{Stop: &command.Stop{Run: 1, Abort: true}}) })
 	s.Is(s.Rerun("load", mar1, true), "load:1 left:0 right:1 end:0")
 }
+
+// stranded leaves the rerun of report waiting for a load that has failed.
+func stranded(s *sim.Scenario) {
+	s.Apply(job("load", at("1")+"}", "ok then fail") + job("report", "trigger: load", "ok"))
+	s.Wait("5s")
+	s.Rerun("load", mar1, true)
+	s.Wait("5s")
+	s.DatesAre("report", "03-01:waiting")
+}
+
+func TestARerunDoesNotWaitForADeletedWorkflow(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		stranded(s)
+		s.Apply(job("report", onDemand, "ok"))
+		s.Do(sim.Delete("load"))
+		s.Wait("5s")
+		s.Is(since(s, 3), "report@03-01")
+		s.DatesAre("report", "03-01:succeeded")
+	})
+}
+
+func TestAStartByHandCountsOnceTheRerunIsCanceled(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		stranded(s)
+		s.Apply(waiter("mail", onDemand, "workflow: report", "ok") + job("other", onDemand, "ok") + job("end", "trigger: {all: [report, other]}", "ok"))
+		for _, name := range []string{"mail", "other", "report"} {
+			s.StartFor(name, mar1)
+			s.Wait("2s")
+		}
+		s.DatesAre("report", "03-01:waiting")
+		s.Do(command.Command{CancelBackfill: &command.CancelBackfill{Workflow: "default/report"}})
+		s.Wait("5s")
+		for _, name := range []string{"report", "mail", "end"} {
+			s.DatesAre(name, "03-01:succeeded")
+		}
+	})
+}

@@ -200,6 +200,7 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	}
 	s.listDefinition(w, false)
 	s.watchPatterns(w, nil)
+	s.releaseAllReruns(w)
 	w.Deleted, w.Saved, w.Dates = true, nil, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
 	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
