@@ -222,3 +222,16 @@ func TestAStartByHandCountsOnceTheRerunIsCanceled(t *testing.T) {
 		}
 	})
 }
+
+func TestTheFirstRunOfATriggeredWorkflowDoesNotWaitForItsYesterday(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Apply(job("load", at("5")+"}", "ok") + waiter("report", `trigger: {all: [load]}, deadline: {finish_by: "06:00"}`, "workflow: report, days: -1", "ok"))
+		s.Is(s.Forecast(mar1).Deadlines[0].Outlook, "on_time")
+		s.Wait("10s")
+		s.Is(began(s), "load@03-01 report@03-01")
+
+		s.StartFor("report", "2027-03-03") // from the first run on, a day that is left out is waited for
+		s.Wait("5s")
+		s.Says(s.Why("report", "2027-03-03"), "waits for report of 2027-03-02")
+	})
+}

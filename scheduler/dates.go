@@ -52,7 +52,8 @@ func (s *Scheduler) judgeDue(c *command.Proceed) {
 			return
 		}
 		// With a schedule that cannot be read here, the task waits for a success.
-		if series, err := catchup.NewSeries(w.Path, w.Rules(), w.Schedule.Anchor, view.Calendar); err == nil && !series.IsDue(w, c.Date) {
+		series, err := catchup.NewSeries(w.Path, w.Rules(), w.Schedule.Anchor, view.Calendar)
+		if err == nil && !series.IsDue(w, c.Date) || w.ID == r.Workflow && w.BeginsAfter(c.Date) {
 			c.NotDue = &command.NotDue{Workflow: w.ID, Epoch: w.Schedule.Epoch}
 		}
 	})

@@ -136,10 +136,14 @@ func (n *night) needWaits(w *workflow.Workflow, date calendar.Date) {
 func (n *night) milestoneOf(w *workflow.Workflow, wait *workflow.Wait, date calendar.Date) *milestone {
 	date += calendar.Date(wait.Days)
 	if wait.Workflow != "" {
-		if f := n.flows[w.Resolve(wait.Workflow)]; f != nil {
-			return &n.need(f, date).milestone
+		f := n.flows[w.Resolve(wait.Workflow)]
+		switch {
+		case f == nil:
+			return nil
+		case f.Path == w.Path() && f.BeginsAfter(date) && len(f.day(date).runs) == 0:
+			return &milestone{reached: true}
 		}
-		return nil
+		return &n.need(f, date).milestone
 	}
 	event := datedEvent{folderOf(w), wait.Event, date}
 	m := n.event(event)

@@ -110,6 +110,20 @@ func (d *Dates) Find(date calendar.Date) *OpenDate {
 // Knows reports whether a date has had a run or a rerun that counts for it.
 func (d *Dates) Knows(date calendar.Date) bool { return d.Succeeded(date) || d.Find(date) != nil }
 
+// BeginsAfter reports whether w has no times, and has had no run for a date or any before it.
+// Its own wait for that date then has nothing to wait for, or no run of it could ever be the first.
+func (w *Workflow) BeginsAfter(date calendar.Date) bool {
+	if w.Rules().HasTimes() {
+		return false
+	}
+	for known, _ := w.Dates.Bounds(date, date); known <= date; known++ {
+		if w.Dates.Knows(known) {
+			return false
+		}
+	}
+	return true
+}
+
 // Bounds widens a range of dates to hold all that are known.
 func (d *Dates) Bounds(first, last calendar.Date) (calendar.Date, calendar.Date) {
 	if d == nil {
