@@ -34,6 +34,9 @@ func newDateIndexes() dateIndexes {
 	}
 }
 
+// KeepsDates reports whether the cluster's format records the outcomes of dates.
+func (v View) KeepsDates() bool { return v.s.rules().keepsDates }
+
 func (s *state) today() calendar.Date { return calendar.UTCDate(s.Now.Std()) }
 
 // dateAt is for a run that no leader has planned. It uses only the cluster's own rules for the zone, and is zero without them.

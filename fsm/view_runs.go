@@ -87,15 +87,17 @@ func (v View) OccurrencesRun(w *model.Workflow) iter.Seq[model.Time] {
 	}
 }
 
-// Covered returns the scheduled times of w that have a run which succeeded or is alive, and
-// whether the cluster's format lets a backfill record them.
-func (v View) Covered(w *model.Workflow) (times []model.Time, recorded bool) {
+// RecordsCovered reports whether the cluster's format lets a backfill record the times that it passes over.
+func (v View) RecordsCovered() bool { return v.s.rules().backfillsFailures }
+
+// Covered returns the scheduled times of w that have a run which succeeded or is alive.
+func (v View) Covered(w *model.Workflow) (times []model.Time) {
 	for r := range v.RunsOf(w, 0) {
 		if r.IsForOccurrence() && !endedBadly(r) {
 			times = append(times, r.ScheduledAt)
 		}
 	}
-	return times, v.s.rules().backfillsFailures
+	return times
 }
 
 // Evaluating yields the tasks that await the leader's evaluation, oldest run first,

@@ -44,10 +44,15 @@ type terminal struct {
 }
 
 // terminalWithNode returns a terminal whose commands reach a node of its own.
-func terminalWithNode(t *testing.T) *terminal {
+func terminalWithNode(t *testing.T, changes ...func(*node.Config)) *terminal {
 	t.Parallel()
 	term := &terminal{t: t}
-	n := nodetest.Start(t, func(config *node.Config) { term.workDir = config.WorkDir })
+	n := nodetest.Start(t, func(config *node.Config) {
+		term.workDir = config.WorkDir
+		for _, change := range changes {
+			change(config)
+		}
+	})
 	term.flags = []string{"--server", n.URL()}
 	return term
 }

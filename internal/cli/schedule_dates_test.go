@@ -1,6 +1,10 @@
 package cli
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/reprise/reprise/internal/server/node"
+)
 
 func TestABackfillThatFailsIsMendedAndADayIsDoneAgain(t *testing.T) {
 	term := terminalWithNode(t)
@@ -27,4 +31,14 @@ tasks:
 	term.ok("logs", "5").shows("2020-01-02 2020-01-02T02:00:00Z 1\n")
 	term.ok("runs", "--date", "2020-01-02").shows("5 +default/w +succeeded +rerun +2020-01-02", "3 +default/w +succeeded +backfill")
 	term.fails(exitUsage, "start", "w", "--date", "").stderr.shows("it is empty")
+}
+
+func TestFormat1DoesNotTakeUnrecordedDatesForFailures(t *testing.T) {
+	term := terminalWithNode(t, func(config *node.Config) { config.HoldFormat = true })
+	term.apply(`{name: w, schedule: {cron: "0 3 * * *"}, tasks: [{name: a, command: "true"}]}`)
+	term.ok("backfill", "w", "--from", "2020-01-01", "--to", "2020-01-02", "--wait")
+	term.ok("backfill", "w", "--from", "2020-01-01", "--to", "2020-01-03", "--dry-run").shows("Would backfill 1 ")
+	for _, args := range [][]string{{"dates", "w"}, {"why", "w"}, {"rerun", "w", "--date", "2020-01-01", "--dry-run"}} {
+		term.fails(exitFailure, args...).stderr.shows("need format 2")
+	}
 }

@@ -81,7 +81,7 @@ func (s *Service) planBackfill(ctx context.Context, w *model.Workflow, request c
 		return nil, refuse(command.Invalid, "the range holds %d occurrences; the limit for one backfill is %d", count, limits.BackfillOccurrences)
 	case len(spans)*sizeOf(params) > limits.RerunBytes:
 		return nil, refuse(command.Invalid, "the parameters, once for each of %d stretches of days, are over the limit of %d MiB", len(spans), limits.RerunBytes>>20)
-	case request.Force:
+	case request.Force, !request.DryRun && !read(s.stored, fsm.View.RecordsCovered):
 		return spans, nil
 	}
 	return s.markCovered(ctx, w, series, spans)
@@ -105,12 +105,7 @@ func settledBy(w *model.Workflow, past model.Time) model.Time {
 // markCovered notes in each span the occurrences that have succeeded, are running or are about to run,
 // and leaves out a span that has no others.
 func (s *Service) markCovered(ctx context.Context, w *model.Workflow, series *catchup.Series, spans []model.Span) ([]model.Span, error) {
-	var ran []model.Time
-	var recorded bool
-	s.machine.Read(func(view fsm.View) { ran, recorded = view.Covered(w) })
-	if !recorded {
-		return spans, nil
-	}
+	ran := read(s.stored, func(view fsm.View) []model.Time { return view.Covered(w) })
 	archived, err := s.occurrences(ctx, w.Path, model.RunSucceeded)
 	if err != nil {
 		return nil, err

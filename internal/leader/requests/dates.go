@@ -7,12 +7,21 @@ import (
 	"strings"
 	"time"
 
+	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/lang/nearest"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
+
+// CheckDatesKept refuses a question about outcomes that the cluster does not record, as every day would seem not to have run.
+func CheckDatesKept(view fsm.View) error {
+	if view.KeepsDates() {
+		return nil
+	}
+	return refuse(command.Conflict, "the outcomes of dates need format 2, and the cluster has format %d; `reprise runs --date` lists a day's runs", view.Format())
+}
 
 // ParseDate reads the date of a request, which may be today or yesterday. Empty text is today.
 func ParseDate(text string, days calendar.Days, now time.Time) (calendar.Date, error) {

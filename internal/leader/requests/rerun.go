@@ -68,6 +68,9 @@ type rerunStep struct {
 }
 
 func (p *rerunPlan) make(ctx context.Context, w *model.Workflow, request client.RerunRequest) error {
+	if err := read(p.stored, CheckDatesKept); err != nil {
+		return err
+	}
 	root, err := p.begin(w, request.Date)
 	if err != nil {
 		return err

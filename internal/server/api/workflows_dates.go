@@ -35,7 +35,9 @@ func (s *Server) addDates() {
 func readDates[T any](s *Server, path string, read func(fsm.View, *model.Workflow, calendar.Days) (T, error)) (value T, err error) {
 	_, missing := readWorkflow(s, path, func(v fsm.View, w *model.Workflow) bool {
 		days, _ := w.Rules().Days() // read meets the same fault
-		value, err = read(v, w, days)
+		if err = requests.CheckDatesKept(v); err == nil {
+			value, err = read(v, w, days)
+		}
 		return true
 	})
 	return value, cmp.Or(missing, err)
