@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -8,6 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/lang/calendar"
+	"github.com/reprise/reprise/workflow"
 )
 
 func newBackfillCommand() *cobra.Command {
@@ -59,7 +62,12 @@ func backfill(ctx context.Context, api *client.Client, out *printer, name string
 		return err
 	}
 	now := time.Now().In(zoneNamed(summary.Timezone))
-	span.From, span.To = spellOut(span.From, now), spellOut(span.To, now)
+	definition, err := api.Definition(ctx, name)
+	if err != nil {
+		return err
+	}
+	dayStarts := cmp.Or(definition.Schedule, &workflow.Schedule{}).DayStarts
+	span.From, span.To = spellOutFrom(dayStarts, span.From, now), spellOutFrom(dayStarts, span.To, now)
 	result, err := api.Backfill(ctx, name, span)
 	if err != nil {
 		return err
@@ -144,14 +152,18 @@ func cancelBackfill(ctx context.Context, api *client.Client, out *printer, name 
 }
 
 // spellOut replaces a word for a time by the time. Any other text is left for the server.
-func spellOut(text string, now time.Time) string {
+func spellOut(text string, now time.Time) string { return spellOutFrom("", text, now) }
+
+// spellOutFrom is spellOut for days that begin at a schedule's day_starts.
+func spellOutFrom(dayStarts, text string, now time.Time) string {
+	days, _ := calendar.NewDays(now.Location(), dayStarts) // an apply has checked it
 	switch strings.ToLower(strings.TrimSpace(text)) {
 	case "now":
 		return now.Format(time.RFC3339)
 	case "today":
-		return now.Format(time.DateOnly)
+		return days.Of(now).String()
 	case "yesterday":
-		return time.Date(now.Year(), now.Month(), now.Day()-1, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+		return (days.Of(now) - 1).String()
 	}
 	return text
 }

@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"fmt"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/internal/server/node"
 )
@@ -41,4 +43,14 @@ func TestFormat1DoesNotTakeUnrecordedDatesForFailures(t *testing.T) {
 	for _, args := range [][]string{{"dates", "w"}, {"why", "w"}, {"rerun", "w", "--date", "2020-01-01", "--dry-run"}} {
 		term.fails(exitFailure, args...).stderr.shows("need format 2")
 	}
+}
+
+func TestYesterdayInABackfillIsTheSchedulesDate(t *testing.T) {
+	term := terminalWithNode(t)
+	// The zone is one in which it is about noon, so that the date has yet to begin.
+	zone := fmt.Sprintf("Etc/GMT%+d", time.Now().UTC().Hour()-12)
+	term.apply(`{name: w, schedule: {cron: "0 21 * * *", day_starts: "20:00", timezone: ` + zone + `}, tasks: [{name: a, command: "true"}]}`)
+	term.ok("why", "w", "--date", "yesterday").shows("got its schedule only")
+	term.ok("backfill", "w", "--from", "yesterday", "--to", "yesterday", "--wait")
+	term.ok("why", "w", "--date", "yesterday").shows("has succeeded")
 }
