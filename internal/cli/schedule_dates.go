@@ -93,12 +93,13 @@ If it waits for another, the answer follows that one, up to the run that is real
 func printExplanation(out *printer, explanation *client.Explanation) {
 	out.linef("%s", explanation.Sentence)
 	steps := newTable()
-	steps.suggestMending(explanation.Cause())
+	steps.suggestMending(explanation)
 	out.table(steps)
 }
 
 // suggestMending adds the commands that put a date right.
-func (t *table) suggestMending(cause client.DateOutcome) {
+func (t *table) suggestMending(explanation *client.Explanation) {
+	cause := explanation.Cause()
 	name := shellWord(shortName(cause.Workflow))
 	if cause.Run != "" {
 		t.suggest("reprise status "+string(cause.Run), "the run that is in the way")
@@ -108,6 +109,10 @@ func (t *table) suggestMending(cause client.DateOutcome) {
 	}
 	if cause.Outcome == client.DateFailed || cause.Outcome == client.DateMissed || cause.Outcome == client.DateOverlap {
 		t.suggest(fmt.Sprintf("reprise rerun %s --date %s --downstream", name, cause.Date), "once the cause is fixed: do the day again")
+	}
+	// A trigger all also waits for the times from before a workflow got its schedule.
+	if len(explanation.Chain) > 1 && (cause.Outcome == client.DateNotRun || cause.Outcome == client.DateNotDue) {
+		t.suggest(fmt.Sprintf("reprise rerun %s --date %s", name, cause.Date), "run it for that day")
 	}
 }
 
@@ -134,7 +139,7 @@ func printChains(ctx context.Context, api *client.Client, out *printer, runs []*
 			out.table(links)
 			if cause := explanation.Cause(); !causes[cause] {
 				causes[cause] = true
-				steps.suggestMending(cause)
+				steps.suggestMending(explanation)
 			}
 		}
 	}

@@ -54,3 +54,12 @@ func TestYesterdayInABackfillIsTheSchedulesDate(t *testing.T) {
 	term.ok("backfill", "w", "--from", "yesterday", "--to", "yesterday", "--wait")
 	term.ok("why", "w", "--date", "yesterday").shows("has succeeded")
 }
+
+func TestWhyAdvisesOnAnUpstreamThatNeverRan(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply(`[{name: load, schedule: {cron: "0 3 * * *"}, tasks: [{name: a, command: "true"}]},
+{name: report, trigger: {all: [load]}, tasks: [{name: a, command: "true"}]}]`)
+	term.ok("why", "report", "--date", "2020-01-01").shows("reprise rerun load --date 2020-01-01 ")
+	term.ok("rerun", "load", "--date", "2020-01-01", "--wait")
+	term.fails(exitUsage, "forecast", "--date", "").stderr.shows("it is empty")
+}

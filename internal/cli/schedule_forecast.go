@@ -23,10 +23,10 @@ times follow from the schedules, recent durations, waits, triggers and pools.`,
 		Args: positional(),
 	}
 	var options client.ForecastOptions
-	cmd.Flags().StringVar(&options.Date, "date", "", "the `date` whose runs to show")
+	date := addDateFlag(cmd, "the `day` whose runs to show")
 	cmd.Flags().StringVar(&options.Folder, "folder", "", "show only this `folder`")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, _ []string) error {
-		options.Date = spellOut(options.Date, time.Now())
+		options.Date = spellOut(*date, time.Now())
 		forecast, err := api.Forecast(ctx, &options)
 		if err != nil {
 			return err
@@ -58,7 +58,7 @@ func printForecast(out *printer, forecast *client.Forecast) {
 			cell{strings.ReplaceAll(string(d.Outlook), "_", " "), bold}, plain(", "+expected))
 		out.table(forecastTable("  ", d.Chain))
 		if d.Omitted > 0 {
-			out.linef("  The chain has %s that are not shown.", counted(d.Omitted, "more run"))
+			out.linef("  Not shown: %s of the chain.", counted(d.Omitted, "more run"))
 		}
 	}
 }
