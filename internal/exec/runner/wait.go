@@ -13,7 +13,6 @@ import (
 	"github.com/reprise/reprise/internal/exec/supervisor"
 	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/lang/template"
-	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/sleep"
 )
 
@@ -103,7 +102,7 @@ func (w *fileWait) look() (paths []string, err error) {
 func (e *execution) fileOutputs(paths []string) map[string]string {
 	outputs := map[string]string{"file": e.masker.Mask(paths[0])}
 	if len(e.listable(paths)) < len(paths) {
-		e.printed.add(fmt.Appendf(nil, "reprise: there is no output files, as the %d paths take more than %d bytes\n", len(paths), limits.OutputValuesBytes))
+		e.printed.add(fmt.Appendf(nil, "reprise: there is no output files, as the %d paths take more than %d bytes\n", len(paths), e.OutputBytes()))
 		return outputs
 	}
 	lines := make([]string, len(paths))
@@ -128,7 +127,7 @@ func (e *execution) listable(paths []string) []string {
 	bytes := len("file") + len("files")
 	for i, path := range paths {
 		bytes += len(e.lineOf(path)) + len("\n")
-		if bytes+longestPath > limits.OutputValuesBytes {
+		if bytes+longestPath > e.OutputBytes() {
 			return paths[:i]
 		}
 	}

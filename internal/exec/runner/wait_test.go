@@ -53,6 +53,11 @@ func TestAWaitDeletesOnlyTheFilesThatItLists(t *testing.T) {
 	if got := r.Run(t.Context(), a); got.Outcome != Succeeded || got.Outputs["files"] != "" || !strings.Contains(printed(t, r, a), "400 paths") {
 		t.Errorf("a list that is too long gave %.200v", got)
 	}
+	a = attemptOf(workflow.Task{Wait: &workflow.Wait{File: "*.csv"}})
+	a.MayList = true
+	if listed := strings.Fields(r.Run(t.Context(), a).Outputs["files"]); len(listed) != count {
+		t.Errorf("a wait that may feed a for_each lists %d of %d files", len(listed), count)
+	}
 	a = attemptOf(workflow.Task{Wait: &workflow.Wait{File: "*.csv", Delete: true}})
 	listed := strings.Fields(r.Run(t.Context(), a).Outputs["files"])
 	if left, _ := os.ReadDir(r.config.WorkDir); len(listed) == 0 || len(listed)+len(left) != count {
