@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"reflect"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/reprise/reprise/internal/limits"
 )
@@ -55,8 +54,8 @@ func itemText(item any) (string, error) {
 		item = strings.TrimSuffix(encoded.String(), "\n")
 	}
 	text, err := textOfValue(item, "")
-	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
-		return "", errors.New("it is not UTF-8 text, or holds a NUL byte")
+	if strings.Contains(text, "\x00") { // any other byte may be part of a file's name
+		return "", errors.New("it holds a NUL byte")
 	}
 	return text, err
 }

@@ -9,10 +9,12 @@ import (
 func TestListGivesEachItemAsText(t *testing.T) {
 	outputs := map[string]string{
 		"saved": "\ufeffa b \r\n\r\n \nc\rd\n", "json": `["x\ny", 12345678901234567, true, {"a": "<"}]`, "null": "[1, null]", "nul": `["\u0000"]`,
+		"latin": "caf\xe9.csv",
 	}
 	scope := &Scope{Task: func(string) (Task, bool) { return Task{Outputs: outputs}, true }}
 	for source, want := range map[string]string{
 		"lines(tasks.a.outputs.saved)":   `["a b " "c" "d"] <nil>`,
+		"lines(tasks.a.outputs.latin)":   `["caf\xe9.csv"] <nil>`,
 		`lines("")`:                      `[] <nil>`,
 		"fromJSON(tasks.a.outputs.json)": `["x\ny" "12345678901234567" "true" "{\"a\":\"<\"}"] <nil>`,
 		"fromJSON(tasks.a.outputs.null)": "item 1:",
