@@ -220,12 +220,16 @@ func (s *state) admitLane(w *workflowRecord, member *model.Run) {
 		if i >= len(l.queued) || l.taken(&w.Workflow) {
 			return
 		}
-		if r := s.editRun(l.queued[i]); isStopping(&r.Run) || w.Schedule.Paused && r.Trigger == model.TriggerSchedule || heldByPause(&w.Workflow, &r.Run) {
+		if r := s.editRun(l.queued[i]); isStopping(&r.Run) || awaitsResume(&w.Workflow, &r.Run) {
 			i++
 		} else {
 			s.beginQueued(w, r)
 		}
 	}
+}
+
+func awaitsResume(w *model.Workflow, r *model.Run) bool {
+	return w.Schedule.Paused && r.Trigger == model.TriggerSchedule || heldByPause(w, r)
 }
 
 func isStopping(r *model.Run) bool { return r.Stop != model.StopNone || r.Order != nil }
@@ -248,16 +252,25 @@ func (s *state) beginQueued(w *workflowRecord, r *runRecord) {
 	}
 }
 
-// WhyInTurn says what a run that was restarted or recovered in bulk is queued behind, or returns "".
-func (v View) WhyInTurn(r *model.Run) string {
-	if !r.InTurn || r.State != model.RunQueued {
+// WhyQueued says what a queued run waits for, or returns "".
+func (v View) WhyQueued(r *model.Run) string {
+	if r.State != model.RunQueued {
 		return ""
 	}
 	w := v.WorkflowByID(r.Workflow)
 	l := v.s.laneOf(w, r)
-	before, _ := slices.BinarySearch(l.inTurn, r.ID)
-	if l.taken(w) {
-		return fmt.Sprintf("waiting its turn, behind run %s and %d queued", l.active[0], len(l.queued)+before)
+	before, _ := slices.BinarySearch(l.queued, r.ID)
+	if r.InTurn {
+		before, _ = slices.BinarySearch(l.inTurn, r.ID)
+		before += len(l.queued)
 	}
-	return fmt.Sprintf("waiting its turn: at most %d restarts of %s in bulk run at once", limits.CatchUpParallel, w.Path)
+	switch {
+	case !r.InTurn && awaitsResume(w, r):
+		return "waiting for " + w.Path + " to be resumed"
+	case l.taken(w):
+		return fmt.Sprintf("waiting its turn, behind run %s and %d queued", l.active[0], before)
+	case r.InTurn:
+		return fmt.Sprintf("waiting its turn: at most %d restarts of %s in bulk run at once", limits.CatchUpParallel, w.Path)
+	}
+	return ""
 }

@@ -136,3 +136,21 @@ func TestOverlapComparesOnlyRunsWithTheSameKey(t *testing.T) {
 		s.RunsAre("w", "manual@0s manual@0s:running manual@0s")
 	})
 }
+
+func TestAQueuedRunSaysWhatItWaitsFor(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Apply("{name: w, params: {customer: acme}, schedule: {overlap: queue, overlap_key: params.customer}, " +
+			"trigger: {webhook: {secret: HOOK}}, tasks: [{name: a, command: 5s}]}")
+		for _, customer := range []string{"a", "b", "a", "b", "b"} {
+			startWith(s, "w", "customer", customer)
+		}
+		s.Pause("w")
+		delivered, err := s.Deliver("w", "first")
+		s.Must(err)
+		s.Read(func(view fsm.View) {
+			s.Is(view.WhyQueued(view.Run(2)), "")
+			s.Is(view.WhyQueued(view.Run(5)), "waiting its turn, behind run 2 and 1 queued")
+			s.Is(view.WhyQueued(view.Run(delivered)), "waiting for default/w to be resumed")
+		})
+	})
+}

@@ -303,7 +303,7 @@ func TestRunsRecoveredInBulkWaitTheirTurn(t *testing.T) {
 		}
 		s.Bulk("", orders...)
 		s.RunIs(2, "queued: aborted")
-		s.Read(func(view fsm.View) { s.Is(view.WhyInTurn(view.Run(3)), "waiting its turn, behind run 1 and 1 queued") })
+		s.Read(func(view fsm.View) { s.Is(view.WhyQueued(view.Run(3)), "waiting its turn, behind run 1 and 1 queued") })
 		s.Conflicts(sim.Repair(retry, 2, "a"), "waits for its turn")
 		s.Is(s.Bulk("", orders[1], sim.Cancel(9)), "[{2  needless it is queued } {9  refused there is no run 9; it may have left the history }]")
 		s.Wait("15s")

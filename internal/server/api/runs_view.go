@@ -35,7 +35,7 @@ func idOf(id model.RunID) client.RunID {
 func runOf(v fsm.View, r *model.Run) client.Run {
 	run := client.Run{
 		ID: idOf(r.ID), Workflow: r.Path, State: client.RunState(r.State.String()),
-		Recoverable: r.Recoverable, Cause: cmp.Or(r.Cause, v.WhyInTurn(r)), Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
+		Recoverable: r.Recoverable, Cause: cmp.Or(r.Cause, v.WhyQueued(r)), Trigger: r.Trigger.String(), By: r.By, Revision: r.RevisionNumber,
 		Date: r.Date().String(), Tags: r.Definition().Tags,
 		PreviousAt: timeOf(r.Day.Previous), ScheduledAt: r.ScheduledAt.Std(), CreatedAt: r.CreatedAt.Std(), StartedAt: timeOf(r.StartedAt), EndedAt: timeOf(r.EndedAt),
 		DeadlineAt: timeOf(r.DeadlineAt), Overrun: r.Overrun, Recoveries: r.Recoveries, RecoverAt: timeOf(r.RecoverAt),
