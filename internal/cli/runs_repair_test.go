@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/client"
 )
@@ -66,4 +67,21 @@ func TestSchedulesArePausedByFolderAndTag(t *testing.T) {
 	term.ok("resume", "--folder", "sales").shows("sales/a +done", "sales/b +needless")
 	term.ok("list", "--state", "paused").shows(`\bc\b`)
 	term.fails(exitFailure, "pause", "--folder", "sails").stderr.shows("no workflow matches")
+}
+
+func TestAPollHoldsItsLockSinceItsLatestTry(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply(`{name: w, tasks: [{name: a, lock: db, poll: {every: 100ms}, command: 'test -e tried && echo again && sleep 60; touch tried; false'}]}`)
+	term.ok("start", "w")
+	for deadline := time.Now().Add(patience); !strings.Contains(term.ok("logs", "1").String(), "again"); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the second try did not begin")
+		}
+	}
+	run := decoded[client.Run](term.ok("status", "1", "-o", "json"))
+	locks := decoded[client.Page[client.Lock]](term.ok("locks", "-o", "json")).Items
+	if began := run.Tasks[0].Attempts[0].StartedAt; len(locks) != 1 || !locks[0].Holder.Since.After(began) {
+		t.Errorf("the attempt began at %v, and the locks are %+v", began, locks)
+	}
+	term.ok("abort", "1")
 }

@@ -47,7 +47,8 @@ func lockOf(v fsm.View, path string) client.Lock {
 	lock.Folder, lock.Name = workflow.SplitPath(path)
 	if r := v.Run(state.Holder.Run); r != nil {
 		lock.Holder = new(user(state.Holder))
-		lock.Holder.Since = r.Tasks[state.Holder.Task].Last().StartedAt.Std()
+		attempt := r.Tasks[state.Holder.Task].Last()
+		lock.Holder.Since = max(attempt.StartedAt, attempt.PolledAt).Std() // each try of a poll takes it anew
 	}
 	for _, ref := range state.Waiters {
 		lock.Waiters = append(lock.Waiters, user(ref))
