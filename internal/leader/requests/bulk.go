@@ -143,6 +143,8 @@ func (b *bulkWork) judgeRun(view fsm.View, i int, r *model.Run) (tasks int) {
 		b.settle(i, command.Refuse(command.Invalid, "run %s is outside this token's folders", r.ID))
 	} else if why := whyNeedless(r, c); why != "" {
 		item.Outcome, item.Cause = client.BulkNeedless, why
+	} else if b.DryRun && c.NewerThan(view.Format()) != "" { // otherwise the log refuses it, and names the nodes to upgrade
+		b.settle(i, command.Refuse(command.Conflict, "this needs format %d, and the cluster has format %d", command.Format, view.Format()))
 	} else if outcome := view.CheckOrder(r, c); outcome.Code != command.OK || b.DryRun {
 		b.settle(i, outcome)
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/verify/sim"
 	"github.com/reprise/reprise/workflow"
 )
@@ -144,4 +145,20 @@ func TestAScheduleNamesFewCalendars(t *testing.T) {
 	_, err := s.TryApply(`[{kind: calendar, name: c, dates: [2027-03-02]},
 		{name: w, schedule: {every: 1h, except: [`+strings.Repeat("c, ", 20)+`c]}, tasks: [{name: a, command: ok}]}]`, false)
 	s.Says(err, "except names 21 calendars; the limit is 20")
+}
+
+func TestADryRunPromisesNothingThatTheFormatLacks(t *testing.T) {
+	for format, want := range map[uint32]string{1: "refused", 2: "done"} {
+		s := sim.InFormat(t, format)
+		s.Apply("{name: w, tasks: [{name: a, command: fail}]}")
+		id := s.Start("w")
+		s.Wait("1s")
+		bulk := requests.Bulk{Orders: []command.Command{sim.InTurn(sim.Restart(id, ""))}, DryRun: true, Reaches: func(string) bool { return true }}
+		s.Must(s.Ask(func(ctx context.Context, service *requests.Service) error {
+			items, err := service.Bulk(ctx, requests.Caller{}, bulk)
+			s.Must(err)
+			s.Is(items[0].Outcome, want)
+			return nil
+		}))
+	}
 }
