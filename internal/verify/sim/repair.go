@@ -80,7 +80,9 @@ func (k *checker) checkRepairs(r *model.Run, i int) {
 		k.fail("repair: task %s of run %s is %s, though it was held or skipped", r.TaskName(i), r.ID, t.State)
 	}
 	for _, attempt := range t.Attempts {
-		if attempt.Killed && attempt.EndedAt != 0 && attempt.State != model.TaskFailed && attempt.State != model.TaskSucceeded {
+		// A wait for a file does no work, so an operator may skip it before its node has heard of the kill.
+		skippedWait := attempt.State == model.TaskSkipped && r.Spec(i).Wait != nil
+		if attempt.Killed && attempt.EndedAt != 0 && attempt.State != model.TaskFailed && attempt.State != model.TaskSucceeded && !skippedWait {
 			k.fail("repair: a killed attempt at task %s of run %s ended as %s", r.TaskName(i), r.ID, attempt.State)
 		}
 	}
