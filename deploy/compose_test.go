@@ -179,6 +179,10 @@ func TestComposeClusterSurvivesAKillACutAndNewAddresses(t *testing.T) {
 	}
 
 	p.checkEveryOccurrenceRanOnce()
+	// Each orphan lives for --linger, so there is always one while the schedule fires.
+	if _, err := p.exec("n1", "", "reprise", "pause", "tick"); err != nil {
+		t.Fatal(err)
+	}
 	p.await("no orphan and no zombie", func() error {
 		left, _ := p.exec("n1", "", "sh", "-c", `grep -hE '^[0-9]+ \((sleep\)|.*\) Z)' /proc/[0-9]*/stat`)
 		if left != "" {

@@ -20,6 +20,8 @@ type rules struct {
 	keepsDates bool
 	// splitsRuns writes a large run to a snapshot as several records.
 	splitsRuns bool
+	// pacesOwedAlone keeps on-time runs from filling the places for catch-up under overlap: allow.
+	pacesOwedAlone bool
 	// keepsChildren holds a child that did not succeed in the history for as long as a run names it.
 	keepsChildren bool
 	// boundsLiveBytes limits the live runs by their size, for each workflow and in all, rather than by the tasks that wait for a slot.
@@ -68,6 +70,7 @@ var rulesOfFormat = [...]rules{
 		archives:           true,
 		keepsDates:         true,
 		splitsRuns:         true,
+		pacesOwedAlone:     true,
 		keepsChildren:      true,
 		boundsLiveBytes:    true,
 		sharesNodes:        true,
@@ -97,5 +100,8 @@ func (s *state) adoptFormat(format uint32) {
 	s.relistHistory(func() { s.Format = format })
 	if !keptDates {
 		s.beginDates()
+	}
+	for _, w := range s.workflows.Values() {
+		s.relist(s.editWorkflow(w.ID))
 	}
 }

@@ -31,6 +31,8 @@ type overlaps struct {
 	nextQueued, nextInTurn *pairs[model.WorkflowID, model.RunID]
 	// queuedInTurn and activeInTurn count a workflow's runs that are marked InTurn.
 	queuedInTurn, activeInTurn map[model.WorkflowID]int
+	// activeOwed counts a workflow's runs that were owed and have begun.
+	activeOwed map[model.WorkflowID]int
 }
 
 func newOverlaps() overlaps {
@@ -40,6 +42,7 @@ func newOverlaps() overlaps {
 		nextInTurn:   newPairs[model.WorkflowID, model.RunID](),
 		queuedInTurn: map[model.WorkflowID]int{},
 		activeInTurn: map[model.WorkflowID]int{},
+		activeOwed:   map[model.WorkflowID]int{},
 	}
 }
 
@@ -85,6 +88,9 @@ func (s *state) listInLane(w *model.Workflow, r *model.Run, state model.RunState
 	*list = putSorted(*list, r.ID, present)
 	if r.InTurn {
 		add(count, w.ID, sign(present))
+	}
+	if state != model.RunQueued && wasOwed(r) {
+		add(s.activeOwed, w.ID, sign(present))
 	}
 	s.listNext(w, l, true)
 	if len(l.active)+len(l.queued)+len(l.inTurn) == 0 {
@@ -141,7 +147,7 @@ func (s *state) mayEnterLane(w *model.Workflow, l lane, trigger model.Trigger) b
 	}
 	// Neither catch-up nor repair may cost an on-time occurrence its run.
 	blocker := View{s}.Run(l.active[0])
-	return blocker.Trigger == model.TriggerCatchUp || blocker.Trigger == model.TriggerBackfill || blocker.Trigger == model.TriggerRerun || blocker.InTurn
+	return wasOwed(blocker) || blocker.InTurn
 }
 
 func (s *state) overlapRefusal(w *model.Workflow, params map[string]string) command.Outcome {

@@ -15,6 +15,11 @@ func nextSpan(w *model.Workflow) int {
 	return slices.IndexFunc(w.Schedule.Owed, w.Schedule.GoesOn)
 }
 
+// wasOwed reports whether a run was made for a span.
+func wasOwed(r *model.Run) bool {
+	return r.Trigger == model.TriggerCatchUp || r.Trigger == model.TriggerBackfill || r.Trigger == model.TriggerRerun
+}
+
 // roomToCatchUp reports whether the first run of a span could begin now.
 func (s *state) roomToCatchUp(w *model.Workflow, span *model.Span) bool {
 	params, date := span.Params, calendar.Date(0)
@@ -22,7 +27,8 @@ func (s *state) roomToCatchUp(w *model.Workflow, span *model.Span) bool {
 		params, date = span.Rerun.InputFor(span.First).Params, span.Rerun.Date
 	}
 	if w.Rules().Overlap == workflow.OverlapAllow {
-		return len(s.laneMet(lane{active: w.Active}, span.First, date).active) < limits.CatchUpParallel
+		return s.rules().pacesOwedAlone && s.activeOwed[w.ID] < limits.CatchUpParallel ||
+			len(s.laneMet(lane{active: w.Active}, span.First, date).active) < limits.CatchUpParallel
 	}
 	return len(s.laneMet(s.laneFor(w, params), span.First, date).active) == 0
 }

@@ -99,6 +99,17 @@ func TestCatchUpIsPacedAndLeavesRoomForOnTimeWork(t *testing.T) {
 	s.RunIs(s.Start("other"), "succeeded: succeeded")
 }
 
+func TestCatchUpIsNotStarvedByOnTimeRunsThatOverlap(t *testing.T) {
+	s := sim.New(t)
+	s.Apply("{name: w, schedule: {every: 1s, missed: all, overlap: allow}, tasks: [{name: a, wait: 20s}]}")
+	s.Outage("30s")
+	s.Wait("2s")
+	s.Is(len(s.Workflow("w").Schedule.Owed), "1")
+	s.Wait("100s")
+	s.Is(len(s.Workflow("w").Schedule.Owed), "0")
+	s.SkipsAre("w", "")
+}
+
 func TestHold(t *testing.T) {
 	for name, mend := range map[string]func(*sim.Scenario){
 		"resume":  func(s *sim.Scenario) { s.Resume("w") },
