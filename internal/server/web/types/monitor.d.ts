@@ -3,8 +3,8 @@
 /** What can be drawn. A value that is false, null, undefined or empty draws nothing. */
 type Child = import('../assets/lib/dom.js').Description | Element | string | number | false | null | undefined | Child[];
 
-/** A handler returns nothing, because the browser cancels an event whose handler returns false. */
-type Handler<E extends Event, Target = Element> = (event: E & { target: Target; currentTarget: HTMLElement }) => void | Promise<void>;
+/** What a handler returns is ignored. To cancel an event, call preventDefault. */
+type Handler<E extends Event, Target = Element> = (event: E & { target: Target; currentTarget: HTMLElement }) => unknown;
 
 /** The handlers, style and attributes of an element. */
 interface Props {
@@ -64,6 +64,15 @@ interface Documents {
   [schedule: `${string}/schedule`]: API.Schedule;
   [summary: `${string}/summary`]: API.WorkflowSummary;
 }
+
+/** The body of a change. */
+type Order =
+  | API.AnswerOptions
+  | API.BackfillRequest
+  | API.RestartOptions
+  | API.StartOptions
+  | API.TransferOptions
+  | { token: string };
 
 interface Point {
   x: number;

@@ -4,7 +4,6 @@ import { must } from './must.js';
 import { pause } from './wait.js';
 
 /** @typedef {{method?: string, query?: Query, body?: string, headers?: Record<string, string>, signal?: AbortSignal}} Options */
-/** @typedef {API.AnswerOptions | API.BackfillRequest | API.RestartOptions | API.StartOptions | API.TransferOptions | {token: string}} Order */
 
 const ANSWER_WAIT = 15_000;
 const PROBE_WAIT = 3_000;
@@ -175,14 +174,14 @@ export async function endSessions() {
  * @template [Answer=unknown]
  * @param {string} path
  * @param {Order | string} [body]
- * @param {{query?: Query}} options
+ * @param {Pick<Options, 'method' | 'query' | 'headers'>} options
  * @returns {Promise<Answer>}
  */
-export async function send(path, body, { query } = {}) {
+export async function send(path, body, { method = 'POST', query, headers } = {}) {
   const key = crypto.getRandomValues(new Uint32Array(4)).join('-');
   const options = {
-    method: 'POST', query, body: typeof body === 'object' ? JSON.stringify(body) : body,
-    headers: { 'Reprise-CSRF': '1', 'Idempotency-Key': key },
+    method, query, body: typeof body === 'object' ? JSON.stringify(body) : body,
+    headers: { ...headers, 'Reprise-CSRF': '1', 'Idempotency-Key': key },
   };
   const until = performance.now() + WRITE_WAIT;
   let response = await tryEachNode(`/v1${path}`, options);

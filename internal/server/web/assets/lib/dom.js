@@ -108,10 +108,16 @@ function update(slot, child) {
 /** @param {HTMLElement | SVGElement} node @param {string} name @param {unknown} value */
 function setProperty(node, name, value) {
   if (name === 'key') return;
-  if (name.startsWith('on')) Object.assign(node, { [name]: value });
+  if (name.startsWith('on')) Object.assign(node, { [name]: withoutResult(value) });
   else if (name === 'style') Object.entries(value ?? {}).forEach(([property, text]) => node.style.setProperty(property, String(text)));
   else if (name === 'value' && node.matches('input, select, textarea')) {
     if (!node.matches('input:focus, textarea:focus')) Object.assign(node, { value: value ?? '' });
   } else if (value === false || value == null) node.removeAttribute(name);
   else node.setAttribute(name, value === true && !name.startsWith('aria-') ? '' : String(value));
 }
+
+/**
+ * The browser cancels an event whose handler returns false, as `key === 'Enter' && next()` does for every other key.
+ * @param {unknown} handler
+ */
+const withoutResult = (handler) => (handler instanceof Function ? (/** @type {Event} */ event) => void handler(event) : null);
