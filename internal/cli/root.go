@@ -41,6 +41,7 @@ func commandGroups() []commandGroup {
 		{"Workflows", []*cobra.Command{
 			newApplyCommand(),
 			newValidateCommand(),
+			newSchemaCommand(),
 			newListCommand(),
 			newShowCommand(),
 			newVariablesCommand(),

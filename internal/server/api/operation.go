@@ -104,10 +104,10 @@ func add[I, O any](s *Server, op operation, handle func(context.Context, *I) (*O
 		}}
 	}
 	if op.file {
-		text := &huma.MediaType{Schema: &huma.Schema{Type: huma.TypeString}}
+		file := &huma.MediaType{Schema: &huma.Schema{Ref: "#/components/schemas/" + fileSchema}}
 		spec.RequestBody = &huma.RequestBody{
-			Description: "A workflow file, in YAML or JSON.",
-			Content:     map[string]*huma.MediaType{"application/yaml": text},
+			Description: "A workflow file, in YAML or JSON. Where the path names the workflow, the file need not.",
+			Content:     map[string]*huma.MediaType{"application/yaml": file},
 		}
 	}
 	huma.Register(s.api, spec, func(ctx context.Context, input *I) (*O, error) {
