@@ -8,7 +8,7 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
+func (s *state) applyDefinitions(c *command.Apply, by string) command.Outcome {
 	c = s.withStaged(c)
 	if c == nil {
 		return stale
@@ -24,7 +24,7 @@ func (s *state) applyDefinitions(c *command.Apply) command.Outcome {
 	}
 	var outcome command.Outcome
 	for i := range c.Workflows {
-		outcome.Unknown = append(outcome.Unknown, s.putWorkflow(&c.Workflows[i])...)
+		outcome.Unknown = append(outcome.Unknown, s.putWorkflow(&c.Workflows[i], by)...)
 	}
 	if len(c.Calendars) > 0 {
 		s.judgeWaitsAgain("")
@@ -75,7 +75,7 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 }
 
 // putWorkflow stores a revision and returns the runs that can no longer be recovered.
-func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
+func (s *state) putWorkflow(p *command.Put, by string) (unknown []model.RunID) {
 	path, what := p.Definition.Path(), "updated"
 	w := s.editPath(path)
 	hadTimes := w != nil && w.Rules().HasTimes()
@@ -95,6 +95,12 @@ func (s *state) putWorkflow(p *command.Put) (unknown []model.RunID) {
 	}
 	if p.TasksChanged || p.Replaces == 0 {
 		revision.TasksNumber = revision.Number
+	}
+	if s.rules().keepsRevisions {
+		revision.By = model.AuthorNamed(by)
+		if w.Revision != nil {
+			s.keepRevision(w, p.Note)
+		}
 	}
 	revision.Link()
 	before := w.Revision
@@ -224,5 +230,6 @@ func (s *state) dropIfEmpty(w *workflowRecord) {
 	if w.Deleted && w.ArchivedUntil == 0 && w.EndedRuns+len(w.Active)+len(w.Queued) == 0 {
 		delete(s.deleted, w.Path)
 		s.workflows.Delete(w.ID)
+		s.dropRevisions(w.ID)
 	}
 }

@@ -8,6 +8,8 @@ import "github.com/reprise/reprise/internal/limits"
 type rules struct {
 	// checksReferences refuses an apply that names what does not exist, or closes a cycle of triggers or children.
 	checksReferences bool
+	// keepsRevisions keeps a workflow's earlier revisions, and who applied each.
+	keepsRevisions bool
 	// storesZones has the leader store the rules of each time zone in use.
 	storesZones bool
 	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
@@ -64,6 +66,7 @@ var rulesOfFormat = [...]rules{
 	1: {},
 	2: {
 		storesZones:        true,
+		keepsRevisions:     true,
 		checksReferences:   true,
 		waitsOutLease:      true,
 		ignoresWording:     true,

@@ -52,6 +52,10 @@ var pinnedLimits = map[string]bool{
 	"AuditRefusals":      limits.AuditRefusals == 5_000,
 
 	// From format 2 on.
+	"RevisionsKept":         limits.RevisionsKept == 50,
+	"WorkflowRevisionBytes": limits.WorkflowRevisionBytes == 16<<20,
+	"RevisionBytes":         limits.RevisionBytes == 64<<20,
+
 	"KeptFilesPerRun":     limits.KeptFilesPerRun == 10_000,
 	"RepairsKept":         limits.RepairsKept == 20,
 	"MessageBytes":        limits.MessageBytes == 2<<10,
@@ -100,8 +104,9 @@ func TestTheStateMachinesOwnFiguresArePinned(t *testing.T) {
 	got := [...]int64{
 		defaultMaxRecoveries, int64(defaultRecoveryDelay), expiriesPerEntry, timersPerWake, callsPerRelease, stepsPerRun, looksPerStep,
 		bytesPerRun, bytesPerTask, bytesPerAttempt, bytesPerFailure, bytesPerMap, bytesPerValue, bytesPerItem, itemsPerStep,
+		bytesPerRevision,
 	}
-	if want := [...]int64{5, 1e9, 2_000, 1_000, 8, 8, 16, 500, 220, 130, 500, 300, 40, 60, 4}; got != want {
+	if want := [...]int64{5, 1e9, 2_000, 1_000, 8, 8, 16, 500, 220, 130, 500, 300, 40, 60, 4, 200}; got != want {
 		t.Errorf("they are %v, and the format has %v", got, want)
 	}
 }

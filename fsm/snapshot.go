@@ -34,6 +34,7 @@ type record struct {
 	APIToken    *model.APIToken            `cbor:"20,keyasint,omitempty"`
 	Audit       *model.AuditRecord         `cbor:"21,keyasint,omitempty"`
 	Staged      *command.Stage             `cbor:"30,keyasint,omitempty"`
+	Past        *model.PastRevision        `cbor:"110,keyasint,omitempty"`
 	Zone        *model.Zone                `cbor:"31,keyasint,omitempty"`
 	Tasks       []model.Task               `cbor:"32,keyasint,omitempty"`
 	Ending      *ending                    `cbor:"40,keyasint,omitempty"`
@@ -51,6 +52,7 @@ type snapshot struct {
 	zones       []model.Zone
 	staged      []*command.Stage
 	workflows   sortedMap[model.WorkflowID, *workflowRecord]
+	past        sortedMap[uint64, *model.PastRevision]
 	runs        sortedMap[model.RunID, *runRecord]
 	outbox      sortedMap[uint64, model.Delivery]
 	endings     sortedMap[uint64, ending]
@@ -72,7 +74,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), idempotency: share(s.idempotency),
 		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
-		gatherings: share(s.gatherings), datedEvents: share(s.datedEvents),
+		gatherings: share(s.gatherings), datedEvents: share(s.datedEvents), past: share(s.past.bySeq),
 	}
 	snap.splitsRuns = s.rules().splitsRuns
 	snap.header.Terms = slices.Clone(s.Terms)
@@ -120,6 +122,7 @@ func (snap *snapshot) each(write func(record) bool) {
 		write(record{Staged: part})
 	}
 	snap.workflows.Scan(func(_ model.WorkflowID, w *workflowRecord) bool { return write(record{Workflow: &w.Workflow}) })
+	snap.past.Scan(func(_ uint64, r *model.PastRevision) bool { return write(record{Past: r}) })
 	written := map[*model.Revision]bool{}
 	snap.runs.Scan(func(_ model.RunID, r *runRecord) bool {
 		next := record{Run: &r.Run}

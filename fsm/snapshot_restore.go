@@ -96,6 +96,11 @@ func (l *loader) load(r *record) error {
 		l.staged = append(l.staged, r.Staged)
 	case r.Workflow != nil:
 		return l.loadWorkflow(r.Workflow)
+	case r.Past != nil:
+		if _, twice := l.past.bySeq.Get(r.Past.Seq); twice || r.Past.Seq > l.LastRevision {
+			return errors.New("an earlier revision appears twice or has a wrong number")
+		}
+		l.past.list(r.Past, true)
 	case r.Tasks != nil:
 		l.leadingTasks = append(l.leadingTasks, r.Tasks...)
 	case r.Run != nil:

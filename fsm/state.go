@@ -24,6 +24,7 @@ type state struct {
 	pools       sortedMap[string, *workflow.Pool]
 	nodes       sortedMap[string, *model.Node]
 	zones       sortedMap[string, model.Zone]
+	past        pastRevisions
 	// staged is the first parts of a large apply.
 	staged []*command.Stage
 
@@ -63,9 +64,10 @@ type header struct {
 	LastAudit uint64 `cbor:"21,keyasint,omitempty"`
 	// Cold lasts from a cold start to the first renewal, so that an election in between
 	// is not taken for a second one.
-	Cold        bool   `cbor:"12,keyasint,omitempty"`
-	LastBatch   uint64 `cbor:"70,keyasint,omitempty"`
-	LastArrival uint64 `cbor:"90,keyasint,omitempty"`
+	Cold         bool   `cbor:"12,keyasint,omitempty"`
+	LastBatch    uint64 `cbor:"70,keyasint,omitempty"`
+	LastArrival  uint64 `cbor:"90,keyasint,omitempty"`
+	LastRevision uint64 `cbor:"110,keyasint,omitempty"`
 	// CalendarEdits is replaced, never changed.
 	CalendarEdits []calendarEdit `cbor:"71,keyasint,omitempty"`
 	// Format is zero for the first. A snapshot has it in its opening.
@@ -104,6 +106,7 @@ func newState() *state {
 		calendars:       newMap[string, *workflow.Calendar](),
 		pools:           newMap[string, *workflow.Pool](),
 		nodes:           newMap[string, *model.Node](),
+		past:            newPastRevisions(),
 		zones:           newMap[string, model.Zone](),
 		apiTokens:       newMap[string, *model.APIToken](),
 		apiTokensByHash: newMap[string, *model.APIToken](),

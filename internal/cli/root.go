@@ -44,6 +44,8 @@ func commandGroups() []commandGroup {
 			newSchemaCommand(),
 			newListCommand(),
 			newShowCommand(),
+			newRevisionsCommand(),
+			newRollbackCommand(),
 			newVariablesCommand(),
 			newExportCommand(),
 			newImportCommand(),

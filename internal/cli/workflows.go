@@ -25,7 +25,7 @@ func newListCommand() *cobra.Command {
 	}
 	folder := addFolderFlag(cmd, "only this `folder`")
 	state := cmd.Flags().String("state", "", "only schedules in this `state`: "+strings.Join(scheduleStates, ", "))
-	search := cmd.Flags().String("search", "", "only workflows whose name or description holds this `text`")
+	search := cmd.Flags().String("search", "", "only workflows whose name, description, owner or a tag holds this `text`")
 	completeFlag(cmd, "state", cobra.FixedCompletions(scheduleStates, cobra.ShellCompDirectiveNoFileComp))
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, _ []string) error {
 		page, err := collect(api.Workflows(ctx, &client.WorkflowsOptions{
@@ -69,16 +69,21 @@ func printWorkflows(out *printer, workflows []client.WorkflowSummary) {
 }
 
 func newShowCommand() *cobra.Command {
-	return clientCommand(&cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "show NAME",
 		Short: "Show a workflow: its schedule, tasks, runs and what did not run",
 		Long: `Show a workflow: its schedule, tasks, runs and what did not run.
 
-With -o json it prints the definition.`,
-		Example:           "  reprise show sales/nightly-load\n  reprise show backup -o json",
+With -o json it prints the definition. With --revision it prints that revision as a file.`,
+		Example:           "  reprise show sales/nightly-load\n  reprise show backup -o json\n  reprise show backup --revision 3",
 		Args:              positional("NAME"),
 		ValidArgsFunction: completeArgs(workflowNames),
-	}, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+	}
+	revision := cmd.Flags().String("revision", "", "print the definition in this `revision`")
+	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		if cmd.Flags().Changed("revision") {
+			return showRevision(ctx, api, out, args[0], *revision)
+		}
 		definition, err := api.Definition(ctx, args[0])
 		if err != nil {
 			return err

@@ -32,24 +32,31 @@ can be restarted but not recovered; apply names those runs before it changes any
 		if err != nil {
 			return err
 		}
-		report, err := api.Apply(ctx, files, &client.ApplyOptions{DryRun: true})
+		return applyAfterWarning(out, *dryRun, func(dryRun bool) (*client.ApplyReport, error) {
+			return api.Apply(ctx, files, &client.ApplyOptions{DryRun: dryRun})
+		})
+	})
+}
+
+// applyAfterWarning makes a dry run first, so that its warnings come before the change.
+func applyAfterWarning(out *printer, dryRun bool, apply func(dryRun bool) (*client.ApplyReport, error)) error {
+	report, err := apply(true)
+	if err != nil {
+		return err
+	}
+	printWarnings(out.notes, report.Warnings)
+	foreseen := report.UnknownRuns
+	warnOfUnknownRuns(out.notes, foreseen)
+	if !dryRun {
+		report, err = apply(false)
 		if err != nil {
 			return err
 		}
-		printWarnings(out.notes, report.Warnings)
-		foreseen := report.UnknownRuns
-		warnOfUnknownRuns(out.notes, foreseen)
-		if !*dryRun {
-			report, err = api.Apply(ctx, files, nil)
-			if err != nil {
-				return err
-			}
-			// A run may have been aborted between the two requests.
-			warnOfUnknownRuns(out.notes, slices.DeleteFunc(slices.Clone(report.UnknownRuns),
-				func(id client.RunID) bool { return slices.Contains(foreseen, id) }))
-		}
-		return out.result(report, func() { printApplyReport(out, report) })
-	})
+		// A run may have been aborted between the two requests.
+		warnOfUnknownRuns(out.notes, slices.DeleteFunc(slices.Clone(report.UnknownRuns),
+			func(id client.RunID) bool { return slices.Contains(foreseen, id) }))
+	}
+	return out.result(report, func() { printApplyReport(out, report) })
 }
 
 func printWarnings(out *printer, warnings []string) {

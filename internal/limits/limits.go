@@ -74,6 +74,13 @@ const (
 	LongestBackoff      = 5 * time.Minute
 )
 
+// Revisions. The state machine reads them all.
+const (
+	RevisionsKept         = 50       // of one workflow, with the current one
+	WorkflowRevisionBytes = 16 << 20 // of one workflow's earlier revisions, as they are stored
+	RevisionBytes         = 64 << 20 // of those of all workflows
+)
+
 // Dates. The state machine reads those from DateMemoryDays on.
 const (
 	WaitDays           = 366 // before or after the run's date

@@ -16,18 +16,28 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
+// ApplyOptions are the choices for Apply.
+type ApplyOptions struct {
+	DryRun bool
+	// Expect, if set, may refuse the revision that a workflow of the bundle would replace. That is zero for a new one.
+	Expect func(revision uint32) error
+	// note goes with the revisions of the bundle's workflows.
+	note string
+}
+
 // Apply stores a valid bundle, all or nothing.
-func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, dryRun bool) (*client.ApplyReport, error) {
+func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, options ApplyOptions) (*client.ApplyReport, error) {
 	defer s.lockFor(bundle)()
-	report := &client.ApplyReport{DryRun: dryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}, Warnings: bundle.Warnings()}
+	report := &client.ApplyReport{DryRun: options.DryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}, Warnings: bundle.Warnings()}
 	var calendarWarnings []string
 	planned := false
 	outcome, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
 		a := newApplication(s.stored, bundle, now)
+		a.options = options
 		c, err := a.plan()
 		planned, report.Changes, report.UnknownRuns = true, a.changes, runIDs(a.unknown)
 		calendarWarnings = a.calendarWarnings()
-		if dryRun {
+		if options.DryRun {
 			return nil, err
 		}
 		return c, err
@@ -39,7 +49,7 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 	if !planned { // a repeat under the same key: the documents are in place
 		report.Changes = newApplication(s.stored, bundle, 0).standing()
 	}
-	if !dryRun {
+	if !options.DryRun {
 		report.UnknownRuns = runIDs(outcome.Unknown)
 	}
 	return report, nil
@@ -70,6 +80,7 @@ func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
 type application struct {
 	stored    stored
 	bundle    *workflow.Bundle
+	options   ApplyOptions
 	now       model.Time
 	workflows map[string]*workflow.Workflow
 	calendars map[string]*workflow.Calendar
@@ -184,12 +195,17 @@ func same[T any](x, y T) bool {
 
 func (a *application) planWorkflow(definition *workflow.Workflow) error {
 	path := definition.Path()
-	put := command.Put{Definition: definition, Paused: definition.Schedule != nil && definition.Schedule.Paused}
+	put := command.Put{Definition: definition, Paused: definition.Schedule != nil && definition.Schedule.Paused, Note: a.options.note}
 	var before *workflow.Workflow
 	earlier := a.stored.workflow(path)
 	old, revision := present(earlier), uint32(0)
 	if old != nil {
 		before, put.Replaces = old.Definition(), old.Revision.Number
+	}
+	if expect := a.options.Expect; expect != nil {
+		if err := expect(put.Replaces); err != nil {
+			return err
+		}
 	}
 	if earlier != nil {
 		revision = earlier.Revision.Number

@@ -128,7 +128,7 @@ func TestTheAuditTrailNamesWhatAnApplyChanged(t *testing.T) {
 		bundle, err := workflow.Parse("many.yaml", []byte(file))
 		s.Must(err)
 		s.Must(s.Ask(func(ctx context.Context, service *requests.Service) error {
-			_, err := service.Apply(ctx, requests.Caller{Action: "apply", Target: "all"}, bundle, false)
+			_, err := service.Apply(ctx, requests.Caller{Action: "apply", Target: "all"}, bundle, requests.ApplyOptions{})
 			return err
 		}))
 		s.Read(func(view fsm.View) { target = slices.Collect(view.Audit(0))[0].Target })

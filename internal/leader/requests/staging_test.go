@@ -55,7 +55,7 @@ func TestACallerWhoHangsUpLetsNoCycleIn(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		_, err = service.Apply(ctx, requests.Caller{}, bundle, false)
+		_, err = service.Apply(ctx, requests.Caller{}, bundle, requests.ApplyOptions{})
 		return err
 	}
 	const tasks = "tasks: [{name: t, command: ok}]"

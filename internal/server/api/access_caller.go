@@ -55,10 +55,11 @@ type call struct {
 	action, target string
 
 	// The rest is set for requests that may have a body.
-	body        []byte
-	contentType string
-	key         string
-	fingerprint string
+	body          []byte
+	contentType   string
+	key           string
+	fingerprint   string
+	preconditions http.Header
 }
 
 type callKey struct{}

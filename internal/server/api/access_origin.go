@@ -62,12 +62,12 @@ func allowOrigin(w http.ResponseWriter, r *http.Request) (preflight bool) {
 	h := w.Header()
 	h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
 	h.Set("Access-Control-Allow-Credentials", "true")
-	h.Set("Access-Control-Expose-Headers", "Idempotency-Key, Retry-After, Reprise-Attempt, Reprise-Log-Missing, Reprise-Log-Source, Reprise-Node")
+	h.Set("Access-Control-Expose-Headers", "ETag, Idempotency-Key, Retry-After, Reprise-Attempt, Reprise-Log-Missing, Reprise-Log-Source, Reprise-Node")
 	if r.Method != http.MethodOptions {
 		return false
 	}
 	h.Set("Access-Control-Allow-Methods", "GET, POST, PUT, DELETE")
-	h.Set("Access-Control-Allow-Headers", "Authorization, Cache-Control, Content-Type, Idempotency-Key, Last-Event-ID, Reprise-CSRF, Reprise-User")
+	h.Set("Access-Control-Allow-Headers", "Authorization, Cache-Control, Content-Type, Idempotency-Key, If-Match, If-None-Match, Last-Event-ID, Reprise-CSRF, Reprise-User")
 	h.Set("Access-Control-Max-Age", "600")
 	w.WriteHeader(http.StatusNoContent)
 	return true

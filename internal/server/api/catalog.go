@@ -6,6 +6,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/workflow"
 )
@@ -127,7 +128,7 @@ func (s *Server) putNamed(ctx context.Context, inPath, inBody string, bundle *wo
 	if err := bundle.Validate(); err != nil {
 		return err
 	}
-	_, err := s.requests.Apply(ctx, asker(ctx), bundle, false)
+	_, err := s.requests.Apply(ctx, asker(ctx), bundle, requests.ApplyOptions{})
 	return err
 }
 

@@ -30,6 +30,10 @@ func (s *Server) write(op operation, r *http.Request, here func(context.Context)
 		return replyOf(refuse(http.StatusBadRequest, "%s must be text of at most %d bytes", keyHeader, limits.IdempotencyKeyBytes))
 	}
 	c.fingerprint = fingerprint(r, c.body)
+	c.preconditions = http.Header{}
+	for _, name := range preconditionHeaders {
+		c.preconditions[name] = r.Header.Values(name)
+	}
 	if c.forwarded {
 		if leader, _ := s.cluster.Leader(); leader != s.cluster.ID() {
 			return replyOf(refuse(http.StatusServiceUnavailable, "node %s is not the leader", s.cluster.ID()))
@@ -119,6 +123,7 @@ func (s *Server) relay(ctx context.Context, node, method string, target url.URL)
 	out.GetBody, out.Body = nil, io.NopCloser(bytes.NewReader(c.body))
 	out.Header.Set("Content-Type", c.contentType)
 	out.Header.Set(keyHeader, c.key)
+	maps.Copy(out.Header, c.preconditions)
 	c.caller.pass(out.Header)
 	resp, err := s.cluster.Transport().RoundTrip(out)
 	if err != nil {

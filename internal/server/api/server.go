@@ -124,6 +124,7 @@ func New(config Config) *Server {
 	s.addTokens()
 	s.addAudit()
 	s.addDefinitions()
+	s.addRevisions()
 	s.addWorkflows()
 	s.addDates()
 	s.addCatalog()

@@ -16,6 +16,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -67,6 +68,7 @@ func definitionSchema() *huma.Schema {
 type applyInput struct {
 	DryRun
 	FileName
+	Precondition
 }
 
 func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.ApplyReport], error) {
@@ -78,7 +80,10 @@ func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.Apply
 	if err := scopeOf(ctx).checkBundle(bundle); err != nil {
 		return nil, err
 	}
-	return answer(s.requests.Apply(ctx, asker(ctx), bundle, in.Dry))
+	if in.IfMatch != "" && len(bundle.Workflows) != 1 {
+		return nil, refuse(http.StatusUnprocessableEntity, "If-Match is for one workflow, and the files hold %d", len(bundle.Workflows))
+	}
+	return answer(s.requests.Apply(ctx, asker(ctx), bundle, requests.ApplyOptions{DryRun: in.Dry, Expect: in.check}))
 }
 
 // bundleOf reads a body that is one file, or a form of several.
@@ -207,26 +212,48 @@ func (s *Server) exportStep(folders scope, folder, after string) *workflow.Bundl
 
 type getDefinitionInput struct {
 	WorkflowPath
-	Format string `query:"format" enum:"json,yaml" doc:"The default is json, unless Accept names YAML."`
-	Accept string `header:"Accept" hidden:"true"`
+	Format   string `query:"format" enum:"json,yaml" doc:"The default is json, unless Accept names YAML."`
+	Revision uint32 `query:"revision" minimum:"1" doc:"The default is the current one."`
+	Accept   string `header:"Accept" hidden:"true"`
 }
 
-func (s *Server) getDefinition(_ context.Context, in *getDefinitionInput) (*document, error) {
-	definition, err := readWorkflow(s, in.path(), func(_ fsm.View, w *model.Workflow) *workflow.Workflow { return w.Definition() })
+type getDefinitionOutput struct {
+	ContentType string `header:"Content-Type"`
+	ETag        string `header:"ETag" doc:"The revision, for If-Match."`
+	Body        []byte
+}
+
+func (s *Server) getDefinition(_ context.Context, in *getDefinitionInput) (_ *getDefinitionOutput, err error) {
+	var definition *workflow.Workflow
+	number := in.Revision
+	if number > 0 {
+		definition, err = s.requests.Revision(in.path(), number)
+	} else {
+		definition, err = readWorkflow(s, in.path(), func(_ fsm.View, w *model.Workflow) *workflow.Workflow {
+			number = w.Revision.Number
+			return w.Definition()
+		})
+	}
 	if err != nil {
 		return nil, err
 	}
 	if in.Format == "yaml" || in.Format == "" && strings.Contains(in.Accept, "yaml") {
 		text, err := (&workflow.Bundle{Workflows: []*workflow.Workflow{definition}}).YAML()
-		return &document{ContentType: yamlType, Body: text}, err
+		return &getDefinitionOutput{ContentType: yamlType, ETag: entityTag(number), Body: text}, err
 	}
 	data, err := json.Marshal(definition)
-	return &document{ContentType: "application/json", Body: append(data, '\n')}, err
+	return &getDefinitionOutput{ContentType: "application/json", ETag: entityTag(number), Body: append(data, '\n')}, err
 }
 
 type putDefinitionInput struct {
 	WorkflowPath
 	DryRun
+	Precondition
+}
+
+type putDefinitionOutput struct {
+	ETag string `header:"ETag"`
+	Body storedWorkflow
 }
 
 // storedWorkflow is a definition with what storing it did.
@@ -250,7 +277,7 @@ func (storedWorkflow) Schema(huma.Registry) *huma.Schema {
 	return schema
 }
 
-func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*body[storedWorkflow], error) {
+func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*putDefinitionOutput, error) {
 	definition, err := workflow.ParseAs(in.Folder, in.Name, callOf(ctx).body)
 	if err != nil {
 		return nil, err
@@ -258,12 +285,17 @@ func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*bo
 	if err := scopeOf(ctx).checkDefinition(definition); err != nil {
 		return nil, err
 	}
-	report, err := s.requests.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, in.Dry)
+	options := requests.ApplyOptions{DryRun: in.Dry, Expect: in.check}
+	report, err := s.requests.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, options)
 	if err != nil {
 		return nil, err
 	}
 	change := report.Changes[0]
-	return answer(storedWorkflow{
+	output := &putDefinitionOutput{Body: storedWorkflow{
 		Workflow: definition, Revision: change.Revision, Result: change.Result, DryRun: report.DryRun, UnknownRuns: report.UnknownRuns,
-	}, nil)
+	}}
+	if !in.Dry {
+		output.ETag = entityTag(change.Revision)
+	}
+	return output, nil
 }

@@ -25,6 +25,7 @@ var update = flag.Bool("update", false, "write "+typesFile+" from the types of p
 // documents are what the monitor reads and sends. The types inside them are found from these.
 var documents = []any{
 	client.ApplyReport{}, client.BackfillResult{}, client.Cluster{}, client.Error{}, client.Identity{},
+	client.Page[client.Revision]{}, client.RollbackRequest{},
 	client.Overview{}, client.Preview{}, client.Schedule{},
 	client.Page[client.Folder]{}, client.Page[client.Run]{}, client.Page[client.WorkflowSummary]{},
 	client.AnswerOptions{}, client.BackfillRequest{}, client.RestartOptions{}, client.StartOptions{}, client.TransferOptions{},

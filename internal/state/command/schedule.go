@@ -82,6 +82,8 @@ type Put struct {
 	Timing *Timing `cbor:"4,keyasint,omitempty"`
 	// Paused applies to a new workflow.
 	Paused bool `cbor:"5,keyasint,omitempty"`
+	// Note says how the revision came about, if not by an edit of the workflow.
+	Note string `cbor:"110,keyasint,omitempty" format:"2"`
 }
 
 // Timing moves a schedule to a new position.

@@ -18,25 +18,22 @@ type Revision struct {
 	TasksNumber uint32             `cbor:"2,keyasint"`
 	AppliedAt   Time               `cbor:"3,keyasint"`
 	Definition  *workflow.Workflow `cbor:"4,keyasint"`
+	By          Author             `cbor:"110,keyasint,omitzero" format:"2"`
 
 	graph *graph
-	// runOn describes the workflow's labels once, since every task may share them.
-	runOn   Labels
-	fansOut bool
 }
 
 type graph struct {
 	index       map[string]int
 	needs, next [][]int
+	// runOn describes the workflow's labels once, since every task may share them.
+	runOn   Labels
+	fansOut bool
 }
 
 // Link resolves the names in the definition. It is called once, before r is shared.
 func (r *Revision) Link() {
-	r.runOn = describeLabels(r.Definition.RunOn)
 	tasks := r.Definition.Tasks
-	for i := range tasks {
-		r.fansOut = r.fansOut || tasks[i].ForEach != nil
-	}
 	if len(tasks) < 2 {
 		return // most workflows have one task, and a million graphs would show
 	}
@@ -44,9 +41,11 @@ func (r *Revision) Link() {
 		index: make(map[string]int, len(tasks)),
 		needs: make([][]int, len(tasks)),
 		next:  make([][]int, len(tasks)),
+		runOn: describeLabels(r.Definition.RunOn),
 	}
 	for i := range tasks {
 		g.index[tasks[i].Name] = i
+		g.fansOut = g.fansOut || tasks[i].ForEach != nil
 	}
 	for i := range tasks {
 		for _, name := range tasks[i].Needs {
@@ -60,7 +59,12 @@ func (r *Revision) Link() {
 }
 
 // FansOut reports whether any task has a for_each.
-func (r *Revision) FansOut() bool { return r.fansOut }
+func (r *Revision) FansOut() bool {
+	if r.graph == nil {
+		return len(r.Definition.Tasks) == 1 && r.Definition.Tasks[0].ForEach != nil
+	}
+	return r.graph.fansOut
+}
 
 // Find returns the position of the named task.
 func (r *Revision) Find(name string) (int, bool) {
@@ -113,5 +117,8 @@ func (r *Revision) RunOn(i int) (map[string]string, Labels) {
 	if own := r.Definition.Tasks[i].RunOn; len(own) > 0 {
 		return own, describeLabels(own)
 	}
-	return r.Definition.RunOn, r.runOn
+	if r.graph == nil {
+		return r.Definition.RunOn, describeLabels(r.Definition.RunOn)
+	}
+	return r.Definition.RunOn, r.graph.runOn
 }

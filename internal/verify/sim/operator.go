@@ -44,7 +44,7 @@ func (s *simulation) apply(file string) error {
 	if err != nil {
 		s.fail("the generator wrote a bad file: %v\n%s", err, file)
 	}
-	_, err = s.requests.Apply(impatient, s.caller(), bundle, false)
+	_, err = s.requests.Apply(impatient, s.caller(), bundle, requests.ApplyOptions{})
 	return err
 }
 

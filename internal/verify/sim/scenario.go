@@ -206,7 +206,7 @@ func (s *Scenario) TryApply(file string, dryRun bool) (*client.ApplyReport, erro
 	if err != nil {
 		return nil, err
 	}
-	report, err := s.c.requests.Apply(impatient, operator, bundle, dryRun)
+	report, err := s.c.requests.Apply(impatient, operator, bundle, requests.ApplyOptions{DryRun: dryRun})
 	s.rest()
 	return report, err
 }

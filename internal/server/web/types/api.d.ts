@@ -169,7 +169,21 @@ declare namespace API {
     from?: string;
     cold?: boolean;
   }
+  interface Revision {
+    revision: number;
+    applied_at: string;
+    by?: string;
+    note?: string;
+    current: boolean;
+  }
+  interface RevisionPage {
+    items: Revision[];
+    next: string;
+  }
   type Role = 'viewer' | 'operator' | 'admin';
+  interface RollbackRequest {
+    revision: number;
+  }
   interface Run {
     id: string;
     workflow: string;
