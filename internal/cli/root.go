@@ -39,6 +39,7 @@ func commandGroups() []commandGroup {
 			newVersionCommand(),
 		}},
 		{"Workflows", []*cobra.Command{
+			newRunCommand(),
 			newApplyCommand(),
 			newValidateCommand(),
 			newSchemaCommand(),
@@ -162,6 +163,7 @@ func newRootCommand() *cobra.Command {
 		Use:   "reprise",
 		Short: "A workflow scheduler that restores its schedules and runs after a failure",
 		Example: `  reprise demo                    # a three-node cluster with example workflows
+  reprise run nightly.yaml        # try a workflow, with no server
   reprise server                  # one durable node on 127.0.0.1:7420
   reprise apply -f nightly.yaml
   reprise start nightly --wait`,

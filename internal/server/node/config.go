@@ -61,6 +61,8 @@ type Config struct {
 	// Predecessor is the server that this one replaces in a reload, if any.
 	Predecessor *Predecessor
 
+	// Crashes is set for 'reprise run --crash'.
+	Crashes *Crashes
 	// ClockOffset sets this node's clock wrong, for drills.
 	ClockOffset time.Duration
 	Logger      *slog.Logger

@@ -161,7 +161,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
 		Inherited:  left.Attempts, MayReportLength: n.sharesBlobs,
-		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.proposer, Runner: n.runner, Logger: n.logger,
+		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.reportLog(), Runner: n.runner, Logger: n.logger,
 		Profile: model.Profile{
 			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
 			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
