@@ -16,6 +16,8 @@ type Role string
 
 // The roles.
 const (
+	// Metrics reads /metrics and nothing else.
+	Metrics Role = "metrics"
 	// Viewer reads definitions, runs and their output.
 	Viewer Role = "viewer"
 	// Operator also starts, stops and recovers runs, and pauses schedules.
@@ -62,6 +64,8 @@ type AuditRecord struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
 	By   string    `json:"by"`
+	// Address is the IP address from which the request came.
+	Address string `json:"address,omitempty"`
 	// Action is the id of the operation in the OpenAPI document.
 	Action string `json:"action"`
 	Target string `json:"target,omitempty"`

@@ -16,7 +16,7 @@ func (s *state) audit(c *command.Command, outcome command.Outcome) {
 		return
 	}
 	s.LastAudit++
-	entry := model.AuditRecord{Seq: s.LastAudit, Time: s.Now, By: c.By, Action: c.Action, Target: c.Target, Run: outcome.Run}
+	entry := model.AuditRecord{Seq: s.LastAudit, Time: s.Now, By: c.By, Address: c.Address, Action: c.Action, Target: c.Target, Run: outcome.Run}
 	if c.Note != nil {
 		entry.Outcome = c.Note.Outcome
 	}

@@ -27,6 +27,7 @@ func newTokenCreateCommand() *cobra.Command {
 		Short: "Create a token and print it, once",
 		Long: `Create a token and print it, once.
 
+The role metrics reads /metrics only.
 A viewer reads. An operator also starts, stops and recovers runs and pauses schedules.
 An admin also applies definitions, and so can run any command on the nodes.
 
@@ -35,11 +36,11 @@ The first token closes an open cluster: from then on every request needs one, fo
   reprise token create ci --role operator --folder sales --expires 30d`,
 		Args: positional("NAME"),
 	}
-	cmd.Flags().StringVar((*string)(&request.Role), "role", "", "`role`: viewer, operator or admin")
+	cmd.Flags().StringVar((*string)(&request.Role), "role", "", "`role`: metrics, viewer, operator or admin")
 	cmd.Flags().StringSliceVar(&request.Folders, "folder", nil, "limit it to this `folder`; repeatable")
 	cmd.Flags().StringVar(&request.ExpiresIn, "expires", "90d", "how long it lasts: a `duration`, or never")
 	_ = cmd.MarkFlagRequired("role") // the flag exists
-	completeFlag(cmd, "role", cobra.FixedCompletions([]string{"viewer", "operator", "admin"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "role", cobra.FixedCompletions([]string{"metrics", "viewer", "operator", "admin"}, cobra.ShellCompDirectiveNoFileComp))
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		if cmd.Flags().Changed("folder") && len(request.Folders) == 0 {
 			return usagef("--folder is empty; leave it out for a token that reaches every folder")
@@ -124,7 +125,7 @@ func newAuditCommand() *cobra.Command {
 		Example: "  reprise audit --by ci\n  reprise audit --action apply --limit 0 -o json",
 		Args:    positional(),
 	}
-	cmd.Flags().StringVar(&options.By, "by", "", "only the requests of this token's `name`")
+	cmd.Flags().StringVar(&options.By, "by", "", "only the requests of the token or person with this `name`")
 	cmd.Flags().StringVar(&options.Action, "action", "", "only this `action`, as in start-run")
 	cmd.Flags().IntVarP(&most, "limit", "n", 50, "the most to show; 0 for all")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, _ []string) error {
@@ -147,9 +148,9 @@ func newAuditCommand() *cobra.Command {
 				out.linef("No records.")
 				return
 			}
-			records := newTable("TIME", "BY", "ACTION", "OUTCOME", "RUN", "TARGET")
+			records := newTable("TIME", "BY", "FROM", "ACTION", "OUTCOME", "RUN", "TARGET")
 			for _, r := range page.Items {
-				records.addText(localTime(r.Time), r.By, r.Action, r.Outcome, orNone(string(r.Run)), orNone(r.Target))
+				records.addText(localTime(r.Time), r.By, orNone(r.Address), r.Action, r.Outcome, orNone(string(r.Run)), orNone(r.Target))
 			}
 			out.table(records)
 		})

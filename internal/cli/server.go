@@ -151,6 +151,7 @@ func addSecurityFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.TLSCertFile, "tls-cert-file", "", "your own certificate `file` for the API")
 	f.StringVar(&c.TLSKeyFile, "tls-key-file", "", "its key `file`")
 	f.BoolVar(&c.PlainHTTP, "plain-http", false, "serve the API without TLS, on loopback, for a proxy")
+	f.StringSliceVar(&c.TrustedProxies, "trusted-proxy", nil, "`address` or network of a proxy whose X-Forwarded-For names the client; repeatable")
 	f.StringVar(&c.PeerCertFile, "peer-cert-file", "", "your own certificate `file` for traffic between nodes")
 	f.StringVar(&c.PeerKeyFile, "peer-key-file", "", "its key `file`")
 	f.StringVar(&c.PeerCAFile, "peer-ca-file", "", "certificate `file` of the authority that signs this cluster's nodes")

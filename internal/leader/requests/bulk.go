@@ -36,6 +36,7 @@ func (s *Service) Bulk(ctx context.Context, caller Caller, bulk Bulk) ([]client.
 		} else {
 			item.Workflow, c.Target = scheduleOf(c), scheduleOf(c)
 		}
+		c.Address = caller.addressIn(read(s.stored, fsm.View.Format))
 		if c.Request, c.By, c.Action = caller.Request, caller.By, caller.Action; caller.Key != "" {
 			c.Key = caller.Key + "\x00" + c.Target
 		}

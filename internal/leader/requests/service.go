@@ -34,8 +34,16 @@ type Log interface {
 // Caller says who asks, and under which idempotency key.
 type Caller struct {
 	Key, Request, By string
-	// Action and Target go into the audit trail.
-	Action, Target string
+	// Action, Target and Address go into the audit trail.
+	Action, Target, Address string
+}
+
+// addressIn returns the caller's address if the format has a place for it.
+func (c Caller) addressIn(format uint32) string {
+	if format == command.FirstFormat {
+		return ""
+	}
+	return c.Address
 }
 
 // Service handles the requests that change the state. Its errors are those of the Log,
@@ -65,7 +73,9 @@ func New(machine *fsm.Machine, log Log, clock func() time.Time) *Service {
 func (s *Service) Do(ctx context.Context, caller Caller, c command.Command) (command.Outcome, error) {
 	c.Key, c.Request, c.By = caller.Key, caller.Request, caller.By
 	c.Action, c.Target = caller.Action, cmp.Or(c.Target, caller.Target)
-	c.FitDates(read(s.stored, fsm.View.Format))
+	format := read(s.stored, fsm.View.Format)
+	c.Address = caller.addressIn(format)
+	c.FitDates(format)
 	outcomes, err := s.log.Propose(ctx, c)
 	if err != nil {
 		return command.Outcome{}, err

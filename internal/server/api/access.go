@@ -12,7 +12,7 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-var roles = []role{roleAnyone, roleViewer, roleOperator, roleAdmin}
+var roles = []role{roleAnyone, roleMetrics, roleViewer, roleOperator, roleAdmin}
 
 func (r role) includes(other role) bool {
 	needed := slices.Index(roles, other)

@@ -37,7 +37,7 @@ func (s *Server) listAudit(_ context.Context, in *auditInput) (*body[client.Page
 			}
 			if cmp.Or(in.By, entry.By) == entry.By && cmp.Or(in.Action, entry.Action) == entry.Action {
 				p.add(client.AuditRecord{
-					ID: id, Time: entry.Time.Std(), By: entry.By, Action: entry.Action, Target: entry.Target,
+					ID: id, Time: entry.Time.Std(), By: entry.By, Address: entry.Address, Action: entry.Action, Target: entry.Target,
 					Run: idOf(entry.Run), Outcome: entry.Outcome.String(),
 				}, 0)
 			}

@@ -1,9 +1,11 @@
 package api
 
 import (
+	"cmp"
 	"context"
-	"net"
 	"net/http"
+	"net/netip"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -17,6 +19,7 @@ const (
 	userHeader       = "Reprise-User"
 	callerHeader     = "Reprise-Caller"
 	credentialHeader = "Reprise-Credential"
+	addressHeader    = "Reprise-Address"
 	keyHeader        = "Idempotency-Key"
 )
 
@@ -25,6 +28,7 @@ type role string
 
 const (
 	roleAnyone   role = "anyone"
+	roleMetrics  role = "metrics"
 	roleViewer   role = "viewer"
 	roleOperator role = "operator"
 	roleAdmin    role = "admin"
@@ -47,6 +51,8 @@ type caller struct {
 // call is what the server knows of the request that it is answering.
 type call struct {
 	caller caller
+	// address is the client's IP address.
+	address string
 	// forwarded says that another node admitted it.
 	forwarded bool
 	// secure says that the caller uses TLS, and forgeable that a browser may have sent it unasked.
@@ -73,7 +79,7 @@ func callOf(ctx context.Context) *call { return ctx.Value(callKey{}).(*call) }
 // asker describes the call in ctx to the request service.
 func asker(ctx context.Context) requests.Caller {
 	c := callOf(ctx)
-	who := requests.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name, Action: c.action, Target: c.target}
+	who := requests.Caller{Key: c.key, Request: c.fingerprint, By: c.caller.name, Address: c.address, Action: c.action, Target: c.target}
 	if !c.caller.anonymous {
 		who.Key = c.caller.name + "\x00" + c.key // one token's keys are not another's
 	}
@@ -97,23 +103,38 @@ func (s *Server) admit(r *http.Request, fromOwnNode bool) (*call, *refusal) {
 	if len(name) > limits.NameBytes || !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
 		return nil, refuse(http.StatusBadRequest, "%s must be text of at most %d bytes", userHeader, limits.NameBytes)
 	}
-	if name == "" {
-		name, _, _ = net.SplitHostPort(r.RemoteAddr)
-	}
+	address := s.clientAddress(r)
 	token, inCookie := tokenOf(r)
 	return &call{
-		caller:    caller{name: name, credential: credentialOf(token)},
+		caller:    caller{name: cmp.Or(name, address), credential: credentialOf(token)},
+		address:   address,
 		secure:    r.TLS != nil || s.config.Secure,
 		forgeable: inCookie && r.Header.Get(csrfHeader) != "1",
 	}, nil
 }
 
-// pass names the caller in a request to another node, which looks up its rights afresh.
-func (c caller) pass(header http.Header) {
-	header.Set(callerHeader, c.name)
-	header.Set(credentialHeader, c.credential)
+// clientAddress believes X-Forwarded-For only as far back as trusted proxies have written it.
+func (s *Server) clientAddress(r *http.Request) string {
+	peer, _ := netip.ParseAddrPort(r.RemoteAddr) // net/http wrote it
+	address := peer.Addr().Unmap()
+	for _, hop := range slices.Backward(strings.Split(strings.Join(r.Header.Values("X-Forwarded-For"), ","), ",")) {
+		earlier, err := netip.ParseAddr(strings.TrimSpace(hop))
+		if err != nil || !slices.ContainsFunc(s.config.TrustedProxies, func(proxies netip.Prefix) bool { return proxies.Contains(address) }) {
+			break
+		}
+		address = earlier.Unmap().WithZone("")
+	}
+	return address.String()
 }
 
-func forwardedCaller(header http.Header) caller {
-	return caller{name: header.Get(callerHeader), credential: header.Get(credentialHeader)}
+// pass names the caller in a request to another node, which looks up its rights afresh.
+func (c *call) pass(header http.Header) {
+	header.Set(callerHeader, c.caller.name)
+	header.Set(credentialHeader, c.caller.credential)
+	header.Set(addressHeader, c.address)
+}
+
+func forwardedCall(header http.Header) *call {
+	who := caller{name: header.Get(callerHeader), credential: header.Get(credentialHeader)}
+	return &call{caller: who, address: header.Get(addressHeader), forwarded: true}
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/server/api"
 )
 
 // token creates a token, and returns the header that presents it.
@@ -53,8 +55,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	e.curl("POST /v1/workflows/hidden/job/runs", "").expect(t, 201, `"id":"1"`)
 	e.curl("POST /v1/workflows/sales/job/runs", "").expect(t, 201)
 	root := e.token(nil, "root", "admin", "")
-	ranks := []string{"viewer", "operator", "admin"}
-	tokens := [][]string{e.token(root, "v", "viewer", ""), e.token(root, "o", "operator", ""), root}
+	ranks := []string{"metrics", "viewer", "operator", "admin"}
+	tokens := [][]string{e.token(root, "m", "metrics", ""), e.token(root, "v", "viewer", ""), e.token(root, "o", "operator", ""), root}
 	limited := e.token(root, "l", "admin", `,"folders":["sales"]`)
 	open := []string{"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/session", "DELETE /v1/session", "POST /v1/hooks/hidden/none"}
 	// The writes that a folder's admin may make without naming a folder or a run in the path.
@@ -213,6 +215,24 @@ func TestAuditRecordsEachWriteOnce(t *testing.T) {
 	}; !slices.Equal(got, want) || strings.Contains(trail, "424242") {
 		t.Errorf("the trail is %q", got)
 	}
+}
+
+func TestAuditNamesTheClientsAddress(t *testing.T) {
+	_, follower := newGroup(t, func(c *api.Config) {
+		c.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("10.0.0.0/8")}
+	})
+	follower.apply(job)
+	for forwardedFor, want := range map[string]string{
+		"":                                  "127.0.0.1",
+		"not an address":                    "127.0.0.1",
+		"192.0.2.7":                         "192.0.2.7",
+		"198.51.100.1, 192.0.2.8, 10.1.1.1": "192.0.2.8", // the first is only what 192.0.2.8 claims
+	} {
+		follower.curl("POST /v1/workflows/default/job/runs", "", "X-Forwarded-For", forwardedFor, "Reprise-Address", "203.0.113.1").expect(t, 201)
+		follower.curl("GET /v1/audit?limit=1", "").expect(t, 200, `"address":"`+want+`"`)
+	}
+	follower.curl("POST /v1/runs/abort", `{"runs":["1"]}`, "X-Forwarded-For", "192.0.2.9").expect(t, 200)
+	follower.curl("GET /v1/audit?limit=1", "").expect(t, 200, `"address":"192.0.2.9"`)
 }
 
 func TestSessionCookieWorksOnAnyNode(t *testing.T) {

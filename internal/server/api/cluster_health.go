@@ -34,7 +34,7 @@ func (s *Server) addHealth() {
 	if s.config.Metrics == nil {
 		return
 	}
-	add(s, operation{id: "metrics", route: "GET /metrics", role: roleViewer, local: true, produces: "text/plain", summary: "Get Prometheus metrics"},
+	add(s, operation{id: "metrics", route: "GET /metrics", role: roleMetrics, local: true, produces: "text/plain", summary: "Get Prometheus metrics"},
 		func(context.Context, *struct{}) (*huma.StreamResponse, error) {
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
 				r, w := humago.Unwrap(ctx)

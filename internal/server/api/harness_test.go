@@ -45,20 +45,24 @@ type member struct {
 	endpoint
 }
 
-func newGroup(t *testing.T) (g *group, follower *member) {
+func newGroup(t *testing.T, options ...func(*api.Config)) (g *group, follower *member) {
 	t.Parallel()
-	return startGroup(t)
+	return startGroup(t, options...)
 }
 
-func startGroup(t *testing.T) (g *group, follower *member) {
+func startGroup(t *testing.T, options ...func(*api.Config)) (g *group, follower *member) {
 	g = &group{members: map[string]*member{}, leader: "n1", changed: make(chan struct{})}
 	for _, id := range []string{"n1", "n2", "n3"} {
 		m := &member{group: g, id: id, machine: fsm.New()}
-		m.server = api.New(api.Config{
+		config := api.Config{
 			History: history.New(history.Config{Machine: m.machine}),
 			Machine: m.machine, Requests: requests.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
 			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "monitor") }),
-		})
+		}
+		for _, option := range options {
+			option(&config)
+		}
+		m.server = api.New(config)
 		public := httptest.NewServer(m.server.Public())
 		m.peer, m.endpoint = httptest.NewServer(m.server.Peer()), newEndpoint(t, public.URL)
 		t.Cleanup(func() { m.server.Close(); public.Close(); m.peer.Close() })

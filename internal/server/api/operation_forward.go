@@ -124,7 +124,7 @@ func (s *Server) relay(ctx context.Context, node, method string, target url.URL)
 	out.Header.Set("Content-Type", c.contentType)
 	out.Header.Set(keyHeader, c.key)
 	maps.Copy(out.Header, c.preconditions)
-	c.caller.pass(out.Header)
+	c.pass(out.Header)
 	resp, err := s.cluster.Transport().RoundTrip(out)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"strings"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -81,6 +82,8 @@ type Config struct {
 	// Hosts lists the names under which the node may be reached, besides localhost and its
 	// own address.
 	Hosts []string
+	// TrustedProxies are believed about the address of their client.
+	TrustedProxies []netip.Prefix
 	// Secret, if set, makes every request need a token, and checks those that it signed.
 	Secret *peertls.Secret
 	// Secure says that users reach the node over TLS, even if a proxy ends it.
@@ -165,7 +168,7 @@ func (s *Server) Public() http.Handler {
 // from the sending node in place of its text, and never forwards.
 func (s *Server) Peer() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		s.serve(w, withCall(r, &call{caller: forwardedCaller(r.Header), forwarded: true}))
+		s.serve(w, withCall(r, forwardedCall(r.Header)))
 	})
 }
 

@@ -169,11 +169,12 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	})
 	service := requests.New(n.machine, n.proposer, n.now)
 	service.Archive = n.history
+	proxies, _ := c.proxyNetworks() // Check has passed them
 	n.api = api.New(api.Config{
 		Metrics: measures,
 		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
 		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
-		Secret: n.keys.secret, Hosts: c.hosts(), Secure: strings.HasPrefix(n.url, "https:"),
+		Secret: n.keys.secret, Hosts: c.hosts(), TrustedProxies: proxies, Secure: strings.HasPrefix(n.url, "https:"),
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
 	})

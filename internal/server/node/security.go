@@ -25,7 +25,7 @@ type Security struct {
 	TLSCertFile, TLSKeyFile               string
 	PeerCertFile, PeerKeyFile, PeerCAFile string
 	PlainHTTP                             bool
-	HostNames                             []string
+	HostNames, TrustedProxies             []string
 }
 
 const howToSecure = `Secure the cluster first:
@@ -51,6 +51,9 @@ func (c *Config) checkSecurity() error {
 			return fmt.Errorf("--host-name %q must be a DNS name or an IP address, with no port", host)
 		}
 	}
+	if _, err := c.proxyNetworks(); err != nil {
+		return err
+	}
 	if c.AdvertiseURL != "" {
 		u, err := url.Parse(c.AdvertiseURL)
 		if err != nil || u.Scheme != "http" && u.Scheme != "https" || !validHost(u.Hostname()) ||
@@ -75,6 +78,20 @@ func (c *Config) checkSecurity() error {
 		return fmt.Errorf("other nodes cannot dial %s; give this node's own host:port in --peers or --advertise-raft", bind)
 	}
 	return nil
+}
+
+func (c *Config) proxyNetworks() (networks []netip.Prefix, err error) {
+	for _, text := range c.TrustedProxies {
+		network, err := netip.ParsePrefix(text)
+		if address, notOne := netip.ParseAddr(text); notOne == nil {
+			network, err = address.Prefix(address.BitLen())
+		}
+		if err != nil {
+			return nil, fmt.Errorf("--trusted-proxy %q must be an IP address, or a network such as 10.0.0.0/24", text)
+		}
+		networks = append(networks, network)
+	}
+	return networks, nil
 }
 
 func (c *Config) checkListener(flag, address string) error {

@@ -28,9 +28,10 @@ type Command struct {
 	Request string `cbor:"2,keyasint,omitempty"`
 	// By is who asked.
 	By string `cbor:"3,keyasint,omitempty"`
-	// Action and Target describe the request for the audit trail.
-	Action string `cbor:"40,keyasint,omitempty"`
-	Target string `cbor:"41,keyasint,omitempty"`
+	// Action, Target and the client's Address describe the request for the audit trail.
+	Action  string `cbor:"40,keyasint,omitempty"`
+	Target  string `cbor:"41,keyasint,omitempty"`
+	Address string `cbor:"145,keyasint,omitempty" format:"2"`
 
 	CreateAPIToken *CreateAPIToken `cbor:"42,keyasint,omitempty"`
 	RevokeAPIToken *RevokeAPIToken `cbor:"43,keyasint,omitempty"`

@@ -26,6 +26,7 @@ type AuditRecord struct {
 	// Run is the run that was made or acted on.
 	Run     RunID        `cbor:"6,keyasint,omitempty"`
 	Outcome AuditOutcome `cbor:"7,keyasint,omitempty"`
+	Address string       `cbor:"145,keyasint,omitempty" format:"2"`
 }
 
 // AuditOutcome is what came of a write.

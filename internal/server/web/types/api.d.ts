@@ -180,7 +180,7 @@ declare namespace API {
     items: Revision[];
     next: string;
   }
-  type Role = 'viewer' | 'operator' | 'admin';
+  type Role = 'metrics' | 'viewer' | 'operator' | 'admin';
   interface RollbackRequest {
     revision: number;
   }
