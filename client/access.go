@@ -30,11 +30,19 @@ const (
 type Identity struct {
 	Name string `json:"name"`
 	Role Role   `json:"role"`
-	// Folders, if there are any, are all that the caller reaches.
+	// Folders, if there are any, are all that the caller reaches with that role.
 	Folders []string `json:"folders"`
+	// Grants are lower roles that reach further. Only a person who has signed in has any.
+	Grants []Grant `json:"grants,omitempty"`
 	// AuthRequired is false while the cluster answers requests without a token.
 	AuthRequired bool      `json:"auth_required"`
 	ExpiresAt    time.Time `json:"expires_at,omitzero"`
+}
+
+// Grant is a role in some folders, or in the whole cluster if it names none.
+type Grant struct {
+	Role    Role     `json:"role"`
+	Folders []string `json:"folders"`
 }
 
 // Token is an API token.
@@ -45,6 +53,9 @@ type Token struct {
 	CreatedAt time.Time `json:"created_at"`
 	CreatedBy string    `json:"created_by"`
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	// Person and Grants belong to the session of someone who has signed in.
+	Person string  `json:"person,omitempty"`
+	Grants []Grant `json:"grants,omitempty"`
 	// Text is what its holder sends. It is given once, by [Client.CreateToken].
 	Text string `json:"token,omitempty"`
 }
@@ -116,7 +127,7 @@ func (c *Client) Tokens(ctx context.Context, options *PageOptions) iter.Seq2[Tok
 	return all[Token](ctx, c, "/v1/tokens", orDefaults(options).query)
 }
 
-// RevokeToken ends a token at once.
+// RevokeToken ends a token at once or, given a person's name, all their sessions.
 func (c *Client) RevokeToken(ctx context.Context, name string) error {
 	return c.delete(ctx, "/v1/tokens/"+url.PathEscape(name))
 }

@@ -1,7 +1,10 @@
 package fsm
 
 import (
+	"cmp"
 	"iter"
+	"slices"
+	"strings"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
@@ -26,18 +29,48 @@ func (s *state) createAPIToken(c *command.CreateAPIToken, by string) command.Out
 	case s.apiTokens.Len() >= limits.APITokens && !s.dropExpiredAPITokens():
 		return command.Refuse(command.Full, "the cluster has its limit of %d tokens; revoke some", limits.APITokens)
 	}
+	if token.Person != "" {
+		s.makeRoomForSession(token.Person)
+	}
 	s.keepAPIToken(&token)
 	s.Guarded = true
 	return done
 }
 
 func (s *state) revokeAPIToken(c *command.RevokeAPIToken) command.Outcome {
-	token, found := s.apiTokens.Get(c.Name)
-	if !found {
+	tokens := s.sessionsOf(c.Name)
+	if token, found := s.apiTokens.Get(c.Name); found {
+		tokens = append(tokens, token)
+	}
+	if len(tokens) == 0 {
 		return command.Refuse(command.NotFound, "there is no token %.200s", c.Name)
 	}
-	s.dropAPIToken(token)
+	for _, token := range tokens {
+		s.dropAPIToken(token)
+	}
 	return done
+}
+
+// sessionsOf returns a person's sessions, newest first.
+func (s *state) sessionsOf(person string) (sessions []*model.APIToken) {
+	prefix := model.SessionName(person, "")
+	s.apiTokens.Ascend(prefix, func(name string, token *model.APIToken) bool {
+		if token.Person != "" && token.Person == person {
+			sessions = append(sessions, token)
+		}
+		return strings.HasPrefix(name, prefix)
+	})
+	slices.SortStableFunc(sessions, func(a, b *model.APIToken) int { return cmp.Compare(b.CreatedAt, a.CreatedAt) })
+	return sessions
+}
+
+// makeRoomForSession keeps one person from using up the cluster's tokens.
+func (s *state) makeRoomForSession(person string) {
+	for newer, session := range s.sessionsOf(person) {
+		if newer >= limits.PersonSessions-1 || session.Expired(s.Now) {
+			s.dropAPIToken(session)
+		}
+	}
 }
 
 func (s *state) keepAPIToken(token *model.APIToken) {

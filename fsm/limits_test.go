@@ -17,6 +17,7 @@ import (
 var pinnedLimits = map[string]bool{
 	"Workflows":          limits.Workflows == 2_000_000,
 	"Calendars":          limits.Calendars == 10_000,
+	"PersonSessions":     limits.PersonSessions == 10,
 	"Pools":              limits.Pools == 10_000,
 	"TasksPerWorkflow":   limits.TasksPerWorkflow == 10_000,
 	"ChildNesting":       limits.ChildNesting == 16,

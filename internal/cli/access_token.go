@@ -103,8 +103,8 @@ func newTokenListCommand() *cobra.Command {
 func newTokenRevokeCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
 		Use:     "revoke NAME",
-		Short:   "End a token, with its sessions and streams",
-		Example: "  reprise token revoke ci",
+		Short:   "End a token and its streams, or every session of a person",
+		Example: "  reprise token revoke ci\n  reprise token revoke someone@example.com",
 		Args:    positional("NAME"),
 	}, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		if err := api.RevokeToken(ctx, args[0]); err != nil {

@@ -78,6 +78,9 @@ func clientConfig(cmd *cobra.Command) (client.Config, error) {
 	if config.TLS != nil && !cmd.Root().PersistentFlags().Changed("server") {
 		config.Servers = []string{strings.Replace(client.DefaultServer, "http:", "https:", 1)}
 	}
+	if config.Token == "" {
+		config.Token = savedSession(config.Servers)
+	}
 	return config, nil
 }
 

@@ -93,6 +93,8 @@ func commandGroups() []commandGroup {
 			newRestoreCommand(),
 			newSecretCommand(),
 			newTokenCommand(),
+			newLoginCommand(),
+			newLogoutCommand(),
 			newAuditCommand(),
 		}},
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/server/node"
+	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/server/pacing"
 	"github.com/reprise/reprise/internal/version"
 )
@@ -75,8 +76,10 @@ SIGHUP loads the binary and settings now on disk, and leaves commands running.`,
 	}
 	addServerFlags(cmd.Flags(), &config)
 	addSecurityFlags(cmd.Flags(), &config)
+	addOpenIDFlags(cmd.Flags(), &config.OpenID)
 	addArchiveFlags(cmd.Flags(), &config)
 	logging.addFlags(cmd.Flags())
+	cmd.Flags().BoolVar(&config.AccessLog, "access-log", false, "log each request to the API")
 	cmd.Flags().StringVar(&profilesAddr, "pprof-addr", "", "serve Go's profiles on this loopback `address`, with no token")
 	bindEnv(cmd.Flags())
 	cmd.Flags().BoolVar(&checkOnly, checkFlag, false, "check the settings and the files that they name, and exit")
@@ -155,6 +158,18 @@ func addSecurityFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.PeerCertFile, "peer-cert-file", "", "your own certificate `file` for traffic between nodes")
 	f.StringVar(&c.PeerKeyFile, "peer-key-file", "", "its key `file`")
 	f.StringVar(&c.PeerCAFile, "peer-ca-file", "", "certificate `file` of the authority that signs this cluster's nodes")
+}
+
+func addOpenIDFlags(f *pflag.FlagSet, c *openid.Config) {
+	f.StringVar(&c.Issuer, "oidc-issuer", "", "`URL` of the OpenID provider through which people sign in")
+	f.StringVar(&c.ClientID, "oidc-client-id", "", "this cluster's `id` there")
+	f.StringVar(&c.ClientSecret, "oidc-client-secret", "", "its `secret`, if it has one; best given in the environment or the file")
+	f.Var(&pairsFlag{pairs: &c.Groups, separator: ";"}, "oidc-group", "what a group may do, as `group=role[:folder,...]`; repeatable")
+	f.StringVar(&c.GroupsClaim, "oidc-groups-claim", c.GroupsClaim, "the `claim` that lists a person's groups")
+	f.StringVar(&c.NameClaim, "oidc-name-claim", c.NameClaim, "the `claim` that names a person")
+	f.StringSliceVar(&c.Scopes, "oidc-scope", nil, "another `scope` to ask for; repeatable")
+	f.StringVar(&c.CAFile, "oidc-ca-file", "", "certificate `file` of the authority behind the provider's TLS (default: the system's)")
+	f.DurationVar(&c.Session, "oidc-session", c.Session, "how long a sign-in lasts")
 }
 
 func addArchiveFlags(f *pflag.FlagSet, c *node.Config) {

@@ -249,9 +249,20 @@ const (
 	AuditTargetBytes = 300
 	AuditNoteRate    = 20 // a second, for refused writes; a burst may be ten times that
 	DefaultTokenLife = 90 * 24 * time.Hour
-	SecretTokenLife  = 24 * time.Hour // of a token that is signed with the cluster secret
-	TokenRecheck     = time.Second    // how long a stream outlives its token
-	SettingsBytes    = 1 << 20        // a configuration file, a certificate or a key
+	SecretTokenLife  = 24 * time.Hour      // of a token that is signed with the cluster secret
+	TokenRecheck     = time.Second         // how long a stream outlives its token
+	SessionLife      = 30 * 24 * time.Hour // of a person who has signed in
+	PersonSessions   = 10                  // a further one ends the oldest
+	PersonBytes      = 254                 // of a person's name
+	SignInRate       = 20                  // a second on each node; a burst may be ten times that
+	ProviderWait     = 5 * time.Second     // for the OpenID provider, at each end of a sign-in
+	SettingsBytes    = 1 << 20             // a configuration file, a certificate or a key
+)
+
+// What a node tells the outside.
+const (
+	MeasuredWorkflows = 2_000   // with metrics of their own
+	UnloggedRuns      = 100_000 // whose lines wait for a slow log
 )
 
 // Sharing resources, and repair.

@@ -58,7 +58,7 @@ func (p *Proposer) Mount(mux *http.ServeMux) {
 	mux.Handle("POST "+submitPath, handle(func(ctx context.Context, commands []command.Command) (committed, error) {
 		// Decoding them here keeps out of the log what would halt every replica.
 		for i := range commands {
-			if c := &commands[i]; c.Finish == nil && c.Save == nil && c.Renew == nil && c.Expire == nil && c.SeeFiles == nil && c.Webhook == nil {
+			if !isSubmitted(&commands[i]) {
 				return committed{}, fmt.Errorf("command %d is not one that a node submits", i+1)
 			}
 		}
@@ -68,6 +68,12 @@ func (p *Proposer) Mount(mux *http.ServeMux) {
 		}
 		return p.commit(ctx, encoded)
 	}))
+}
+
+// isSubmitted reports whether a node other than the leader has cause to send c. The last two begin and end a person's session.
+func isSubmitted(c *command.Command) bool {
+	return c.Finish != nil || c.Save != nil || c.Renew != nil || c.Expire != nil || c.SeeFiles != nil || c.Webhook != nil ||
+		c.CreateAPIToken != nil || c.RevokeAPIToken != nil
 }
 
 func handle[Request, Reply any](answer func(context.Context, Request) (Reply, error)) http.HandlerFunc {

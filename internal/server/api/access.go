@@ -22,7 +22,17 @@ func (r role) includes(other role) bool {
 // scope is the folders that a caller reaches. An empty one is the whole cluster.
 type scope []string
 
-func scopeOf(ctx context.Context) scope { return callOf(ctx).caller.folders }
+func scopeOf(ctx context.Context) scope { return callOf(ctx).caller.reach(callOf(ctx).needs) }
+
+// reach returns the folders in which the caller has at least the role needed.
+func (c caller) reach(needed role) scope {
+	for _, grant := range slices.Backward(c.grants) {
+		if role(grant.Role).includes(needed) {
+			return grant.Folders
+		}
+	}
+	return c.folders
+}
 
 func (s scope) hasFolder(folder string) bool { return len(s) == 0 || slices.Contains(s, folder) }
 
@@ -120,11 +130,13 @@ var mindsFolders = []string{
 
 // authorize decides whether the call's caller may make it.
 func (s *Server) authorize(op operation, r *http.Request) *refusal {
-	who := callOf(r.Context()).caller
+	c := callOf(r.Context())
+	who := c.caller
+	c.needs, who.folders = op.role, who.reach(op.role)
 	switch {
 	case op.role == roleAnyone:
 	case !who.role.includes(op.role):
-		return refuse(http.StatusForbidden, "this needs the role %s, and token %s has the role %s", op.role, who.name, who.role)
+		return refuse(http.StatusForbidden, "this needs the role %s, and %s has the role %s", op.role, who.name, who.role)
 	case len(who.folders) == 0:
 	case strings.Contains(op.route, "/{folder}"):
 		if folder := r.PathValue("folder"); !who.folders.hasFolder(folder) {

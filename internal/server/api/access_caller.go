@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
 )
 
 const (
@@ -43,7 +44,9 @@ type caller struct {
 	// The rest is set by identify.
 	role    role
 	folders scope
-	expiry  time.Time
+	// grants are lower roles that reach further.
+	grants []model.Grant
+	expiry time.Time
 	// anonymous says that the cluster is open, and the name only a claim.
 	anonymous bool
 }
@@ -53,6 +56,8 @@ type call struct {
 	caller caller
 	// address is the client's IP address.
 	address string
+	// needs is the role of its operation, once it is authorized.
+	needs role
 	// forwarded says that another node admitted it.
 	forwarded bool
 	// secure says that the caller uses TLS, and forgeable that a browser may have sent it unasked.

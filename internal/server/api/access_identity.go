@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -34,7 +35,7 @@ func credentialOf(token string) string {
 // authRequired reports whether a request needs a token.
 func (s *Server) authRequired() (required bool) {
 	s.machine.Read(func(v fsm.View) { required = v.Guarded() })
-	return required || s.config.Secret != nil
+	return required || s.config.Secret != nil || s.config.OpenID != nil
 }
 
 var errUnknownToken = errors.New("the token is not known here; it may have been revoked")
@@ -46,6 +47,8 @@ func (s *Server) identify(c caller) (caller, error) {
 	case !s.authRequired():
 		c.role, c.anonymous = roleAdmin, true
 		return c, nil
+	case c.credential == "" && s.config.OpenID != nil:
+		return c, errors.New("this cluster needs a token: run 'reprise login', or give --token or REPRISE_TOKEN")
 	case c.credential == "":
 		return c, errors.New("this cluster needs a token: give --token or REPRISE_TOKEN, or send 'Authorization: Bearer TOKEN'")
 	case strings.HasPrefix(c.credential, peertls.SignedPrefix):
@@ -57,9 +60,16 @@ func (s *Server) identify(c caller) (caller, error) {
 		return c, errUnknownToken
 	}
 	if token.Expired(model.TimeOf(now)) {
-		return c, expired(token.ExpiresAt.Std())
+		return c, expired(token.Name, token.ExpiresAt.Std())
 	}
-	return caller{name: token.Name, credential: c.credential, role: role(token.Role), folders: token.Folders, expiry: timeOf(token.ExpiresAt)}, nil
+	return holderOf(token), nil
+}
+
+func holderOf(token *model.APIToken) caller {
+	return caller{
+		name: cmp.Or(token.Person, token.Name), credential: token.Hash,
+		role: role(token.Role), folders: token.Folders, grants: token.Grants, expiry: timeOf(token.ExpiresAt),
+	}
 }
 
 func (s *Server) identifySigned(c caller, now time.Time) (caller, error) {
@@ -71,13 +81,13 @@ func (s *Server) identifySigned(c caller, now time.Time) (caller, error) {
 		return c, err
 	}
 	if !expiry.After(now) {
-		return c, expired(expiry)
+		return c, expired(secretHolder, expiry)
 	}
 	return caller{name: secretHolder, credential: c.credential, role: roleAdmin, expiry: expiry}, nil
 }
 
-func expired(at time.Time) error {
-	return errors.New("the token expired at " + at.UTC().Format(time.RFC3339))
+func expired(name string, at time.Time) error {
+	return errors.New("the token " + name + " expired at " + at.UTC().Format(time.RFC3339))
 }
 
 // authenticate identifies the caller of a call, or refuses it.
@@ -90,8 +100,10 @@ func (s *Server) authenticate(ctx context.Context, c *call) *refusal {
 		}
 		who, err = s.identify(c.caller)
 	}
-	if err != nil {
+	if err != nil && c.caller.credential == "" {
 		return refuse(http.StatusUnauthorized, "%v", err)
+	} else if err != nil {
+		return s.refuseSignIn(c, err)
 	}
 	c.caller = who
 	return nil

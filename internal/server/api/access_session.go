@@ -28,8 +28,9 @@ func (s *Server) addSession() {
 		id: "sign-in", route: "POST /v1/session", role: roleAnyone, local: true, readOnly: true,
 		summary: "Keep a token in a cookie that scripts cannot read",
 	}, s.signIn)
-	add(s, operation{id: "sign-out", route: "DELETE /v1/session", role: roleAnyone, local: true, readOnly: true, summary: "Clear the cookie"},
+	add(s, operation{id: "sign-out", route: "DELETE /v1/session", role: roleAnyone, local: true, readOnly: true, summary: "Clear the cookie, and end a person's session"},
 		func(ctx context.Context, _ *struct{}) (*signedOut, error) {
+			s.endSession(ctx)
 			cookie := newSessionCookie(ctx, "")
 			cookie.MaxAge = -1
 			return &signedOut{cookie}, nil
@@ -38,7 +39,7 @@ func (s *Server) addSession() {
 
 func (c caller) identity() client.Identity {
 	return client.Identity{
-		Name: c.name, Role: client.Role(c.role), Folders: append([]string{}, c.folders...),
+		Name: c.name, Role: client.Role(c.role), Folders: append([]string{}, c.folders...), Grants: wireGrants(c.grants),
 		AuthRequired: !c.anonymous, ExpiresAt: c.expiry.UTC(),
 	}
 }

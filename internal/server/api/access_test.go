@@ -58,7 +58,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	ranks := []string{"metrics", "viewer", "operator", "admin"}
 	tokens := [][]string{e.token(root, "m", "metrics", ""), e.token(root, "v", "viewer", ""), e.token(root, "o", "operator", ""), root}
 	limited := e.token(root, "l", "admin", `,"folders":["sales"]`)
-	open := []string{"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/session", "DELETE /v1/session", "POST /v1/hooks/hidden/none"}
+	open := []string{"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/session", "DELETE /v1/session", "GET /v1/login", "POST /v1/login", "POST /v1/login/finish", "POST /v1/hooks/hidden/none"}
 	// The writes that a folder's admin may make without naming a folder or a run in the path.
 	checkedByBody := []string{
 		"POST /v1/apply", "POST /v1/preview", "POST /v1/events",

@@ -22,7 +22,7 @@ func (s *Server) addTokens() {
 		id: "create-token", route: "POST /v1/tokens", role: roleAdmin, status: http.StatusCreated,
 		summary: "Create an API token; from the first one on, every request needs a token",
 	}, s.createToken)
-	add(s, operation{id: "revoke-token", route: "DELETE /v1/tokens/{name}", role: roleAdmin, summary: "Revoke an API token"},
+	add(s, operation{id: "revoke-token", route: "DELETE /v1/tokens/{name}", role: roleAdmin, summary: "Revoke an API token, or every session of a person"},
 		func(ctx context.Context, in *NamePath) (*struct{}, error) {
 			_, err := s.requests.Do(ctx, asker(ctx), command.Command{RevokeAPIToken: &command.RevokeAPIToken{Name: in.Name}})
 			return &struct{}{}, err
@@ -33,7 +33,15 @@ func wireToken(t *model.APIToken) client.Token {
 	return client.Token{
 		Name: t.Name, Role: client.Role(t.Role), Folders: append([]string{}, t.Folders...),
 		CreatedAt: t.CreatedAt.Std(), CreatedBy: t.CreatedBy, ExpiresAt: timeOf(t.ExpiresAt),
+		Person: t.Person, Grants: wireGrants(t.Grants),
 	}
+}
+
+func wireGrants(grants []model.Grant) (wired []client.Grant) {
+	for _, grant := range grants {
+		wired = append(wired, client.Grant{Role: client.Role(grant.Role), Folders: append([]string{}, grant.Folders...)})
+	}
+	return wired
 }
 
 func (s *Server) listTokens(_ context.Context, in *Paging) (*body[client.Page[client.Token]], error) {

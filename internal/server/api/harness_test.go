@@ -59,6 +59,11 @@ func startGroup(t *testing.T, options ...func(*api.Config)) (g *group, follower 
 			Machine: m.machine, Requests: requests.New(m.machine, m, time.Now), Cluster: m, Hosts: []string{"reprise.test"},
 			Web: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "monitor") }),
 		}
+		config.Submit = func(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error) {
+			leader, _ := g.Leader()
+			outcomes, err := g.members[leader].Propose(ctx, commands...)
+			return 0, outcomes, err
+		}
 		for _, option := range options {
 			option(&config)
 		}

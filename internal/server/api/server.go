@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -20,6 +21,7 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/server/peertls"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
@@ -73,7 +75,7 @@ type Config struct {
 	Requests *requests.Service
 	Cluster  Cluster
 	// Submit has the leader commit commands, and tries once. ReadSecret returns one of this node's
-	// secrets as a workflow sees it. Both serve webhooks.
+	// secrets as a workflow sees it. Both serve webhooks, and Submit also sessions.
 	Submit     func(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error)
 	ReadSecret func(workflow, name string) (string, error)
 	// Metrics serves /metrics, and Web every path that the API does not have. Either may be nil.
@@ -86,6 +88,10 @@ type Config struct {
 	TrustedProxies []netip.Prefix
 	// Secret, if set, makes every request need a token, and checks those that it signed.
 	Secret *peertls.Secret
+	// OpenID, if set, lets people sign in, and also makes every request need a token.
+	OpenID *openid.Provider
+	// AccessLog logs each request on the public port.
+	AccessLog bool
 	// Secure says that users reach the node over TLS, even if a proxy ends it.
 	Secure  bool
 	Version string
@@ -102,6 +108,8 @@ type Server struct {
 	mux          *http.ServeMux
 	api          huma.API
 	refusalNotes *rate.Limiter
+	refusalLines *rate.Limiter
+	logins       *rate.Limiter
 	hooks        *hookLimits
 
 	closing context.Context
@@ -114,6 +122,8 @@ func New(config Config) *Server {
 	s := &Server{config: config, machine: config.Machine, history: config.History, requests: config.Requests, cluster: config.Cluster, mux: http.NewServeMux()}
 	s.closing, s.close = context.WithCancel(context.Background())
 	s.refusalNotes = rate.NewLimiter(limits.AuditNoteRate, 10*limits.AuditNoteRate)
+	s.refusalLines = rate.NewLimiter(limits.AuditNoteRate, 10*limits.AuditNoteRate)
+	s.logins = rate.NewLimiter(limits.SignInRate, 10*limits.SignInRate)
 	s.api = humago.New(s.mux, huma.Config{
 		OpenAPI: &huma.OpenAPI{Info: &huma.Info{
 			Title: "Reprise", Version: cmp.Or(config.Version, "dev"),
@@ -124,6 +134,7 @@ func New(config Config) *Server {
 	s.api.UseMiddleware(s.dispatch)
 	s.addHealth()
 	s.addSession()
+	s.addLogin()
 	s.addTokens()
 	s.addAudit()
 	s.addDefinitions()
@@ -149,6 +160,12 @@ func New(config Config) *Server {
 // Public returns the handler for the port that users reach.
 func (s *Server) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		var c *call
+		if s.config.AccessLog {
+			logged, began := &loggedResponse{ResponseWriter: w}, time.Now()
+			defer func() { s.logAccess(logged, r, c, began) }()
+			w = logged
+		}
 		w.Header().Set("X-Content-Type-Options", "nosniff")
 		w.Header().Set("Vary", "Origin")
 		fromOwnNode := s.fromOwnNode(r)

@@ -9,6 +9,7 @@ import (
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/store/offsite"
 	"github.com/reprise/reprise/raftnode"
@@ -56,6 +57,8 @@ type Config struct {
 	BackupKeep  int
 
 	Security
+	OpenID    openid.Config
+	AccessLog bool
 	// File is the configuration file, which the command line has already read.
 	File string
 	// Predecessor is the server that this one replaces in a reload, if any.
@@ -73,7 +76,7 @@ func Defaults() Config {
 	return Config{
 		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
 		Lease: DefaultLease, Slots: DefaultSlots, MinFree: DefaultMinFree, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
-		BackupKeep: DefaultBackupKeep,
+		BackupKeep: DefaultBackupKeep, OpenID: openid.Defaults(),
 	}
 }
 

@@ -175,6 +175,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
 		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
 		Secret: n.keys.secret, Hosts: c.hosts(), TrustedProxies: proxies, Secure: strings.HasPrefix(n.url, "https:"),
+		OpenID: n.keys.provider, AccessLog: c.AccessLog,
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
 	})

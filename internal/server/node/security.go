@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/server/peertls"
 )
 
@@ -121,10 +122,15 @@ func isEverywhere(host string) bool { return host == "" || net.ParseIP(host).IsU
 type credentials struct {
 	secret    *peertls.Secret
 	peer, api *tls.Config
+	provider  *openid.Provider
 }
 
 func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err error) {
 	if err := c.checkSecretsDir(); err != nil {
+		return keys, err
+	}
+	keys.provider, err = openid.New(c.OpenID)
+	if err != nil {
 		return keys, err
 	}
 	if c.ClusterSecretFile != "" {

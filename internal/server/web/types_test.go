@@ -26,6 +26,7 @@ var update = flag.Bool("update", false, "write "+typesFile+" from the types of p
 var documents = []any{
 	client.ApplyReport{}, client.BackfillResult{}, client.Cluster{}, client.Error{}, client.Identity{},
 	client.Page[client.Revision]{}, client.RollbackRequest{},
+	client.Login{}, client.LoginAnswer{}, client.LoginProvider{}, client.LoginRequest{}, client.Session{},
 	client.Overview{}, client.Preview{}, client.Schedule{},
 	client.Page[client.Folder]{}, client.Page[client.Run]{}, client.Page[client.WorkflowSummary]{},
 	client.AnswerOptions{}, client.BackfillRequest{}, client.RestartOptions{}, client.StartOptions{}, client.TransferOptions{},

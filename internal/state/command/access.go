@@ -9,7 +9,7 @@ type CreateAPIToken struct {
 	Anonymous bool `cbor:"2,keyasint,omitempty"`
 }
 
-// RevokeAPIToken removes an API token.
+// RevokeAPIToken removes an API token, or every session of a person.
 type RevokeAPIToken struct {
 	Name string `cbor:"1,keyasint"`
 }

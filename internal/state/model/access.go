@@ -11,6 +11,19 @@ type APIToken struct {
 	CreatedAt Time     `cbor:"5,keyasint,omitempty"`
 	CreatedBy string   `cbor:"6,keyasint,omitempty"`
 	ExpiresAt Time     `cbor:"7,keyasint,omitempty"`
+	// Person is set if the token is the session of someone who has signed in. Its Name is then SessionName's.
+	Person string `cbor:"145,keyasint,omitempty" format:"2"`
+	// Grants are lower roles that reach further than Folders, the highest first.
+	Grants []Grant `cbor:"146,keyasint,omitempty" format:"2"`
+}
+
+// SessionName tells one session of a person from the others.
+func SessionName(person, id string) string { return person + "#" + id }
+
+// Grant is a role in some folders, or in the whole cluster if it names none.
+type Grant struct {
+	Role    string   `cbor:"1,keyasint"`
+	Folders []string `cbor:"2,keyasint,omitempty"`
 }
 
 // Expired reports whether the token's time is over.

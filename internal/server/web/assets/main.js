@@ -14,7 +14,7 @@ import { editorPage } from './pages/editor.js';
 import { overviewPage } from './pages/overview.js';
 import { runPage } from './pages/run.js';
 import { runsPage } from './pages/runs.js';
-import { signInView } from './pages/sign-in.js';
+import { finishLogin, signInView } from './pages/sign-in.js';
 import { workflowPage } from './pages/workflow.js';
 import { workflowsPage } from './pages/workflows.js';
 import { empty, linkButton } from './ui/parts.js';
@@ -117,5 +117,6 @@ addEventListener('reprise-signed-out', () => {
 setInterval(() => document.hidden || draw(), 1000);
 
 draw();
+await finishLogin();
 while (!session.me && !session.signedOut) await identify().catch(() => pause(1000));
 open();

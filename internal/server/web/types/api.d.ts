@@ -81,10 +81,15 @@ declare namespace API {
     items: Folder[];
     next: string;
   }
+  interface Grant {
+    role: Role;
+    folders: string[];
+  }
   interface Identity {
     name: string;
     role: Role;
     folders: string[];
+    grants?: Grant[];
     auth_required: boolean;
     expires_at?: string;
   }
@@ -96,6 +101,23 @@ declare namespace API {
     count: number;
     counts: Partial<Record<TaskState, number>>;
     listed: Task[];
+  }
+  interface Login {
+    url: string;
+    state: string;
+    verifier: string;
+  }
+  interface LoginAnswer {
+    redirect_uri: string;
+    verifier: string;
+    code: string;
+    state: string;
+  }
+  interface LoginProvider {
+    host: string;
+  }
+  interface LoginRequest {
+    redirect_uri: string;
   }
   interface Node {
     id: string;
@@ -255,6 +277,10 @@ declare namespace API {
     upcoming: string[];
   }
   type ScheduleState = 'on_demand' | 'active' | 'paused' | 'held' | 'finished';
+  interface Session {
+    identity: Identity;
+    token: string;
+  }
   interface Skip {
     first: string;
     last: string;

@@ -56,6 +56,7 @@ type RunWithTasks = API.Run & { tasks: API.Task[] };
 interface Documents {
   '/cluster': API.Cluster;
   '/folders': API.FolderPage;
+  '/login': API.LoginProvider;
   '/me': API.Identity;
   '/overview': API.Overview;
   '/runs': API.RunPage;
@@ -67,6 +68,8 @@ interface Documents {
 
 /** The body of a change. */
 type Order =
+  | API.LoginAnswer
+  | API.LoginRequest
   | API.AnswerOptions
   | API.BackfillRequest
   | API.RestartOptions
