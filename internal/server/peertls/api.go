@@ -46,13 +46,16 @@ func (s *Secret) apiAuthority() (*x509.Certificate, *ecdsa.PrivateKey, error) {
 	return authority, key, err
 }
 
-// APIAuthority returns, as PEM, the certificate that clients trust. It is not secret.
-func (s *Secret) APIAuthority() ([]byte, error) {
-	authority, _, err := s.apiAuthority()
-	if err != nil {
-		return nil, err
+// APIAuthority returns, as PEM, the certificate that clients trust for each accepted secret. It is not secret.
+func (s *Secret) APIAuthority() (text []byte, err error) {
+	for _, secret := range s.accepted() {
+		authority, _, err := secret.apiAuthority()
+		if err != nil {
+			return nil, err
+		}
+		text = append(text, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Raw})...)
 	}
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authority.Raw}), nil
+	return text, nil
 }
 
 // APIServer returns the TLS of an API that is reached under these host names and IP addresses.

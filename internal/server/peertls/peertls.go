@@ -42,12 +42,9 @@ func FromSecret(content string) (*tls.Config, error) {
 }
 
 // Peer derives a certificate authority from the secret and issues this process a certificate.
-// Only holders of the same secret are accepted, whatever their clocks say.
+// Only holders of an accepted secret are admitted, whatever their clocks say.
 func (s *Secret) Peer() (*tls.Config, error) {
-	authorityKey := ed25519.NewKeyFromSeed(s.derive("reprise peer authority 1"))
-	template := timeless("Reprise cluster")
-	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
-	authority, err := issue(template, template, authorityKey, authorityKey)
+	authority, authorityKey, err := s.peerAuthority()
 	if err != nil {
 		return nil, err
 	}
@@ -60,9 +57,23 @@ func (s *Secret) Peer() (*tls.Config, error) {
 		return nil, err
 	}
 	trusted := x509.NewCertPool()
-	trusted.AddCert(authority)
+	for _, secret := range s.accepted() {
+		authority, _, err := secret.peerAuthority()
+		if err != nil {
+			return nil, err
+		}
+		trusted.AddCert(authority)
+	}
 	own := tls.Certificate{Certificate: [][]byte{node.Raw}, PrivateKey: nodeKey, Leaf: node}
 	return mutual(own, trust{trusted, node.NotBefore, "the other node has a different cluster secret"}), nil
+}
+
+func (s *Secret) peerAuthority() (*x509.Certificate, ed25519.PrivateKey, error) {
+	key := ed25519.NewKeyFromSeed(s.derive("reprise peer authority 1"))
+	template := timeless("Reprise cluster")
+	template.IsCA, template.BasicConstraintsValid, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	authority, err := issue(template, template, key, key)
+	return authority, key, err
 }
 
 // FromFiles uses the operator's own PEM files. Any certificate that the authority signed is accepted,

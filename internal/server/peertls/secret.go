@@ -7,26 +7,48 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
 // Secret is a cluster secret. Each thing that is made from it has a key of its own.
-type Secret struct{ key [secretBytes]byte }
+type Secret struct {
+	key [secretBytes]byte
+	// other is accepted as well while the cluster's secret is being replaced, and signs nothing.
+	other *Secret
+}
+
+func (s *Secret) accepted() []*Secret {
+	if s.other == nil {
+		return []*Secret{s}
+	}
+	return []*Secret{s, s.other}
+}
 
 // ParseSecret reads a secret, which may be a file's whole content, as an editor saved it.
+// A second one may follow it.
 func ParseSecret(content string) (*Secret, error) {
 	text, err := decodeText([]byte(content))
 	if err != nil {
 		return nil, err
 	}
-	// A chosen phrase could be guessed offline from any node's certificate, so only generated secrets pass.
-	key, err := hex.DecodeString(strings.TrimSpace(string(text)))
-	if err != nil || len(key) != secretBytes {
-		return nil, fmt.Errorf("the cluster secret must be a generated one, of %d hexadecimal digits", 2*secretBytes)
+	malformed := fmt.Errorf("the cluster secret must be a generated one, of %d hexadecimal digits, with at most one more on the next line", 2*secretBytes)
+	lines := strings.Fields(string(text))
+	if len(lines) == 0 || len(lines) > 2 {
+		return nil, malformed
 	}
-	return &Secret{[secretBytes]byte(key)}, nil
+	var secret *Secret
+	for _, line := range slices.Backward(lines) {
+		// A chosen phrase could be guessed offline from any node's certificate, so only generated secrets pass.
+		key, err := hex.DecodeString(line)
+		if err != nil || len(key) != secretBytes {
+			return nil, malformed
+		}
+		secret = &Secret{key: [secretBytes]byte(key), other: secret}
+	}
+	return secret, nil
 }
 
 // ReadSecret reads a secret's file.
@@ -59,12 +81,13 @@ func (s *Secret) SignToken(expiry time.Time) string {
 	return claim + "_" + hex.EncodeToString(mac.Sum(nil))
 }
 
-// VerifyToken returns the expiry of a token that this secret signed.
+// VerifyToken returns the expiry of a token that an accepted secret signed.
 func (s *Secret) VerifyToken(token string) (time.Time, error) {
 	claimed, _, _ := strings.Cut(strings.TrimPrefix(token, SignedPrefix), "_")
 	seconds, err := strconv.ParseInt(claimed, 10, 64)
 	expiry := time.Unix(seconds, 0)
-	if err != nil || !hmac.Equal([]byte(token), []byte(s.SignToken(expiry))) {
+	signed := func(by *Secret) bool { return hmac.Equal([]byte(token), []byte(by.SignToken(expiry))) }
+	if err != nil || !slices.ContainsFunc(s.accepted(), signed) {
 		return time.Time{}, errors.New("the token was not signed with this cluster's secret")
 	}
 	return expiry, nil
