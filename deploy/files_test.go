@@ -44,7 +44,13 @@ func requireAll(t *testing.T, text, file, pattern, prefix string) {
 }
 
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
-	response, err := http.Get(nodetest.Start(t).URL() + "/metrics")
+	url := nodetest.Start(t).URL()
+	var said bytes.Buffer
+	measured := strings.NewReader("{name: w, metrics: true, deadlines: {success_within: 1h}, tasks: [{name: a, command: echo}]}")
+	if code := cli.Run(t.Context(), []string{"apply", "-f", "-", "--server", url}, measured, &said, &said); code != 0 {
+		t.Fatal(said.String())
+	}
+	response, err := http.Get(url + "/metrics")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -52,6 +52,8 @@ type rules struct {
 	backfillsFailures bool
 	// holdsBackfills stops a backfill at a failure under on_failure: hold.
 	holdsBackfills bool
+	// keepsResults sums up each workflow's ended runs, for its metrics.
+	keepsResults bool
 	// keepsDurations notes how long each task took, for the forecast.
 	keepsDurations bool
 	// replansWorkdays has the planner look again at the schedules whose times move with an edited calendar.
@@ -88,6 +90,7 @@ var rulesOfFormat = [...]rules{
 		backfillsFailures:  true,
 		leavesDrained:      true,
 		holdsBackfills:     true,
+		keepsResults:       true,
 		keepsDurations:     true,
 		replansWorkdays:    true,
 		restartNeedsParams: true,

@@ -30,6 +30,8 @@ type indexes struct {
 	// watched holds the workflows that have a file trigger, and marks sums what all remember of files and deliveries.
 	watched sortedSet[model.WorkflowID]
 	marks   int
+	// measured holds the workflows that ask for metrics.
+	measured sortedSet[model.WorkflowID]
 	// starters holds the workflows that a cold start concerns.
 	starters      sortedSet[model.WorkflowID]
 	partlyCounted int64
@@ -76,6 +78,7 @@ func newIndexes() indexes {
 		paths:           newMap[string, model.WorkflowID](),
 		folders:         newMap[string, int](),
 		catchingUp:      newSet[model.WorkflowID](),
+		measured:        newSet[model.WorkflowID](),
 		watched:         newSet[model.WorkflowID](),
 		starters:        newSet[model.WorkflowID](),
 		recoverable:     newSet[model.RunID](),

@@ -98,6 +98,9 @@ func (s *state) listDefinition(w *workflowRecord, present bool) {
 			s.callers.put(w.Definition().Resolve(task.Workflow.Name), w.ID, present)
 		}
 	}
+	if w.Definition().Metrics {
+		put(s.measured, w.ID, present)
+	}
 	if len(w.Definition().FileTriggers()) > 0 {
 		put(s.watched, w.ID, present)
 	}

@@ -77,7 +77,7 @@ var errEmptyCommand = errors.New("log entry holds a command of no known kind")
 func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, error) {
 	s.startInFormat(entry.Format)
 	s.index, s.previousNow, s.Now = index, s.Now, entry.Now
-	s.leaving = nil
+	s.leaving, s.justEnded = nil, nil
 	s.renewSteps()
 	s.makeRoom()
 	s.forgetOldEvents()

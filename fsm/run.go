@@ -208,6 +208,7 @@ func (s *state) close(r *runRecord, v verdict) {
 		s.makeChildrenUnrecoverable(r)
 	}
 	s.Totals.RunsEnded[r.State]++
+	s.noteResult(r)
 	s.grown = append(s.grown, r.Workflow)
 }
 

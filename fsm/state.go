@@ -42,6 +42,7 @@ type state struct {
 	touched     []model.RunID
 	grown       []model.WorkflowID
 	leaving     []*model.Run
+	justEnded   []model.RunEnd
 	laps        laps
 	effort
 }

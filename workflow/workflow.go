@@ -35,6 +35,8 @@ type Workflow struct {
 	Deadlines     *Deadlines     `json:"deadlines,omitempty"`
 	Notifications []Notification `json:"notifications,omitempty"`
 	History       *History       `json:"history,omitempty"`
+	// Metrics gives it Prometheus series of its own.
+	Metrics bool `json:"metrics,omitempty" format:"2"`
 
 	Params    map[string]Param    `json:"params,omitempty"`
 	Variables map[string]Variable `json:"variables,omitempty"`

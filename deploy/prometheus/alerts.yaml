@@ -4,12 +4,21 @@ groups:
   - name: reprise
     rules:
       - alert: RepriseNodeDown
-        expr: up{job=~"reprise.*"} == 0
+        expr: up{job=~"reprise.*"} == 0 and on (job) max by (job) (up) == 1
         for: 2m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} does not answer."}
+      - alert: RepriseCannotBeScraped
+        expr: max by (job) (up{job=~"reprise.*"}) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "No node can be scraped. If /readyz answers, the scrape's token or certificate is at fault; if not, the cluster is down."}
+      - alert: RepriseScrapeTokenExpiring
+        expr: min by (job) (reprise_scrape_token_left_seconds) < 7 * 86400
+        labels: {severity: warning}
+        annotations: {summary: "The scrape's token expires within a week. See: reprise token create --help"}
       - alert: RepriseNoLeader
-        expr: max by (job) (reprise_raft_leader) == 0 or max by (job) (up{job=~"reprise.*"}) == 0
+        expr: max by (job) (reprise_raft_has_leader) == 0
         for: 1m
         labels: {severity: critical}
         annotations: {summary: "There is no leader, so nothing fires."}
@@ -49,6 +58,19 @@ groups:
         expr: max by (job, reason) (increase(reprise_occurrences_skipped_total{reason=~"missed|overlap"}[10m])) > 0
         labels: {severity: warning}
         annotations: {summary: "Occurrences did not run ({{ $labels.reason }})."}
+      - alert: RepriseNoRecentSuccess
+        # A node that is cut off has not seen the latest success, so this takes the least.
+        expr: |
+          min by (job, workflow) (reprise_workflow_without_success_seconds) > on (job, workflow) (
+            max by (job, workflow) (reprise_workflow_success_within_seconds)
+            or 26 * 3600 * group by (job, workflow) (reprise_workflow_without_success_seconds)
+          )
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.workflow }} has had no success for {{ $value | humanizeDuration }}."}
+      - alert: RepriseWorkflowsUnmeasured
+        expr: max by (job) (reprise_workflows_unmeasured) > 0
+        labels: {severity: warning}
+        annotations: {summary: "More workflows ask for metrics than the limit allows, so the newest have none."}
       - alert: RepriseRunsLate
         expr: histogram_quantile(0.99, sum by (job, le) (rate(reprise_lateness_seconds_bucket[5m]))) > 5
         for: 10m

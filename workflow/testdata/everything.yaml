@@ -36,6 +36,7 @@ notifications:
   - on: [missed]
     slack: ${SLACK_URL}
     secrets: [SLACK_URL]
+metrics: true
 history:
   runs: 10
   age: 30d

@@ -38,7 +38,7 @@ func (s *Server) addHealth() {
 		func(context.Context, *struct{}) (*huma.StreamResponse, error) {
 			return &huma.StreamResponse{Body: func(ctx huma.Context) {
 				r, w := humago.Unwrap(ctx)
-				s.config.Metrics.ServeHTTP(w, r)
+				s.config.Metrics(callOf(r.Context()).caller.expiry).ServeHTTP(w, r)
 			}}, nil
 		})
 }

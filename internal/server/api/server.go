@@ -78,8 +78,8 @@ type Config struct {
 	// secrets as a workflow sees it. Both serve webhooks, and Submit also sessions.
 	Submit     func(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error)
 	ReadSecret func(workflow, name string) (string, error)
-	// Metrics serves /metrics, and Web every path that the API does not have. Either may be nil.
-	Metrics http.Handler
+	// Metrics serves /metrics to a token of that expiry, and Web every path that the API does not have. Either may be nil.
+	Metrics func(tokenExpiry time.Time) http.Handler
 	Web     http.Handler
 	// Hosts lists the names under which the node may be reached, besides localhost and its
 	// own address.

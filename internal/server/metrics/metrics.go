@@ -1,11 +1,12 @@
 // Package metrics describes a node to Prometheus.
 //
 // Everything but lateness is read at the scrape from counts that the state keeps, so a
-// scrape costs the same whatever the number of workflows. Labels hold only fixed words and
-// node ids.
+// scrape costs the same whatever the number of workflows. Labels hold only fixed words, node
+// ids, and the paths of a bounded number of workflows that ask for it.
 package metrics
 
 import (
+	"math"
 	"net/http"
 	"runtime"
 	"strconv"
@@ -25,7 +26,6 @@ import (
 
 // Metrics serves one node's metrics.
 type Metrics struct {
-	http.Handler
 	registry *prometheus.Registry
 	lateness prometheus.Histogram
 }
@@ -64,6 +64,7 @@ func New(
 				s.schedules(view, now())
 				s.runs(view, archived)
 				s.nodes(view)
+				s.workflows(view, now())
 			})
 			s.raft(raft, differs)
 			for _, sample := range s {
@@ -71,7 +72,19 @@ func New(
 			}
 		}),
 	)
-	return &Metrics{Handler: promhttp.HandlerFor(registry, promhttp.HandlerOpts{}), registry: registry, lateness: lateness}
+	return &Metrics{registry: registry, lateness: lateness}
+}
+
+// Handler serves a scrape that was made with a token of this expiry, which is zero for never.
+func (m *Metrics) Handler(tokenExpiry time.Time) http.Handler {
+	left := prometheus.NewGauge(prometheus.GaugeOpts{Name: "reprise_scrape_token_left_seconds", Help: "Time until the token of this scrape expires."})
+	left.Set(math.Inf(1))
+	if !tokenExpiry.IsZero() {
+		left.Set(time.Until(tokenExpiry).Seconds())
+	}
+	ofScrape := prometheus.NewRegistry()
+	ofScrape.MustRegister(left)
+	return promhttp.HandlerFor(prometheus.Gatherers{m.registry, ofScrape}, promhttp.HandlerOpts{})
 }
 
 // ObserveLateness records how late a run began.

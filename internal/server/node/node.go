@@ -89,11 +89,12 @@ func Start(config Config) (*Node, error) {
 		Node: config.ID, Dir: config.DataDir, Size: config.HistorySize, Machine: n.machine, Peers: cluster{n}, Logger: n.logger,
 	})
 
+	runs := &runLog{logger: n.logger, speaks: n.logsRunsOf, wake: make(chan struct{}, 1)}
 	peerRoutes := http.NewServeMux()
 	raftConfig := config.raftConfig(n.keys, n.logger)
 	raftConfig.Handler, raftConfig.OnLead = n.onceWired(peerRoutes), n.lead
 	// The folder's lock comes first: a second process must say so, and touch nothing.
-	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests, n.history, n.working})
+	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests, n.history, runs, n.working})
 	if err != nil {
 		n.stopWorking()
 		return nil, err
@@ -110,6 +111,7 @@ func Start(config Config) (*Node, error) {
 	n.loops.Go(func() { watch.Serve(n.serving, n.runner.Watching(), n.watches, n.proposer) })
 	n.loops.Go(func() { n.tidyRunFolders(n.working) })
 	n.loops.Go(func() { n.history.Run(n.working) })
+	n.loops.Go(func() { runs.run(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
 	n.loops.Go(func() {
@@ -171,7 +173,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	service.Archive = n.history
 	proxies, _ := c.proxyNetworks() // Check has passed them
 	n.api = api.New(api.Config{
-		Metrics: measures,
+		Metrics: measures.Handler,
 		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
 		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
 		Secret: n.keys.secret, Hosts: c.hosts(), TrustedProxies: proxies, Secure: strings.HasPrefix(n.url, "https:"),

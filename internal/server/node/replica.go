@@ -16,6 +16,7 @@ type replica struct {
 	*fsm.Machine
 	digests *digest.Recent
 	history *history.History
+	runLog  *runLog
 	// working ends the wait of a snapshot for the archive.
 	working context.Context
 }
@@ -29,6 +30,7 @@ func (r replica) Apply(index uint64, entry []byte) (any, error) {
 	r.Read(func(view fsm.View) {
 		calendar.UseZones(view.ParsedZones())
 		r.history.Follow(view)
+		r.runLog.add(index, view.JustEnded())
 		digestDue = view.DigestDue()
 	})
 	if digestDue {

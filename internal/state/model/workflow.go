@@ -29,6 +29,8 @@ type Workflow struct {
 	Arrivals *Arrivals `cbor:"100,keyasint,omitempty" format:"2"`
 	// Deadlines is nil unless the definition has some.
 	Deadlines *DeadlineState `cbor:"71,keyasint,omitempty"`
+	// Results is nil until a run has ended.
+	Results *Results `cbor:"145,keyasint,omitempty" format:"2"`
 	// Took is empty or parallel to the tasks of the revision. It is replaced, never changed.
 	Took []Durations `cbor:"72,keyasint,omitempty"`
 
