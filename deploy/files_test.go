@@ -46,7 +46,7 @@ func requireAll(t *testing.T, text, file, pattern, prefix string) {
 func TestAlertsAndDashboardUseMetricsThatExist(t *testing.T) {
 	url := nodetest.Start(t).URL()
 	var said bytes.Buffer
-	measured := strings.NewReader("{name: w, metrics: true, deadlines: {success_within: 1h}, tasks: [{name: a, command: echo}]}")
+	measured := strings.NewReader("{name: w, metrics: true, deadline: {success_within: 1h}, tasks: [{name: a, command: echo}]}")
 	if code := cli.Run(t.Context(), []string{"apply", "-f", "-", "--server", url}, measured, &said, &said); code != 0 {
 		t.Fatal(said.String())
 	}

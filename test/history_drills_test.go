@@ -119,5 +119,5 @@ func TestAFullArchiveSaysSoEverywhere(t *testing.T) {
 		t.Errorf("%d runs were dropped, and %d of busy and %d of nightly are left", dropped, left, len(c.runs("nightly")))
 	}
 	c.says(0, "raise --history-size", "cluster", "status")
-	c.until("the log says so", func() bool { return strings.Contains(node.LogTail(), "raise --history-size") })
+	c.until("the log says so", func() bool { return c.linesWith("raise --history-size", node) > 0 })
 }

@@ -45,19 +45,12 @@ func (c *reloadable) write(path, text string) {
 	c.must(os.WriteFile(path, []byte(text), 0o600))
 }
 
-func (c *reloadable) logged(node *localcluster.Node, text string) int {
-	c.t.Helper()
-	log, err := os.ReadFile(node.LogFile)
-	c.must(err)
-	return strings.Count(string(log), text)
-}
-
 // hangUp sends SIGHUP, and waits until the node's log has the text once more.
 func (c *reloadable) hangUp(node *localcluster.Node, text string) {
 	c.t.Helper()
-	before := c.logged(node, text)
+	before := c.linesWith(text, node)
 	c.must(node.Signal(syscall.SIGHUP))
-	c.until(node.ID+" logs "+text, func() bool { return c.logged(node, text) > before || !node.Running() })
+	c.until(node.ID+" logs "+text, func() bool { return c.linesWith(text, node) > before || !node.Running() })
 	c.must(node.WaitReady(c.ctx))
 }
 
@@ -157,7 +150,7 @@ func TestAFailedCheckLeavesTheServerRunning(t *testing.T) {
 		c.install(program)
 		c.hangUp(node, cause)
 	}
-	if c.logged(node, "reloaded=true") > 0 {
+	if c.linesWith("reloaded=true", node) > 0 {
 		t.Error("the server was replaced")
 	}
 	c.open("go")
@@ -198,11 +191,11 @@ func TestAReloadWaitsForRequestsAndKeepsWaits(t *testing.T) {
 	c.hangUp(node, "reloading")
 	c.settles(c.start("command"), client.RunSucceeded)
 	runs = append(runs, c.start("quick"))
-	if c.logged(node, "reloaded=true") > 0 {
+	if c.linesWith("reloaded=true", node) > 0 {
 		t.Error("the reload did not wait for the request")
 	}
 	close(letGo)
-	c.until("the node has reloaded", func() bool { return c.logged(node, "reloaded=true") > 0 })
+	c.until("the node has reloaded", func() bool { return c.linesWith("reloaded=true", node) > 0 })
 	c.open("file")
 	for _, id := range runs {
 		c.settles(id, client.RunSucceeded)
@@ -223,7 +216,7 @@ func TestAReloadAnnouncesTheRequestThatItInterrupts(t *testing.T) {
 	if run := c.settles(id, client.RunAborted); !strings.Contains(run.Cause, "the server was reloaded") || slow.Load() != 1 {
 		t.Errorf("after %d requests the cause is %q", slow.Load(), run.Cause)
 	}
-	if c.logged(c.Nodes[0], `msg="interrupting a task" workflow=default/slow run=`+string(id)) != 1 {
+	if c.linesWith(`msg="interrupting a task" workflow=default/slow run=`+string(id), c.Nodes[0]) != 1 {
 		t.Error("the log does not name the task")
 	}
 }
@@ -240,7 +233,7 @@ func TestHangUpsAtAnyMomentEndNothing(t *testing.T) {
 			for range 200 {
 				c.must(node.Signal(syscall.SIGHUP))
 			}
-			return c.logged(node, text) >= times
+			return c.linesWith(text, node) >= times
 		})
 	}
 	hangUpUntil("reloaded=true", 3)
@@ -260,13 +253,13 @@ func TestAStopCallsOffAReloadAndIgnoresTheNext(t *testing.T) {
 	c.until("the request has arrived", func() bool { return slow.Load() == 1 })
 	c.hangUp(node, "reloading")
 	c.must(node.Signal(syscall.SIGTERM))
-	c.until("the node is stopping", func() bool { return c.logged(node, "stopping") > 0 })
+	c.until("the node is stopping", func() bool { return c.linesWith("stopping", node) > 0 })
 	c.must(node.Signal(syscall.SIGHUP))
 	close(letGo)
 	<-node.Exited()
 	c.startAll()
 	c.settles(id, client.RunSucceeded)
-	if c.logged(node, "reloaded=true") > 0 {
+	if c.linesWith("reloaded=true", node) > 0 {
 		t.Error("the server was replaced")
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/server/openid/openidtest"
 	"github.com/reprise/reprise/internal/server/peertls"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 	"github.com/reprise/reprise/workflow"
 )
@@ -123,7 +124,7 @@ func TestTheSecretIsReplacedWithNoOutage(t *testing.T) {
 	failed := make(chan error, 1)
 	go func() {
 		var err error
-		for n := 1; err == nil && writing.Err() == nil; n++ {
+		for n := 1; err == nil && sleep.For(writing, 20*time.Millisecond) == nil; n++ {
 			_, err = api.PutPool(c.ctx, workflow.Pool{Name: "p", Limit: n})
 		}
 		failed <- err
@@ -142,9 +143,12 @@ func TestTheSecretIsReplacedWithNoOutage(t *testing.T) {
 	c.must(os.WriteFile(gate, nil, 0o600))
 	c.says(0, "succeeded", "wait", string(long), "--cluster-secret-file", c.secretFile)
 	c.says(1, "not signed", "list", "--ca-file", c.caFile, "--cluster-secret-file", c.writeFile(gate, c.secret))
+	if c.linesWith("refused a connection", c.Nodes...) > 0 {
+		t.Error("a node was refused during the replacement")
+	}
 	stranger := c.Nodes[0]
 	stranger.Kill()
 	stranger.Flags = append(stranger.Flags, "--cluster-secret-file", gate)
 	c.must(stranger.Start())
-	c.until("a node with the old secret is refused", func() bool { return c.linesWith("different cluster secret", c.Nodes...) > 0 })
+	c.until("a node with the old secret is refused", func() bool { return c.linesWith("refused a connection", c.Nodes...) > 0 })
 }

@@ -24,6 +24,7 @@ Workflow:
   deadline: How long a run may live, or times by which it must start, finish or succeed. A missed deadline is reported, and stops nothing.
   deadlines: The mapping form of deadline, as the API's JSON spells it. In a file, write deadline.
   notifications: Messages to send when something happens to the workflow.
+  metrics: Gives the workflow Prometheus series of its own, such as its last success.
   history: How many ended runs are kept, and for how long.
   params: Values that are given when a run starts. A bare value is the default, and implies the type.
   variables: Values that set tasks assign during a run. A bare value is the default, and implies the type.

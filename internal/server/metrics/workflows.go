@@ -15,7 +15,7 @@ func (s *samples) workflows(view fsm.View, now time.Time) {
 	s.gauge("workflows_unmeasured", "Workflows that ask for metrics and are over the limit.")(float64(max(count-limits.MeasuredWorkflows, 0)))
 	lastSuccess := s.gauge("workflow_last_success_timestamp_seconds", "When a run last succeeded.", "workflow")
 	without := s.gauge("workflow_without_success_seconds", "Time since a run succeeded or, if none has, since the workflow was last changed.", "workflow")
-	within := s.gauge("workflow_success_within_seconds", "The workflow's deadlines.success_within.", "workflow")
+	within := s.gauge("workflow_success_within_seconds", "The workflow's deadline.success_within.", "workflow")
 	took := s.gauge("workflow_last_duration_seconds", "How long the run that ended last took.", "workflow")
 	state := s.gauge("workflow_last_state", "Always 1. The label is the state of the run that ended last.", "workflow", "state")
 	failures := s.counter("workflow_failures_total", "Runs that ended without success.", "workflow")
