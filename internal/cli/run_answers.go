@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -33,6 +34,8 @@ type answers struct {
 	mu      sync.Mutex // lets one question be open at a time
 	replies *bufio.Scanner
 	prompts io.Writer
+	// echoed says that a terminal shows each reply, and so ends the line of its prompt.
+	echoed bool
 }
 
 func (a *answers) addFlags(flags *pflag.FlagSet) {
@@ -74,6 +77,9 @@ func (a *answers) check(plan *localPlan) error {
 
 func (a *answers) begin(api *client.Client, plan *localPlan, replies io.Reader, prompts io.Writer) {
 	a.api, a.replies, a.prompts = api, bufio.NewScanner(replies), prompts
+	if file, ok := replies.(*os.File); ok {
+		a.echoed = isTerminal(file)
+	}
 	for _, w := range plan.family {
 		for _, t := range w.Tasks {
 			if t.Raise != nil && !t.Disabled {
@@ -174,8 +180,11 @@ func (a *answers) ask(task client.Task, question string, values client.Values) (
 
 func (a *answers) readReply(task client.Task, prompt string) (string, error) {
 	fmt.Fprintf(a.prompts, "%s: %s ", task.Name, safe(prompt))
-	if !a.replies.Scan() {
-		fmt.Fprintln(a.prompts)
+	replied := a.replies.Scan()
+	if !replied || !a.echoed {
+		fmt.Fprintln(a.prompts, safe(a.replies.Text()))
+	}
+	if !replied {
 		return "", fmt.Errorf("nobody answered; give --pass %[1]s, --fail %[1]s or --yes", shellWord(task.Name))
 	}
 	return strings.TrimSpace(a.replies.Text()), nil
