@@ -107,7 +107,8 @@ func (r *localRun) run(cmd *cobra.Command, args []string) (err error) {
 	}
 	out.notes.linef("Running %s for %s.", run.Workflow, run.Date)
 	r.answers.begin(engine.api, plan, cmd.InOrStdin(), cmd.ErrOrStderr())
-	run, err = (&runWatcher{cmd: cmd, api: engine.api, answers: &r.answers, only: r.task}).toItsEnd(ctx, run.ID, r.config.Crashes)
+	watcher := &runWatcher{cmd: cmd, api: engine.api, answers: &r.answers, only: r.task, crashes: r.config.Crashes}
+	run, err = watcher.toItsEnd(ctx, run.ID)
 	if err != nil {
 		return err
 	}

@@ -105,8 +105,9 @@ func checkRunners(w *workflow.Workflow, runners map[string]string) error {
 func detach(w *workflow.Workflow) {
 	w.Trigger, w.Notifications, w.RunOn = nil, nil, nil
 	if s := w.Schedule; s != nil {
-		s.Paused, s.OnStart = true, false
-		if s.At != "" { // which an apply refuses once it is past
+		// An apply refuses an end or an at that is past.
+		s.Paused, s.OnStart, s.End = true, false, ""
+		if s.At != "" {
 			w.Schedule = &workflow.Schedule{Timezone: s.Timezone, DayStarts: s.DayStarts}
 		}
 	}

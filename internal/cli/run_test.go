@@ -93,6 +93,25 @@ tasks: {name: each, for_each: {items: [x, x]}, command: 'echo $item | tee -a ran
 	wantLines(t, dir, "distinct", "1")
 }
 
+func TestCrashRecoversARunThatWaitsForWhatWasCutOff(t *testing.T) {
+	t.Parallel()
+	j, dir := runFile(t, `
+name: w
+schedule: {cron: "0 2 * * *", end: 2020-01-01}
+tasks:
+  - {name: listen, wait: {event: go}}
+  - {name: a, command: echo a >> ran}
+  - {name: b, needs: a, command: echo b >> ran, strategy: skip}
+  - {name: c, needs: b, for_each: {items: [c]}, command: echo c >> ran}
+  - {name: d, needs: c, workflow: child}
+  - {name: tell, needs: d, raise: go}
+---
+{name: child, tasks: {name: d, command: echo d >> ran}}
+`, "", "w", "--crash", "each")
+	j.exits(exitSuccess)
+	wantLines(t, dir, "ran", "a", "a", "b", "c", "c", "d", "d")
+}
+
 func TestRunHasItsWaitsAnswered(t *testing.T) {
 	const waits = `
 name: w

@@ -19,6 +19,8 @@ type runWatcher struct {
 	answers *answers
 	// only is the one task to show, if --task names it.
 	only string
+	// crashes is nil without --crash.
+	crashes *node.Crashes
 
 	// abort stops the run, for a cause.
 	abort context.CancelCauseFunc
@@ -26,9 +28,8 @@ type runWatcher struct {
 	views sync.Map
 }
 
-// toItsEnd returns the run once it has settled, and recovers it after each of the crashes, which may be nil.
-// The end of ctx aborts the run.
-func (w *runWatcher) toItsEnd(ctx context.Context, id client.RunID, crashes *node.Crashes) (*client.Run, error) {
+// toItsEnd returns the run once it has settled, and recovers it after each crash. The end of ctx aborts the run.
+func (w *runWatcher) toItsEnd(ctx context.Context, id client.RunID) (*client.Run, error) {
 	// What the tasks print as they are stopped is shown too.
 	watching, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
@@ -39,23 +40,22 @@ func (w *runWatcher) toItsEnd(ctx context.Context, id client.RunID, crashes *nod
 			stop()
 		}
 	})()
-	for recovered := 0; ; {
-		run, err := w.follow(watching, id, "")
+	for view := w.viewOf(id, ""); ; {
+		run, err := view.follow(watching)
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if err != nil || crashes == nil || crashes.Count() == recovered || !slices.Contains(run.Actions, client.ActionRecover) {
+		if err != nil || !slices.Contains(run.Actions, client.ActionRecover) || !view.crashedAgain() {
 			return run, err
 		}
-		recovered = crashes.Count()
 		if _, err := w.api.Recover(ctx, id); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// follow shows a run until it settles. The prefix goes before the names of its tasks.
-func (w *runWatcher) follow(ctx context.Context, id client.RunID, prefix string) (*client.Run, error) {
+// viewOf returns the one view of a run. The prefix goes before the names of its tasks.
+func (w *runWatcher) viewOf(id client.RunID, prefix string) *runView {
 	out := newPrinter(w.cmd)
 	if out.json { // standard output is for the run
 		out = out.notes
@@ -65,10 +65,7 @@ func (w *runWatcher) follow(ctx context.Context, id client.RunID, prefix string)
 		progress: progress{out: newPrinter(w.cmd).notes, shown: map[string]taskMark{}},
 		logs:     logReader{api: w.api, out: out, run: id, follow: true, items: itemFollower{api: w.api, from: map[string]int{}}},
 	})
-	view := known.(*runView)
-	view.mu.Lock()
-	defer view.mu.Unlock()
-	return w.api.WaitRun(ctx, id, &client.WaitOptions{Progress: func(run *client.Run) { view.show(ctx, run) }})
+	return known.(*runView)
 }
 
 type attemptID struct {
@@ -87,6 +84,56 @@ type runView struct {
 	logs     logReader
 	// begun holds, for each attempt that is attended to, a channel that is closed when all of it has been shown.
 	begun map[attemptID]chan struct{}
+	// recovered counts the crashes from which the run has been recovered.
+	recovered int
+}
+
+// follow shows the run until it settles.
+func (v *runView) follow(ctx context.Context) (*client.Run, error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	return v.api.WaitRun(ctx, v.logs.run, &client.WaitOptions{Progress: func(run *client.Run) {
+		v.show(ctx, run)
+		v.abortOn(v.recoverBesideWaits(ctx, run))
+	}})
+}
+
+// crashedAgain reports whether there has been a crash since it was last asked.
+func (v *runView) crashedAgain() bool {
+	before := v.recovered
+	v.recovered = v.crashes.Count()
+	return v.recovered > before
+}
+
+// recoverBesideWaits does a recovery's work, task by task, in a run that only waits keep alive.
+// Such a run cannot be recovered, and its waits may be for what follows a task that was cut off.
+func (v *runView) recoverBesideWaits(ctx context.Context, run *client.Run) error {
+	actions, waits := map[string]client.Action{}, false
+	for _, task := range run.Tasks {
+		switch {
+		case task.State == client.TaskRunning || task.State == client.TaskWaiting:
+			if waits = isWait(task); !waits {
+				return nil
+			}
+		case task.State == client.TaskAborted:
+			actions[task.Name] = client.ActionRetry
+		case task.State == client.TaskFailed && lastAttempt(task).Message == node.CrashMessage: // by strategy: skip
+			actions[task.Name] = client.ActionSkip
+		}
+	}
+	if !waits || len(actions) == 0 || !v.crashedAgain() {
+		return nil
+	}
+	for name, action := range actions {
+		if _, err := v.api.RepairTask(ctx, run.ID, name, action, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func isWait(task client.Task) bool {
+	return task.Kind == workflow.KindWait || task.Kind == workflow.KindHuman
 }
 
 // show puts an attempt's output between the lines that tell of its start and its end.
@@ -129,14 +176,14 @@ func (v *runView) attend(ctx context.Context, run *client.Run, task client.Task,
 	}
 	done := make(chan struct{})
 	v.begun[id] = done
-	if (task.Kind == workflow.KindWait || task.Kind == workflow.KindHuman) && attempt.EndedAt.IsZero() {
+	if isWait(task) && attempt.EndedAt.IsZero() {
 		// Nothing waits for this, since a question may never get its reply.
 		go func() { v.abortOn(v.answers.give(ctx, run.ID, task)) }()
 	}
 	go func() {
 		defer close(done)
 		if task.Child != "" {
-			_, err := v.follow(ctx, task.Child, v.prefix+task.Name+"/")
+			_, err := v.viewOf(task.Child, v.prefix+task.Name+"/").follow(ctx)
 			v.abortOn(err)
 		} else if attempt.Node != "" {
 			v.abortOn(v.logs.copy(ctx, logSource{task.Name, attempt.Number}, v.prefix+task.Name+" | "))

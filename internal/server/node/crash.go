@@ -12,6 +12,9 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
+// CrashMessage is that of an attempt whose result was lost.
+const CrashMessage = "cut off by --crash"
+
 // Crashes makes a node lose the first success of each task that has effects, as if it had
 // died after the work and before the report. The zero value is ready for use.
 type Crashes struct {
@@ -20,8 +23,11 @@ type Crashes struct {
 	lost map[model.TaskRef]model.FencingToken
 }
 
-// Count returns how many results have been lost.
+// Count returns how many results have been lost. c may be nil.
 func (c *Crashes) Count() int {
+	if c == nil {
+		return 0
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return len(c.lost)
@@ -58,7 +64,7 @@ func (l crashingLog) Submit(ctx context.Context, commands ...command.Command) (u
 	for i, c := range commands {
 		if f := c.Finish; f != nil && f.Result == command.Succeeded && l.hasEffects(f.Task) && l.crashes.strikes(f) {
 			commands[i].Finish = &command.Finish{
-				Task: f.Task, Token: f.Token, Result: command.Interrupted, Message: "cut off by --crash", Printed: f.Printed,
+				Task: f.Task, Token: f.Token, Result: command.Interrupted, Message: CrashMessage, Printed: f.Printed,
 			}
 		}
 	}
