@@ -24,6 +24,8 @@ const (
 	Operator Role = "operator"
 	// Admin also changes definitions, and so runs any command on the nodes.
 	Admin Role = "admin"
+	// Agent lets `reprise agent` run the tasks of the token's folders. It includes no other role, and none includes it.
+	Agent Role = "agent"
 )
 
 // Identity is who the cluster takes a caller for.

@@ -22,10 +22,10 @@ type Cluster struct {
 	Terms []Term `json:"terms"`
 }
 
-// Node is one server.
+// Node is one server or agent.
 type Node struct {
 	ID string `json:"id"`
-	// Role is leader, follower, worker (it has no vote) or removed.
+	// Role is leader, follower, worker (it has no vote), agent or removed.
 	Role string `json:"role"`
 	// URL is its API, and Address its node-to-node port.
 	URL       string `json:"url,omitempty"`
@@ -43,6 +43,11 @@ type Node struct {
 	Labels    map[string]string `json:"labels,omitempty"`
 	Runners   []string          `json:"runners,omitempty"`
 	Slots     int               `json:"slots"`
+	// Reserved says that it takes only tasks whose run_on names one of its labels.
+	Reserved bool `json:"reserved,omitempty"`
+	// Token names an agent's API token. Folders, if there are any, are the only ones whose tasks it takes.
+	Token   string   `json:"token,omitempty"`
+	Folders []string `json:"folders,omitempty"`
 	// Running counts the attempts on it.
 	Running int `json:"running"`
 	// SlotsUsed counts those of them that execute, rather than wait for a file.

@@ -62,6 +62,8 @@ type rules struct {
 	leavesDrained bool
 	// restartNeedsParams refuses a restart that would leave a required parameter empty.
 	restartNeedsParams bool
+	// placesByFolder queues each folder's tasks apart, since a node may take those of some folders only.
+	placesByFolder bool
 }
 
 var rulesOfFormat = [...]rules{
@@ -94,6 +96,7 @@ var rulesOfFormat = [...]rules{
 		keepsDurations:     true,
 		replansWorkdays:    true,
 		restartNeedsParams: true,
+		placesByFolder:     true,
 		repeatsMissed:      true,
 	},
 }
@@ -103,7 +106,7 @@ func (s *state) rules() *rules { return &rulesOfFormat[View{s}.Format()] }
 // adoptFormat moves the state to a newer format. What the new rules count differently is counted again here.
 func (s *state) adoptFormat(format uint32) {
 	keptDates := s.rules().keepsDates
-	s.relistHistory(func() { s.Format = format })
+	s.relistHistory(func() { s.relistReady(func() { s.Format = format }) })
 	if !keptDates {
 		s.beginDates()
 	}

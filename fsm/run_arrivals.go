@@ -87,13 +87,14 @@ func mayReplace(w *model.Workflow, r, old *model.Run) bool {
 }
 
 // watches reports whether a node is to look for w's files. Without a run_on of the workflow, that of its first program decides.
+// An agent is told of nothing but its attempts, and so looks for none.
 func watches(node *model.Node, w *model.Workflow) bool {
 	runOn, tasks := w.Definition().RunOn, w.Definition().Tasks
 	first := slices.IndexFunc(tasks, func(t workflow.Task) bool { return t.Command != nil || t.Mapping != nil })
 	if len(runOn) == 0 && first >= 0 {
 		runOn = tasks[first].RunOn
 	}
-	return node != nil && fits(node, demand{}, runOn)
+	return node != nil && node.Agent == nil && fits(node, demand{}, runOn)
 }
 
 // isStranded reports whether a run for a file needs another node that sees the file.

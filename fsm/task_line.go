@@ -85,12 +85,28 @@ func (q *readyQueue) headOf(owner model.WorkflowID) (turn, bool) {
 
 func (s *state) listReady(r *runRecord, i int, present bool) {
 	s.readyTasks += sign(present)
-	d, _ := demandOf(&r.Run, i)
+	d, _ := s.demandOf(&r.Run, i)
 	if path := lockPath(&r.Run, i); path != "" {
 		s.listLockWaiter(path, d, turnOf(r, i), present)
 	} else {
 		s.listInQueue(d, turnOf(r, i), present)
 	}
+}
+
+// relistReady moves the ready tasks to the queues that they have after a change of the rules.
+func (s *state) relistReady(change func()) {
+	list := func(present bool) {
+		for _, r := range s.runs.Values() {
+			for i := range r.Tasks {
+				if r.Tasks[i].Phase == model.PhaseReady {
+					s.listReady(r, i, present)
+				}
+			}
+		}
+	}
+	list(false)
+	change()
+	list(true)
 }
 
 func (s *state) listInQueue(d demand, t turn, present bool) {
@@ -99,7 +115,7 @@ func (s *state) listInQueue(d demand, t turn, present bool) {
 		ref := t.task.ref()
 		byOwner := newItems(func(a, b turn) bool { return cmp.Or(cmp.Compare(a.owner, b.owner), a.compare(b)) < 0 })
 		queue = &readyQueue{demand: d, tasks: newLine(), byOwner: line{byOwner}, heads: newLine()}
-		_, queue.runOn = demandOf(View{s}.Run(ref.Run), ref.Task)
+		_, queue.runOn = s.demandOf(View{s}.Run(ref.Run), ref.Task)
 		s.ready[d] = queue
 	}
 	if head, found := queue.headOf(t.owner); found {

@@ -25,15 +25,20 @@ func holdsSlot(spec *workflow.Task) bool { return !onlyWaits(spec) }
 // each demand, so a task that cannot be placed costs nothing and blocks no other kind.
 type demand struct {
 	home, pool, runner string
-	labels             model.Labels
-	slot               bool
+	// folder is empty in a format whose nodes all take the tasks of any folder.
+	folder string
+	labels model.Labels
+	slot   bool
 	// file keeps the task from leaving a lost home, until a node that sees its run's file adopts the run.
 	file bool
 }
 
-func demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
+func (s *state) demandOf(r *model.Run, i int) (d demand, runOn map[string]string) {
 	spec := r.Spec(i)
 	runOn, d.labels = r.Revision.RunOn(r.Origin(i))
+	if s.rules().placesByFolder {
+		d.folder, _ = workflow.SplitPath(r.Path)
+	}
 	d.slot = holdsSlot(spec)
 	if d.slot {
 		d.pool = spec.Pool
@@ -181,6 +186,9 @@ func lives(node *model.Node) bool {
 func takesNewRuns(node *model.Node) bool { return lives(node) && node.Reachable && !node.Drained }
 
 func fits(node *model.Node, d demand, runOn map[string]string) bool {
+	if !node.Agent.Serves(d.folder) || node.Profile.Reserved && len(runOn) == 0 {
+		return false
+	}
 	for name, want := range runOn {
 		if have, ok := node.Profile.Labels[name]; !ok || have != want {
 			return false
@@ -199,7 +207,7 @@ func lessLoaded(a, b *model.Node) bool {
 // assign commits an attempt to a node, and reports whether other tasks changed queues.
 func (s *state) assign(r *runRecord, i int, node *model.Node) (requeued bool) {
 	s.LastToken++
-	node.LastToken = s.LastToken
+	node.LastToken, node.Agent = s.LastToken, node.Agent.WithAttempt(s.LastToken)
 	s.changeTask(r, i, func(t *model.Task) {
 		state, keptDeadline := model.TaskRunning, t.Deadline
 		if !holdsSlot(r.Spec(i)) {
@@ -268,7 +276,7 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 	if why := s.whyLockedOut(r, i); why != "" {
 		return why
 	}
-	d, runOn := demandOf(&r.Run, i)
+	d, runOn := s.demandOf(&r.Run, i)
 	_, why := s.place(d, runOn, r.level.owner)
 	ahead := func() string { return s.describeAhead(r, i, s.rivals(d, why)) }
 	switch why {

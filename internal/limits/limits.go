@@ -342,3 +342,14 @@ const (
 	OwnerLetters      = 200
 	FilterValues      = 100 // of one filter of runs
 )
+
+// Agents. The state machine reads all but the last two, and those of Nodes.
+const (
+	Agents            = 5_000
+	AgentsPerToken    = 1_000
+	LongestAgentLease = time.Hour // which bounds how long a revoked token keeps its tasks
+	AgentProfileBytes = 16 << 10  // labels, runners and whatever else it says of itself
+	AgentAttemptsKept = 1_000     // of each agent, whose output it may still send
+	AgentReportBytes  = 16 << 20
+	AgentAbsence      = 7 * 24 * time.Hour // after which it is forgotten
+)

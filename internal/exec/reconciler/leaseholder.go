@@ -92,6 +92,9 @@ func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	renew.Profile.Stopping = h.stopping.Load()
 	c.Replica.Read(func(view View) {
 		renew.Profile.LowDisk = h.lowDisk.Load() && view.Format() > command.FirstFormat
+		if c.Profile.Reserved && view.Format() == command.FirstFormat { // which cannot say so
+			renew.Profile.Reserved, renew.Profile.Slots = false, 0
+		}
 		node := view.Node(c.Node)
 		if node == nil {
 			return

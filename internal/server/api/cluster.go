@@ -101,13 +101,17 @@ func (s *Server) ownView() client.Cluster {
 }
 
 func nodeOf(n *model.Node) client.Node {
-	return client.Node{
+	shown := client.Node{
 		ID: n.ID, Role: "removed", URL: n.Profile.URL, Version: n.Profile.Version,
 		Reachable: n.Reachable, Drained: n.Drained, Stopping: n.Profile.Stopping, LowDisk: n.Profile.LowDisk,
 		Leased: n.Leased, Lease: workflow.Duration(n.Profile.Lease), RenewedAt: timeOf(n.RenewedAt),
 		Labels: n.Profile.Labels, Runners: n.Profile.Runners, Slots: n.Profile.Slots, Running: len(n.Attempts),
-		SlotsUsed: n.SlotsUsed, Format: n.Profile.Format,
+		SlotsUsed: n.SlotsUsed, Format: n.Profile.Format, Reserved: n.Profile.Reserved,
 	}
+	if n.Agent != nil {
+		shown.Role, shown.Token, shown.Folders = model.AgentRole, n.Agent.Token, n.Agent.Folders
+	}
+	return shown
 }
 
 // runsLeftOn looks at every live run, so it counts only for a drained node that can still be a home.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/host"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/raftnode"
@@ -18,7 +19,7 @@ func TestABootKnowsItsFolderFromACopy(t *testing.T) {
 			t.Fatal(err)
 		}
 		defer raft.Close()
-		boot, err := newBoot(dir)
+		boot, err := host.NewBoot(dir)
 		if err != nil {
 			t.Fatal(err)
 		}

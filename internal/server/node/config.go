@@ -6,9 +6,8 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/exec/host"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/notify"
 	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/store/offsite"
@@ -17,20 +16,15 @@ import (
 
 // The defaults of a Config.
 const (
-	DefaultID              = "n1"
-	DefaultDataDir         = "reprise-data"
-	DefaultHTTPAddr        = "127.0.0.1:7420"
-	DefaultLease           = 30 * time.Second
-	DefaultMinFree         = 256 << 20
-	DefaultBackupKeep      = 30
-	DefaultSlots           = 256
-	DefaultLinger          = 5 * time.Second
-	DefaultShutdownTimeout = 30 * time.Second
+	DefaultID         = "n1"
+	DefaultDataDir    = "reprise-data"
+	DefaultHTTPAddr   = "127.0.0.1:7420"
+	DefaultBackupKeep = 30
 )
 
 // Config is a server's settings. Each is the flag of the same name.
 type Config struct {
-	ID, DataDir                 string
+	host.Settings
 	HTTPAddr, RaftAddr          string
 	AdvertiseURL, AdvertiseRaft string
 	Peers                       map[string]string
@@ -38,19 +32,6 @@ type Config struct {
 	Heartbeat                   time.Duration
 	SnapshotEntries             uint64
 	HistorySize                 int64
-
-	Lease           time.Duration
-	MinFree         int64
-	Slots           int
-	Labels, Runners map[string]string
-	WorkDir         string
-	SecretsDir      string
-	TaskUser        string
-	TaskNice        int
-	KillGrace       time.Duration
-	Linger          time.Duration
-	ShutdownTimeout time.Duration
-	SMTP            notify.SMTP
 
 	Archive     offsite.Config
 	BackupEvery time.Duration
@@ -74,9 +55,7 @@ type Config struct {
 // Defaults returns the settings of `reprise server` with no flags.
 func Defaults() Config {
 	return Config{
-		ID: DefaultID, DataDir: DefaultDataDir, HTTPAddr: DefaultHTTPAddr,
-		Lease: DefaultLease, Slots: DefaultSlots, MinFree: DefaultMinFree, Linger: DefaultLinger, ShutdownTimeout: DefaultShutdownTimeout,
-		BackupKeep: DefaultBackupKeep, OpenID: openid.Defaults(),
+		Settings: host.Defaults(DefaultID, DefaultDataDir), HTTPAddr: DefaultHTTPAddr, BackupKeep: DefaultBackupKeep, OpenID: openid.Defaults(),
 	}
 }
 
@@ -87,14 +66,11 @@ func (c *Config) Check() error {
 		return fmt.Errorf("--peers does not name this node, %s; set --node-id to one of its ids", c.ID)
 	case c.Join && !listed && c.RaftAddr == "":
 		return errors.New("--join needs --raft-addr, at which the cluster will reach this node")
-	case c.Lease < limits.LeastLease:
-		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
 	case c.HistorySize != 0 && c.HistorySize < limits.LeastHistorySize:
 		return fmt.Errorf("--history-size must be at least %d MiB; give a unit, as in 20GiB", limits.LeastHistorySize>>20)
-	case c.Slots < 0 || c.Slots > limits.Slots:
-		return fmt.Errorf("--slots must be from 0 to %d", limits.Slots)
-	case len(c.Labels) > limits.NodeLabels || len(c.Runners) > limits.NodeLabels:
-		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
+	}
+	if err := c.Settings.Check(); err != nil {
+		return err
 	}
 	if err := c.checkArchive(); err != nil {
 		return err
@@ -108,12 +84,5 @@ func (c *Config) raftConfig(keys credentials, logger *slog.Logger) raftnode.Conf
 		Advertise: c.AdvertiseRaft, TLS: keys.peer,
 		Timing: raftnode.Timing{Heartbeat: c.Heartbeat}, SnapshotThreshold: c.SnapshotEntries, TrailingLogs: c.SnapshotEntries,
 		Join: c.Join, Format: command.Format, Logger: logger,
-	}
-}
-
-func (c *Config) runnerConfig(logger *slog.Logger) runner.Config {
-	return runner.Config{
-		NodeID: c.ID, DataDir: c.DataDir, WorkDir: c.WorkDir, SecretsDir: c.SecretsDir, Runners: c.Runners,
-		TaskUser: c.TaskUser, Nice: c.TaskNice, KillGrace: c.KillGrace, Linger: c.Linger, MinFree: c.MinFree, SMTP: c.SMTP, Logger: logger,
 	}
 }

@@ -7,16 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"maps"
 	"net"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/exec/host"
 	"github.com/reprise/reprise/internal/exec/reconciler"
 	"github.com/reprise/reprise/internal/exec/runner"
 	"github.com/reprise/reprise/internal/exec/secrets"
@@ -105,7 +104,7 @@ func Start(config Config) (*Node, error) {
 		return nil, errors.Join(err, n.raft.Close())
 	}
 	close(n.wired)
-	n.loops.Go(func() { n.watchSpace(n.working) })
+	n.loops.Go(func() { n.config.WatchSpace(n.working, n.logger, n.executor.ReportLowDisk) })
 	n.loops.Go(func() { n.executor.Run(n.working) })
 	n.loops.Go(func() { n.runner.Outputs().Run(n.working) })
 	n.loops.Go(func() { watch.Serve(n.serving, n.runner.Watching(), n.watches, n.proposer) })
@@ -124,7 +123,7 @@ func Start(config Config) (*Node, error) {
 
 func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inheritance) (net.Listener, error) {
 	c := &n.config
-	boot, err := newBoot(c.DataDir)
+	boot, err := host.NewBoot(c.DataDir)
 	if err != nil {
 		return nil, err
 	}
@@ -138,7 +137,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		return nil, fmt.Errorf("--http-addr: %w", err)
 	}
 	n.url = c.publicURL(listener.Addr(), n.keys.api != nil)
-	runnerConfig := c.runnerConfig(n.logger)
+	runnerConfig := c.RunnerConfig(n.logger)
 	runnerConfig.Inherited, runnerConfig.Cluster, runnerConfig.Archive = inherited, cluster{n}, archive
 	n.runner, err = runner.New(runnerConfig)
 	if err != nil {
@@ -160,14 +159,13 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.backups = n.newBackups(archive)
 	measures.WatchBlobs(n.runner.Outputs().Health)
 	measures.WatchBackups(n.backups.Overdue)
+	profile := c.Profile()
+	profile.Format, profile.URL = c.reportedFormat(), n.url
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },
 		Inherited:  left.Attempts, MayReportLength: n.sharesBlobs,
 		Node: c.ID, Boot: n.boot, Unseen: unseen, Replica: reconciler.ReplicaOf(n.machine), Log: n.reportLog(), Runner: n.runner, Logger: n.logger,
-		Profile: model.Profile{
-			Labels: c.Labels, Runners: slices.Sorted(maps.Keys(c.Runners)), Slots: c.Slots, Lease: c.Lease,
-			Format: c.reportedFormat(), Version: version.String(), URL: n.url,
-		},
+		Profile: profile,
 	})
 	service := requests.New(n.machine, n.proposer, n.now)
 	service.Archive = n.history

@@ -68,12 +68,12 @@ func (c *Config) Rehearse() error {
 			return err
 		}
 		// Only here, as a check by hand may be another user's, who would then own them.
-		if err := c.runnerConfig(logger).CreateFolders(); err != nil {
+		if err := c.RunnerConfig(logger).CreateFolders(); err != nil {
 			return err
 		}
 	}
 	keys, err := c.readCredentials(logger)
-	return errors.Join(err, c.raftConfig(keys, logger).Check(), c.runnerConfig(logger).Check())
+	return errors.Join(err, c.raftConfig(keys, logger).Check(), c.RunnerConfig(logger).Check())
 }
 
 func (c *Config) canFollow(p *Predecessor) error {

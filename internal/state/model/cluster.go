@@ -30,9 +30,11 @@ type Profile struct {
 	// LowDisk says that it has less free space than --min-free.
 	LowDisk  bool `cbor:"20,keyasint,omitempty" format:"2"`
 	Stopping bool `cbor:"8,keyasint,omitempty"`
+	// Reserved keeps it for the tasks that ask for one of its labels.
+	Reserved bool `cbor:"125,keyasint,omitempty" format:"2"`
 }
 
-// Node is a server as a place to run tasks.
+// Node is a server or an agent, as a place to run tasks.
 type Node struct {
 	ID      string  `cbor:"1,keyasint"`
 	Boot    Boot    `cbor:"2,keyasint"`
@@ -50,6 +52,8 @@ type Node struct {
 	Outage bool `cbor:"9,keyasint,omitempty"`
 	// LastToken breaks ties between equally loaded nodes in favour of the longest idle.
 	LastToken FencingToken `cbor:"10,keyasint,omitempty"`
+	// Agent is nil for a server.
+	Agent *Agent `cbor:"125,keyasint,omitempty" format:"2"`
 
 	Attempts  map[FencingToken]TaskRef `cbor:"-"`
 	SlotsUsed int                      `cbor:"-"`

@@ -43,9 +43,12 @@ func Write(file *os.File, from io.Reader, minFree int64) error {
 	}
 }
 
+// FreeBytes returns the room on the disk that holds dir.
+func FreeBytes(dir string) (uint64, error) { return raftnode.FreeBytes(dir) }
+
 // CheckRoom fails if so many more bytes in dir would leave less than minFree.
 func CheckRoom(dir string, bytes, minFree int64) error {
-	free, err := raftnode.FreeBytes(dir)
+	free, err := FreeBytes(dir)
 	if err == nil && free < uint64(bytes)+uint64(minFree) {
 		return fmt.Errorf("the disk has %s free, and --min-free holds back %s", humanize.IBytes(free), humanize.IBytes(uint64(minFree)))
 	}

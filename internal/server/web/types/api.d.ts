@@ -135,6 +135,9 @@ declare namespace API {
     labels?: Record<string, string>;
     runners?: string[];
     slots: number;
+    reserved?: boolean;
+    token?: string;
+    folders?: string[];
     running: number;
     slots_used: number;
     runs?: number;
@@ -202,7 +205,7 @@ declare namespace API {
     items: Revision[];
     next: string;
   }
-  type Role = 'metrics' | 'viewer' | 'operator' | 'admin';
+  type Role = 'metrics' | 'viewer' | 'operator' | 'admin' | 'agent';
   interface RollbackRequest {
     revision: number;
   }

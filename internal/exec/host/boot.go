@@ -1,4 +1,4 @@
-package node
+package host
 
 import (
 	"fmt"
@@ -12,10 +12,10 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-// newBoot returns a Boot for a server that holds the lock of dataDir. The folder's mark is
+// NewBoot returns a Boot for a node that holds the lock of dataDir. The folder's mark is
 // taken from the lock file's inode and its time of change rather than from any contents,
-// because a copy has the same contents, and its lock says nothing of the original's server.
-func newBoot(dataDir string) (model.Boot, error) {
+// because a copy has the same contents, and its lock says nothing of the original's process.
+func NewBoot(dataDir string) (model.Boot, error) {
 	var lock unix.Stat_t
 	if err := unix.Stat(filepath.Join(dataDir, "lock"), &lock); err != nil {
 		return 0, fmt.Errorf("the lock of data folder %s: %w", dataDir, err)

@@ -1,0 +1,76 @@
+// Package host is what a server and an agent have in common as a place to run tasks.
+package host
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/reprise/reprise/internal/exec/runner"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/version"
+)
+
+// Settings say how a node runs tasks. Each is the flag of the same name.
+type Settings struct {
+	ID, DataDir string
+
+	Lease           time.Duration
+	MinFree         int64
+	Slots           int
+	Labels, Runners map[string]string
+	Reserved        bool
+	WorkDir         string
+	SecretsDir      string
+	TaskUser        string
+	TaskNice        int
+	KillGrace       time.Duration
+	Linger          time.Duration
+	ShutdownTimeout time.Duration
+	SMTP            notify.SMTP
+}
+
+// Defaults returns the settings of a node with no other flags.
+func Defaults(id, dataDir string) Settings {
+	return Settings{
+		ID: id, DataDir: dataDir,
+		Lease: 30 * time.Second, Slots: 256, MinFree: 256 << 20, Linger: 5 * time.Second, ShutdownTimeout: 30 * time.Second,
+	}
+}
+
+// Check reports what is wrong with the settings.
+func (s *Settings) Check() error {
+	switch {
+	case s.Lease < limits.LeastLease:
+		return fmt.Errorf("--lease must be at least %s, so that it outlasts an election", limits.LeastLease)
+	case s.Slots < 0 || s.Slots > limits.Slots:
+		return fmt.Errorf("--slots must be from 0 to %d", limits.Slots)
+	case len(s.Labels) > limits.NodeLabels || len(s.Runners) > limits.NodeLabels:
+		return fmt.Errorf("a node has at most %d labels and as many runners", limits.NodeLabels)
+	case s.Reserved && len(s.Labels) == 0:
+		return errors.New("--reserved needs a --label, or no task could name this node")
+	}
+	return nil
+}
+
+// RunnerConfig returns the runner's part of the settings.
+func (s *Settings) RunnerConfig(logger *slog.Logger) runner.Config {
+	return runner.Config{
+		NodeID: s.ID, DataDir: s.DataDir, WorkDir: s.WorkDir, SecretsDir: s.SecretsDir, Runners: s.Runners,
+		TaskUser: s.TaskUser, Nice: s.TaskNice, KillGrace: s.KillGrace, Linger: s.Linger, MinFree: s.MinFree, SMTP: s.SMTP, Logger: logger,
+	}
+}
+
+// Profile returns what the node tells the cluster of itself.
+func (s *Settings) Profile() model.Profile {
+	return model.Profile{
+		Labels: s.Labels, Runners: slices.Sorted(maps.Keys(s.Runners)), Slots: s.Slots, Lease: s.Lease, Reserved: s.Reserved,
+		Format: command.Format, Version: version.String(),
+	}
+}
