@@ -71,7 +71,7 @@ linters:
             - {pkg: github.com/reprise/reprise/internal/server/, desc: the leader acts through the log}
         exec:
           list-mode: lax
-          files: ["**/internal/exec/**", "!$test"]
+          files: ["**/internal/exec/**", "**/internal/agent/**", "!$test"]
           deny:
             - {pkg: github.com/reprise/reprise/catchup, desc: tasks must be able to run without a replica}
             - {pkg: github.com/reprise/reprise/fsm, desc: tasks must be able to run without a replica}

@@ -31,13 +31,13 @@ var dkronClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{
 type dkronSystem struct {
 	witness *witness
 	urls    []string
-	agents  []*agent
+	agents  []*dkronAgent
 	dir     string
 	ports   []*localcluster.Port
 	defined []string
 }
 
-type agent struct {
+type dkronAgent struct {
 	args []string
 	cmd  *exec.Cmd
 }
@@ -96,7 +96,7 @@ func (s *dkronSystem) start(ctx context.Context, binary string) (err error) {
 	for i := range 3 {
 		api, rpc := s.ports[3+i].Address(), s.ports[6+i].Address()
 		_, rpcPort, _ := net.SplitHostPort(rpc)
-		a := &agent{args: []string{
+		a := &dkronAgent{args: []string{
 			binary, "agent", "--server", "--bootstrap-expect=3", "--disable-usage-stats", "--log-level=error",
 			fmt.Sprint("--node-name=d", i), "--data-dir=" + filepath.Join(s.dir, fmt.Sprint(i)),
 			"--http-addr=" + api, "--rpc-port=" + rpcPort,
@@ -120,7 +120,7 @@ func (s *dkronSystem) start(ctx context.Context, binary string) (err error) {
 	return sleep.For(ctx, time.Second)
 }
 
-func (a *agent) start(dir string) error {
+func (a *dkronAgent) start(dir string) error {
 	a.cmd = exec.Command(a.args[0], a.args[1:]...)
 	a.cmd.Dir, a.cmd.Env = dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "TMPDIR=" + dir, "OTEL_SDK_DISABLED=true"}
 	a.cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
@@ -128,7 +128,7 @@ func (a *agent) start(dir string) error {
 }
 
 // kill ends the agent and its plugins.
-func (a *agent) kill() {
+func (a *dkronAgent) kill() {
 	if a.cmd != nil && a.cmd.Process != nil {
 		_ = syscall.Kill(-a.cmd.Process.Pid, syscall.SIGKILL) // it may have ended already
 		_ = a.cmd.Wait()

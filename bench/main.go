@@ -28,7 +28,7 @@ type bench struct {
 	faults              int
 	sizes, nights       []int
 	floodMB, keepMiB    int
-	peak                int
+	peak, agents        int
 	plot, profiles      string
 
 	witness *witness
@@ -59,6 +59,7 @@ var workloads = []workload{
 	{name: "overload", run: (*bench).overload, long: true},
 	{name: "flood", run: (*bench).flood, long: true},
 	{name: "keep", run: (*bench).keep, long: true},
+	{name: "agents", run: (*bench).manyAgents, long: true},
 	{name: "endurance", run: (*bench).endurance, long: true},
 }
 
@@ -92,6 +93,7 @@ func run(ctx context.Context) error {
 	pflag.IntSliceVar(&b.sizes, "sizes", []int{10_000, 100_000, 1_000_000}, "numbers of schedules for scale")
 	pflag.IntSliceVar(&b.nights, "nights", []int{0, 7, 365}, "lengths of history, in nights of 1,000 runs")
 	pflag.IntVar(&b.peak, "peak", 0, "the peak HTTP rate, for a run that does not measure it")
+	pflag.IntVar(&b.agents, "agents", 500, "how many agents connect in agents")
 	pflag.IntVar(&b.floodMB, "flood-mb", 100, "MB a second that the task of flood prints")
 	pflag.IntVar(&b.keepMiB, "keep-mib", 2048, "MiB in the file of keep")
 	pflag.StringVar(&b.plot, "plot", "", "write lateness against load to this SVG file")

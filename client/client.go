@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -111,6 +112,9 @@ func baseURL(server string, secure bool) (string, error) {
 	}
 	return strings.TrimRight(u.String(), "/"), nil
 }
+
+// Servers returns the URLs that the client uses, each with its scheme and no slash at the end.
+func (c *Client) Servers() []string { return slices.Clone(c.servers) }
 
 // Stale returns a client whose reads are answered from one node's copy of the state,
 // which may be behind. They need no quorum.

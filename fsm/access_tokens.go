@@ -81,6 +81,7 @@ func (s *state) keepAPIToken(token *model.APIToken) {
 func (s *state) dropAPIToken(token *model.APIToken) {
 	s.apiTokens.Delete(token.Name)
 	s.apiTokensByHash.Delete(token.Hash)
+	s.shutOutAgents(token)
 }
 
 func (s *state) dropExpiredAPITokens() (dropped bool) {

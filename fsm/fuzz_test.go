@@ -64,7 +64,7 @@ func exercise(t *testing.T, m *fsm.Machine) {
 			}
 			for _, node := range view.Nodes() {
 				commands = append(commands, command.Command{Forget: &command.Forget{Node: node.ID}})
-				for _, a := range reconciler.NewReconciler(node.ID, node.Boot).Reconcile(view, true).Begin {
+				for _, a := range reconciler.NewReconciler(node.ID, node.Boot).Reconcile(reconciler.ViewOf(view), true).Begin {
 					commands = append(commands, command.Command{Finish: &command.Finish{Task: a.Task, Token: model.FencingToken(a.Token), Result: command.Result(a.Token % 7)}})
 				}
 			}

@@ -109,6 +109,9 @@ func (s *state) apply(index uint64, entry command.Entry) ([]command.Outcome, err
 }
 
 func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool) {
+	if c.Agent != nil {
+		return s.executeForAgent(c), true
+	}
 	if c.Archived != nil && !s.recall(c.Archived) {
 		return stale, true
 	}
@@ -132,7 +135,7 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 	case c.BeginTerm != nil:
 		return s.beginTerm(c.BeginTerm), true
 	case c.Renew != nil:
-		return s.renew(c.Renew), true
+		return s.renew(c.Renew, nil), true
 	case c.Expire != nil:
 		return s.expire(c.Expire), true
 	case c.LoseContact != nil:

@@ -49,13 +49,20 @@ func (s *state) startAfterOutage() {
 	}
 }
 
-func (s *state) renew(c *command.Renew) command.Outcome {
+// renew is given the sender as an agent, or nil for a server.
+func (s *state) renew(c *command.Renew, agent *model.Agent) command.Outcome {
 	if c.Node == "" || c.Boot == 0 {
 		return command.Refuse(command.Invalid, "a renewal names a node and its boot")
 	}
 	node, known := s.nodes.Get(c.Node)
+	if known && node.Agent != nil && (agent == nil || agent.Hash != node.Agent.Hash) {
+		if node.Leased {
+			return stale // the agent that had the id may still be running its tasks
+		}
+		known = false
+	}
 	if !known {
-		node = &model.Node{ID: c.Node, Attempts: map[model.FencingToken]model.TaskRef{}}
+		node = &model.Node{ID: c.Node, Agent: agent, Attempts: map[model.FencingToken]model.TaskRef{}}
 		s.nodes.Set(c.Node, node)
 	}
 	rebooted := node.Boot != c.Boot

@@ -64,3 +64,13 @@ func TestEveryStagedScenarioFindsItsFaultInTheRelease(t *testing.T) {
 		})
 	}
 }
+
+func TestDrillPassesEveryFaultOfAnAgent(t *testing.T) {
+	t.Parallel()
+	scenarios := slices.DeleteFunc(drill.Scenarios(), func(s drill.Scenario) bool { return !strings.HasPrefix(s.Name, "agent-") })
+	report := drillOf(t, binary, scenarios...)
+	wantPassed(t, report)
+	if len(report.Faults) != 4 || slices.ContainsFunc(report.Faults, func(f drill.Fault) bool { return f.Takeover == nil }) {
+		t.Errorf("want four faults, each with a task taken over: %+v", report.Faults)
+	}
+}

@@ -30,17 +30,18 @@ func newTokenCreateCommand() *cobra.Command {
 The role metrics reads /metrics only.
 A viewer reads. An operator also starts, stops and recovers runs and pauses schedules.
 An admin also applies definitions, and so can run any command on the nodes.
+The role agent is for 'reprise agent', which runs the tasks of the token's folders.
 
 The first token closes an open cluster: from then on every request needs one, for good.`,
 		Example: `  reprise token create ops --role admin --cluster-secret-file cluster.secret > ops.token
   reprise token create ci --role operator --folder sales --expires 30d`,
 		Args: positional("NAME"),
 	}
-	cmd.Flags().StringVar((*string)(&request.Role), "role", "", "`role`: metrics, viewer, operator or admin")
+	cmd.Flags().StringVar((*string)(&request.Role), "role", "", "`role`: metrics, viewer, operator, admin or agent")
 	cmd.Flags().StringSliceVar(&request.Folders, "folder", nil, "limit it to this `folder`; repeatable")
 	cmd.Flags().StringVar(&request.ExpiresIn, "expires", "90d", "how long it lasts: a `duration`, or never")
 	_ = cmd.MarkFlagRequired("role") // the flag exists
-	completeFlag(cmd, "role", cobra.FixedCompletions([]string{"metrics", "viewer", "operator", "admin"}, cobra.ShellCompDirectiveNoFileComp))
+	completeFlag(cmd, "role", cobra.FixedCompletions([]string{"metrics", "viewer", "operator", "admin", "agent"}, cobra.ShellCompDirectiveNoFileComp))
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		if cmd.Flags().Changed("folder") && len(request.Folders) == 0 {
 			return usagef("--folder is empty; leave it out for a token that reaches every folder")

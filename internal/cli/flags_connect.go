@@ -75,7 +75,7 @@ func clientConfig(cmd *cobra.Command) (client.Config, error) {
 			return config, fmt.Errorf("--cluster-secret-file: %w", err)
 		}
 	}
-	if config.TLS != nil && !cmd.Root().PersistentFlags().Changed("server") {
+	if config.TLS != nil && !cmd.Root().PersistentFlags().Changed("server") && connectionFlag(cmd, "server") == client.DefaultServer {
 		config.Servers = []string{strings.Replace(client.DefaultServer, "http:", "https:", 1)}
 	}
 	if config.Token == "" {

@@ -33,6 +33,7 @@ func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Servers", []*cobra.Command{
 			newServerCommand(),
+			newAgentCommand(),
 			newDemoCommand(),
 			newDrillCommand(),
 			newReadyCommand(),

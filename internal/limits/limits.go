@@ -343,7 +343,7 @@ const (
 	FilterValues      = 100 // of one filter of runs
 )
 
-// Agents. The state machine reads all but the last two, and those of Nodes.
+// Agents. The state machine reads the first five, and holds an agent to those of Nodes and Attempts.
 const (
 	Agents            = 5_000
 	AgentsPerToken    = 1_000
@@ -351,5 +351,8 @@ const (
 	AgentProfileBytes = 16 << 10  // labels, runners and whatever else it says of itself
 	AgentAttemptsKept = 1_000     // of each agent, whose output it may still send
 	AgentReportBytes  = 16 << 20
+	AgentReportItems  = 1_000
+	AgentReportRate   = 100                // a second, of one agent; each 64 KiB count as one more
+	AgentRunsAsked    = 10_000             // whose folders it holds, in one request
 	AgentAbsence      = 7 * 24 * time.Hour // after which it is forgotten
 )

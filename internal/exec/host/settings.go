@@ -4,8 +4,11 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -73,4 +76,27 @@ func (s *Settings) Profile() model.Profile {
 		Labels: s.Labels, Runners: slices.Sorted(maps.Keys(s.Runners)), Slots: s.Slots, Lease: s.Lease, Reserved: s.Reserved,
 		Format: command.Format, Version: version.String(),
 	}
+}
+
+// CheckSecretsDir keeps the node's own keys from any workflow that would name them as secrets.
+func (s *Settings) CheckSecretsDir(keyFiles ...string) error {
+	if s.SecretsDir == "" {
+		return nil
+	}
+	offered := os.DirFS(s.SecretsDir)
+	shared, _ := fs.Glob(offered, "*") // the patterns are well formed
+	scoped, _ := fs.Glob(offered, "*/*")
+	for _, own := range keyFiles {
+		key, err := os.Stat(own)
+		if err != nil {
+			continue // it is not set, or its reader will say why
+		}
+		for _, name := range slices.Concat(shared, scoped) {
+			if secret, err := fs.Stat(offered, name); err == nil && os.SameFile(key, secret) {
+				return fmt.Errorf("%s is inside --secrets-dir, where a workflow could ask for it; keep the tasks' secrets in a folder of their own, such as %s",
+					own, filepath.Join(s.SecretsDir, "tasks"))
+			}
+		}
+	}
+	return nil
 }

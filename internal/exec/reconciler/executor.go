@@ -84,7 +84,7 @@ func describe(a *Assignment) running {
 func New(config Config) *Executor {
 	e := &Executor{config: config, running: map[model.FencingToken]running{}, released: make(chan struct{}, 1)}
 	e.reconciler = NewReconciler(config.Node, config.Boot)
-	e.lease = newLease(&e.config)
+	e.lease = newLease(&e.config, config.Runner.ExtendLease)
 	e.reports = newReports(&e.config)
 	e.inherit(config.Inherited)
 	e.config.Inherited = Handover{} // it holds secrets

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"github.com/reprise/reprise/internal/sleep"
@@ -20,17 +21,33 @@ type lease struct {
 	extended chan struct{}
 }
 
-func newLease(config *Config) *lease {
+func newLease(config *Config, extend func(until time.Time)) *lease {
 	return &lease{
-		holder: NewLeaseholder(config, time.Now, config.Runner.ExtendLease), config: config,
+		holder: NewLeaseholder(config, time.Now, extend), config: config,
 		renewing: make(chan struct{}, 1), wanted: make(chan struct{}, 1), extended: make(chan struct{}, 1),
+	}
+}
+
+// HoldLease keeps a lease as an Executor does, and runs nothing. It lets a benchmark have many nodes in one process.
+func HoldLease(ctx context.Context, config *Config, extend func(until time.Time)) {
+	l := newLease(config, extend)
+	var keeping sync.WaitGroup
+	defer keeping.Wait()
+	keeping.Go(func() { l.keep(ctx) })
+	for ctx.Err() == nil {
+		changed := config.Replica.Changed()
+		config.Replica.Read(l.observe)
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		}
 	}
 }
 
 func (l *lease) valid() bool { return l.holder.Valid() }
 
 func (l *lease) observe(view View) {
-	if l.holder.GivenUp(view) {
+	if l.holder.Urgent(view) {
 		signal(l.wanted)
 	}
 }

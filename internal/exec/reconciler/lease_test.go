@@ -137,7 +137,7 @@ func TestANodeThatWasGivenUpIsReachableAfterOneRenewal(t *testing.T) {
 	h := b.boot(model.NewBoot(1, 1), 0)
 	givenUp := func() (yes bool) {
 		b.must(b.Sync(t.Context()))
-		b.local.Read(func(view fsm.View) { yes = h.GivenUp(view) })
+		b.local.Read(func(view fsm.View) { yes = h.Urgent(ViewOf(view)) })
 		return yes
 	}
 	b.must(h.Renew(t.Context()))

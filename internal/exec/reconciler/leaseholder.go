@@ -23,6 +23,8 @@ type Leaseholder struct {
 	extend            func(until time.Time)
 	until             atomic.Pointer[time.Time]
 	stopping, lowDisk atomic.Bool
+	// abridged says that the last renewal was planned for a format that cannot hold the whole profile.
+	abridged atomic.Bool
 }
 
 // NewLeaseholder returns a Leaseholder that has no lease yet.
@@ -41,10 +43,10 @@ func (h *Leaseholder) Valid() bool {
 // Interval is the time between renewals.
 func (h *Leaseholder) Interval() time.Duration { return h.config.Profile.Lease / renewalsPerLease }
 
-// GivenUp reports whether the state has given up on this node, which calls for a renewal at once.
-func (h *Leaseholder) GivenUp(view View) bool {
+// Urgent reports whether to renew at once: the state has given up on this node, or can now hold its whole profile.
+func (h *Leaseholder) Urgent(view View) bool {
 	node := view.Node(h.config.Node)
-	return node != nil && !node.Reachable
+	return node != nil && (!node.Reachable || h.abridged.Load() && view.Format() > command.FirstFormat)
 }
 
 // Renew tries once to take or extend the lease.
@@ -92,6 +94,7 @@ func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	renew.Profile.Stopping = h.stopping.Load()
 	c.Replica.Read(func(view View) {
 		renew.Profile.LowDisk = h.lowDisk.Load() && view.Format() > command.FirstFormat
+		h.abridged.Store(view.Format() == command.FirstFormat)
 		if c.Profile.Reserved && view.Format() == command.FirstFormat { // which cannot say so
 			renew.Profile.Reserved, renew.Profile.Slots = false, 0
 		}

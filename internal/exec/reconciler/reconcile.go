@@ -58,21 +58,20 @@ func (c *Reconciler) Reconcile(view View, leased bool) (orders Orders) {
 		}
 	}
 	slices.Sort(orders.Gone)
-	values := map[model.RunID]*scope.Values{}
 	for _, token := range slices.Sorted(maps.Keys(assigned)) {
 		ref := assigned[token]
 		aborted, begun := c.begun[token]
 		if aborted || !begun && !leased {
 			continue
 		}
-		r := view.Run(ref.Run)
 		if !begun {
-			if values[r.ID] == nil {
-				values[r.ID] = scope.ValuesOf(r)
+			a, found := view.Assignment(ref)
+			if !found {
+				continue
 			}
-			orders.Begin = append(orders.Begin, assignment(view.ClusterID(), r, ref.Task, values[r.ID]))
+			orders.Begin = append(orders.Begin, a)
 		}
-		c.begun[token] = r.Tasks[ref.Task].Last().Abort
+		c.begun[token], _ = view.Progress(ref)
 		if c.begun[token] {
 			orders.Abort = append(orders.Abort, token)
 		}

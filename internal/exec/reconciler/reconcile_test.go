@@ -26,7 +26,7 @@ func assigned(t *testing.T, boot model.Boot) *leaseBench {
 func (b *leaseBench) wantOrders(c *Reconciler, leased bool, want string) {
 	b.t.Helper()
 	var orders Orders
-	b.leader.Read(func(view fsm.View) { orders = c.Reconcile(view, leased) })
+	b.leader.Read(func(view fsm.View) { orders = c.Reconcile(ViewOf(view), leased) })
 	if got := fmt.Sprintf("begin %d, abort %v, gone %v", len(orders.Begin), orders.Abort, orders.Gone); got != want {
 		b.t.Fatalf("the orders are %q, want %q", got, want)
 	}
@@ -59,7 +59,7 @@ func TestAnAttemptIsAbortedOrTakenAwayEvenWithoutALease(t *testing.T) {
 }
 
 func (b *leaseBench) begun(c *Reconciler) (a Assignment) {
-	b.leader.Read(func(view fsm.View) { a = c.Reconcile(view, true).Begin[0] })
+	b.leader.Read(func(view fsm.View) { a = c.Reconcile(ViewOf(view), true).Begin[0] })
 	return a
 }
 

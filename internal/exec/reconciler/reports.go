@@ -65,6 +65,9 @@ func resultBytes(result *command.Finish) int {
 	for name, value := range result.Outputs {
 		bytes += len(name) + len(value)
 	}
+	for _, file := range result.Files {
+		bytes += len(file.Name) + len(file.Task) + len(file.Blob)
+	}
 	return bytes
 }
 
@@ -130,7 +133,7 @@ func (r *reports) unsaved() (saves []command.Command) {
 				_, live = node.Attempts[token]
 			}
 			if live {
-				save.Replaces = view.Run(save.Task.Run).Tasks[save.Task.Task].Checkpoint
+				_, save.Replaces = view.Progress(save.Task)
 			}
 			if !live || save.Replaces == save.Checkpoint {
 				delete(r.checkpoints, token)

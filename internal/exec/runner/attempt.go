@@ -21,7 +21,7 @@ var (
 	ErrRevoked = errors.New("the attempt was taken from this node")
 )
 
-// Attempt is one try at a task. Run changes neither Task nor Env.
+// Attempt is one try at a task. Run changes neither Task nor Env. The names of its fields are part of the agents' protocol.
 type Attempt struct {
 	// Token is the fencing token, and the key of the attempt's output.
 	Token           uint64
@@ -49,7 +49,7 @@ type Attempt struct {
 	Checkpoint string
 	// SaveCheckpoint, if set, gets a mapping's newest checkpoint, at most 20 times a
 	// second, on Run's goroutine. It should not block.
-	SaveCheckpoint func(string)
+	SaveCheckpoint func(string) `cbor:"-"`
 	// Timeout bounds the attempt. Zero means no bound.
 	Timeout time.Duration
 }

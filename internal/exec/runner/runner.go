@@ -56,10 +56,11 @@ type Config struct {
 	Linger time.Duration
 	SMTP   notify.SMTP
 	Logger *slog.Logger
-	// MinFree, Cluster and Archive are those of the output.Config.
-	MinFree int64
-	Cluster output.Cluster
-	Archive offsite.Store
+	// MinFree, Cluster, Forwards and Archive are those of the output.Config.
+	MinFree  int64
+	Cluster  output.Cluster
+	Forwards bool
+	Archive  offsite.Store
 	// Inherited is set after a reload. Each of its commands must be given to Resume.
 	Inherited *Inheritance
 }
@@ -168,7 +169,7 @@ func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scr
 		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), r.scratch.close())
 	}
 	r.outputs, err = output.Open(output.Config{
-		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, MinFree: c.MinFree, Cluster: c.Cluster, Archive: c.Archive, Logger: c.Logger,
+		Dir: filepath.Join(c.DataDir, "output"), Suspended: suspended, MinFree: c.MinFree, Cluster: c.Cluster, Forwards: c.Forwards, Archive: c.Archive, Logger: c.Logger,
 	})
 	if err != nil {
 		return errors.Join(err, r.scratch.close())

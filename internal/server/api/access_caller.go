@@ -33,6 +33,8 @@ const (
 	roleViewer   role = "viewer"
 	roleOperator role = "operator"
 	roleAdmin    role = "admin"
+	// roleAgent stands apart: it includes no other, and none includes it.
+	roleAgent role = model.AgentRole
 )
 
 // caller is who a request comes from.

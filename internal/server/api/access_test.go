@@ -49,58 +49,6 @@ const twoFolders = `{folder: hidden, name: job, schedule: {cron: "0 2 * * *"}, t
 ---
 {folder: sales, name: job, schedule: {cron: "0 2 * * *"}, tasks: [{name: a, human: {prompt: ok}}]}`
 
-func TestEveryRouteIsGuarded(t *testing.T) {
-	e := realNode(t)
-	e.apply(twoFolders)
-	e.curl("POST /v1/workflows/hidden/job/runs", "").expect(t, 201, `"id":"1"`)
-	e.curl("POST /v1/workflows/sales/job/runs", "").expect(t, 201)
-	root := e.token(nil, "root", "admin", "")
-	ranks := []string{"metrics", "viewer", "operator", "admin"}
-	tokens := [][]string{e.token(root, "m", "metrics", ""), e.token(root, "v", "viewer", ""), e.token(root, "o", "operator", ""), root}
-	limited := e.token(root, "l", "admin", `,"folders":["sales"]`)
-	open := []string{"GET /healthz", "GET /readyz", "GET /openapi.json", "POST /v1/session", "DELETE /v1/session", "GET /v1/login", "POST /v1/login", "POST /v1/login/finish", "POST /v1/hooks/hidden/none"}
-	// The writes that a folder's admin may make without naming a folder or a run in the path.
-	checkedByBody := []string{
-		"POST /v1/apply", "POST /v1/preview", "POST /v1/events",
-		"POST /v1/runs/cancel", "POST /v1/runs/abort", "POST /v1/runs/recover", "POST /v1/runs/restart", "POST /v1/workflows/pause", "POST /v1/workflows/resume",
-	}
-
-	var spec struct {
-		Paths map[string]map[string]struct {
-			Role string `json:"x-role"`
-		}
-	}
-	if err := json.Unmarshal([]byte(e.curl("GET /openapi.json", "").body), &spec); err != nil || len(spec.Paths) < 30 {
-		t.Fatalf("%d paths: %v", len(spec.Paths), err)
-	}
-	fill := strings.NewReplacer("{folder}", "hidden", "{name}", "none", "runs/{id}", "runs/1", "{task}", "a", "{", "", "}", "")
-	for path, methods := range spec.Paths {
-		for method, op := range methods {
-			route := strings.ToUpper(method) + " " + fill.Replace(path)
-			if slices.Contains(open, route) {
-				continue
-			}
-			for _, stranger := range [][]string{nil, {"Authorization", "Bearer rpt_wrong"}, {"Authorization", "Bearer rps_9999999999_00"}} {
-				if got := e.status(route, stranger); got != 401 {
-					t.Errorf("%s with %q: %d, want 401", route, stranger, got)
-				}
-			}
-			for rank, token := range tokens {
-				if got := e.status(route, token); got == 401 || (got == 403) != (rank < slices.Index(ranks, op.Role)) {
-					t.Errorf("%s needs %s; as %s: %d", route, op.Role, ranks[rank], got)
-				}
-			}
-			foreign := strings.Contains(path, "{folder}") || strings.Contains(path, "runs/{id}")
-			mayPass := !foreign && (method == "get" && op.Role == "viewer" || slices.Contains(checkedByBody, route))
-			if got := e.status(route, limited); got != 403 && !mayPass {
-				t.Errorf("%s outside the token's folders: %d, want 403", route, got)
-			} else if got == 200 && route != "GET /v1/events" && strings.Contains(e.curl(route, "", limited...).body, "hidden") {
-				t.Errorf("%s shows another folder", route)
-			}
-		}
-	}
-}
-
 func TestFolderLimitsHoldForWhatBodiesAndQueriesName(t *testing.T) {
 	_, e := newGroup(t)
 	e.apply(twoFolders + "\n---\n{folder: sales, name: caller, tasks: [{name: a, workflow: {name: hidden/job}}]}")

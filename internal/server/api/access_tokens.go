@@ -110,8 +110,8 @@ func newToken(request client.TokenRequest, now time.Time) (model.APIToken, error
 	switch {
 	case token.Name == secretHolder:
 		return invalid("the name %s is kept for holders of the cluster secret", secretHolder)
-	case !role(token.Role).includes(roleMetrics):
-		return invalid("role %.40q is not one of metrics, viewer, operator, admin", request.Role)
+	case !role(token.Role).includes(roleMetrics) && role(token.Role) != roleAgent:
+		return invalid("role %.40q is not one of metrics, viewer, operator, admin, agent", request.Role)
 	case role(token.Role) == roleMetrics && len(token.Folders) > 0:
 		return invalid("metrics describe the whole cluster, so a token for them has no folders")
 	case strings.EqualFold(request.ExpiresIn, "never"):

@@ -84,6 +84,9 @@ func (s *Server) setDrained(ctx context.Context, id string, drained bool) error 
 }
 
 func (s *Server) join(ctx context.Context, in *joinInput) (*body[client.Cluster], error) {
+	if s.recordOf(in.Node).Agent != nil {
+		return nil, refuse(http.StatusConflict, "%s is the id of an agent, which needs no join; a server must have another", in.Node)
+	}
 	// A node of this id may have been drained for its removal, and not be forgotten yet.
 	if !s.isMember(in.Node) && s.recordOf(in.Node).Drained {
 		if err := s.setDrained(ctx, in.Node, false); err != nil {
@@ -98,6 +101,11 @@ func (s *Server) remove(ctx context.Context, in *removeInput) (*body[client.Clus
 	before := s.recordOf(in.Node)
 	if !s.isMember(in.Node) && before.ID == "" {
 		return nil, refuse(http.StatusNotFound, "there is no node %.200q", in.Node)
+	}
+	if before.Agent != nil && before.Leased {
+		return nil, refuse(http.StatusConflict, "agent %s holds a lease; stop it or revoke token %s, and wait until that is over", in.Node, before.Agent.Token)
+	} else if before.Agent != nil {
+		return s.changeCluster(ctx, command.Command{Forget: &command.Forget{Node: in.Node}})
 	}
 	// Draining first keeps a task from being assigned as the node leaves.
 	if err := s.setDrained(ctx, in.Node, true); err != nil {

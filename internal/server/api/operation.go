@@ -242,6 +242,8 @@ func (c *call) readBody(op operation, w http.ResponseWriter, r *http.Request) *r
 	limit := int64(limits.RequestBytes)
 	if op.file {
 		limit = limits.FileBytes
+	} else if op.role == roleAgent {
+		limit = limits.AgentReportBytes
 	}
 	tooLarge := func() *refusal {
 		return refuse(http.StatusRequestEntityTooLarge, "the body is larger than the limit of %d MiB", limit>>20)

@@ -21,6 +21,7 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/server/agents"
 	"github.com/reprise/reprise/internal/server/openid"
 	"github.com/reprise/reprise/internal/server/peertls"
 	"github.com/reprise/reprise/internal/state/command"
@@ -78,6 +79,9 @@ type Config struct {
 	// secrets as a workflow sees it. Both serve webhooks, and Submit also sessions.
 	Submit     func(ctx context.Context, commands ...command.Command) (uint64, []command.Outcome, error)
 	ReadSecret func(workflow, name string) (string, error)
+	// Agents returns nil unless this node leads. ReceiveBlobs is output.Store.ReceiveFromAgent.
+	Agents       func() *agents.Service
+	ReceiveBlobs func(context.Context, io.Reader, output.Sender) error
 	// Metrics serves /metrics to a token of that expiry, and Web every path that the API does not have. Either may be nil.
 	Metrics func(tokenExpiry time.Time) http.Handler
 	Web     http.Handler
@@ -152,6 +156,7 @@ func New(config Config) *Server {
 	s.addChanges()
 	s.addCluster()
 	s.addMembers()
+	s.addAgents()
 	s.addBackup()
 	s.addOverview()
 	return s

@@ -110,7 +110,11 @@ func needOf(view fsm.View, r *model.Run) output.Need {
 
 // FindOutput looks for the copies of an attempt's output.
 func (c cluster) FindOutput(ctx context.Context, attempt model.Attempt) (output.Place, error) {
-	return c.runner.Outputs().FindCopy(ctx, attempt.Node, uint64(attempt.Token), attempt.Printed.Bytes())
+	origin := attempt.Node
+	if c.isAgent(origin) { // which cannot be asked
+		origin = c.config.ID
+	}
+	return c.runner.Outputs().FindCopy(ctx, origin, uint64(attempt.Token), attempt.Printed.Bytes())
 }
 
 // ReadFile gives use the content of a kept file.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/outbox"
+	"github.com/reprise/reprise/internal/server/agents"
 	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/raftnode"
 	"github.com/reprise/reprise/scheduler"
@@ -24,6 +25,10 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 	n.proposer.ServeTerm(ctx, func() {
 		var duties sync.WaitGroup
 		defer duties.Wait()
+		service := agents.New(agents.Config{Machine: n.machine, Log: n.proposer, FirstIndex: term.FirstIndex, IsMember: n.isMember, Clock: time.Now})
+		n.agents.Store(service)
+		defer n.agents.CompareAndSwap(service, nil)
+		duties.Go(func() { service.Run(ctx) })
 		duties.Go(func() { n.forgetRemoved(ctx) })
 		duties.Go(func() { n.raiseFormat(ctx) })
 		duties.Go(func() { n.history.Lead(ctx, n.proposer, n.now) })
@@ -38,7 +43,7 @@ func (n *Node) lead(ctx context.Context, term raftnode.Term) {
 		defer stop()
 		defer context.AfterFunc(n.serving, stop)()
 		if n.serving.Err() == nil {
-			loop := scheduler.New(n.machine, peers{n.raft, term}, n.logger)
+			loop := scheduler.New(n.machine, peers{n.raft, service, term}, n.logger)
 			n.scheduler.Store(loop)
 			loop.Run(firing, n.proposer, n.now, n.raft.ContactChanged())
 			n.scheduler.CompareAndSwap(loop, nil)
@@ -61,17 +66,18 @@ func (n *Node) handOver(ctx context.Context) bool {
 	return slices.ContainsFunc(members, func(member raftnode.Member) bool { return n.raft.Handover(ctx, member.ID) == nil })
 }
 
-// peers is what Raft knows of the other nodes in one term.
+// peers is what is known of the other servers, and of the agents, in one term.
 type peers struct {
-	raft *raftnode.Node
-	term raftnode.Term
+	raft   *raftnode.Node
+	agents *agents.Service
+	term   raftnode.Term
 }
 
-func (p peers) InContact(node string) bool { return p.raft.Contact(node) }
+func (p peers) InContact(node string) bool { return p.agents.InContact(node) || p.raft.Contact(node) }
 
 // Unseen cannot speak for what earlier leaders told the node.
 func (p peers) Unseen(node string) uint64 {
-	offered := p.raft.CommitOffered(node)
+	offered := max(p.raft.CommitOffered(node), p.agents.Offered(node))
 	if offered == math.MaxUint64 {
 		return 0
 	}

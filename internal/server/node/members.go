@@ -10,7 +10,9 @@ import (
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/raftnode"
 )
 
@@ -56,7 +58,7 @@ func (n *Node) forgetRemoved(ctx context.Context) {
 		var unleased []string
 		n.machine.Read(func(view fsm.View) {
 			for _, node := range view.Nodes() {
-				if !node.Leased {
+				if !node.Leased && !n.mayReturn(view, node) {
 					unleased = append(unleased, node.ID)
 				}
 			}
@@ -70,6 +72,11 @@ func (n *Node) forgetRemoved(ctx context.Context) {
 		case <-tick:
 		}
 	}
+}
+
+// mayReturn reports whether a node is an agent whose id is still kept for it.
+func (n *Node) mayReturn(view fsm.View, node *model.Node) bool {
+	return node.Agent != nil && view.AgentToken(node.Agent.Hash) != nil && n.now().Sub(node.RenewedAt.Std()) < limits.AgentAbsence
 }
 
 // watchForEnd delivers the error with which the node halts: Raft's, or its removal. Raft

@@ -22,6 +22,7 @@ import (
 	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/leader/proposer"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/server/agents"
 	"github.com/reprise/reprise/internal/server/api"
 	"github.com/reprise/reprise/internal/server/digest"
 	"github.com/reprise/reprise/internal/server/metrics"
@@ -59,8 +60,9 @@ type Node struct {
 	// wired is closed once the fields above are set; Raft calls back before that.
 	wired chan struct{}
 	fatal chan error
-	// scheduler is set while this node leads.
+	// scheduler and agents are set while this node leads.
 	scheduler atomic.Pointer[scheduler.Scheduler]
+	agents    atomic.Pointer[agents.Service]
 	// serving ends when a shutdown begins, and working when its tasks have been reported.
 	serving, working         context.Context
 	stopServing, stopWorking context.CancelFunc
@@ -173,6 +175,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.api = api.New(api.Config{
 		Metrics: measures.Handler,
 		Machine: n.machine, History: n.history, Requests: service, Cluster: cluster{n},
+		Agents: n.agents.Load, ReceiveBlobs: n.runner.Outputs().ReceiveFromAgent,
 		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
 		Secret: n.keys.secret, Hosts: c.hosts(), TrustedProxies: proxies, Secure: strings.HasPrefix(n.url, "https:"),
 		OpenID: n.keys.provider, AccessLog: c.AccessLog,

@@ -18,7 +18,46 @@ func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token
 	if node == c.config.ID {
 		return c.copyOwnOutput(ctx, w, token, offset, follow)
 	}
+	if c.isAgent(node) {
+		return c.copyAgentOutput(ctx, w, node, token, offset, follow)
+	}
 	return c.runner.Outputs().CopyFrom(ctx, w, node, uint64(token), offset, follow)
+}
+
+func (n *Node) isAgent(id string) (yes bool) {
+	n.machine.Read(func(view fsm.View) { yes = view.Node(id) != nil && view.Node(id).Agent != nil })
+	return yes
+}
+
+// copyAgentOutput reads what an agent has sent so far, from whichever server has the most.
+func (c cluster) copyAgentOutput(ctx context.Context, w io.Writer, agent string, token model.FencingToken, offset int64, follow bool) error {
+	for {
+		open := c.isOpen(agent, token)
+		if place, _ := c.runner.Outputs().FindCopy(ctx, c.config.ID, uint64(token), -1); place.Length > offset {
+			counted := &countingWriter{Writer: w}
+			if err := c.CopyOutput(ctx, counted, place.Node, token, offset, false); err != nil {
+				return err
+			}
+			offset = max(offset+int64(counted.bytes), place.Length)
+		}
+		if !follow || !open {
+			return nil
+		}
+		if err := sleep.For(ctx, agentOutputPoll); err != nil {
+			return err
+		}
+	}
+}
+
+// isOpen reports whether an attempt is running on a node, or may be about to.
+func (n *Node) isOpen(id string, token model.FencingToken) (open bool) {
+	n.machine.Read(func(view fsm.View) {
+		if node := view.Node(id); node != nil {
+			_, open = node.Attempts[token]
+		}
+		open = open || token > view.LastToken()
+	})
+	return open
 }
 
 // copyOwnOutput also covers the moment between an attempt's commit and its start, in
@@ -26,13 +65,8 @@ func (c cluster) CopyOutput(ctx context.Context, w io.Writer, node string, token
 func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.FencingToken, offset int64, follow bool) error {
 	counted := &countingWriter{Writer: w}
 	for {
-		changed, open := n.machine.Changed(), false
-		n.machine.Read(func(view fsm.View) {
-			if node := view.Node(n.config.ID); node != nil {
-				_, open = node.Attempts[token]
-			}
-			open = open || token > view.LastToken()
-		})
+		changed := n.machine.Changed()
+		open := n.isOpen(n.config.ID, token)
 		err := n.runner.Outputs().Copy(ctx, counted, uint64(token), offset, follow)
 		if err != nil || !follow || !open || counted.bytes > 0 {
 			return err
@@ -43,7 +77,10 @@ func (n *Node) copyOwnOutput(ctx context.Context, w io.Writer, token model.Fenci
 	}
 }
 
-const startPoll = 20 * time.Millisecond
+const (
+	startPoll       = 20 * time.Millisecond
+	agentOutputPoll = 500 * time.Millisecond
+)
 
 type countingWriter struct {
 	io.Writer

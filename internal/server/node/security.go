@@ -5,13 +5,11 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net"
 	"net/netip"
 	"net/url"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -126,7 +124,7 @@ type credentials struct {
 }
 
 func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err error) {
-	if err := c.checkSecretsDir(); err != nil {
+	if err := c.CheckSecretsDir(c.ClusterSecretFile, c.TLSKeyFile, c.PeerKeyFile, c.File); err != nil {
 		return keys, err
 	}
 	keys.provider, err = openid.New(c.OpenID)
@@ -156,29 +154,6 @@ func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err err
 		keys.api, err = keys.secret.APIServer(c.certifiedHosts(), logger)
 	}
 	return keys, err
-}
-
-// checkSecretsDir keeps the node's own keys from any workflow that would name them as secrets.
-func (c *Config) checkSecretsDir() error {
-	if c.SecretsDir == "" {
-		return nil
-	}
-	offered := os.DirFS(c.SecretsDir)
-	shared, _ := fs.Glob(offered, "*") // the patterns are well formed
-	scoped, _ := fs.Glob(offered, "*/*")
-	for _, own := range []string{c.ClusterSecretFile, c.TLSKeyFile, c.PeerKeyFile, c.File} {
-		key, err := os.Stat(own)
-		if err != nil {
-			continue // it is not set, or its reader will say why
-		}
-		for _, name := range slices.Concat(shared, scoped) {
-			if secret, err := fs.Stat(offered, name); err == nil && os.SameFile(key, secret) {
-				return fmt.Errorf("%s is inside --secrets-dir, where a workflow could ask for it; keep the tasks' secrets in a folder of their own, such as %s",
-					own, filepath.Join(c.SecretsDir, "tasks"))
-			}
-		}
-	}
-	return nil
 }
 
 // hosts returns the names of this node that its settings give.

@@ -53,7 +53,7 @@ func (n *Node) stayForOthers(ctx context.Context) {
 		leader, deposed := n.raft.Leader()
 		changed, needed := n.machine.Changed(), false
 		n.machine.Read(func(view fsm.View) {
-			nodes := view.Nodes()
+			nodes := slices.DeleteFunc(view.Nodes(), func(node *model.Node) bool { return node.Agent != nil })
 			staying := 0
 			for _, node := range nodes {
 				if node.Reachable && !node.Profile.Stopping {

@@ -18,3 +18,9 @@ type RevokeAPIToken struct {
 type Note struct {
 	Outcome model.AuditOutcome `cbor:"1,keyasint,omitempty"`
 }
+
+// Agent is the node for which an agent speaks, and the hash of the API token that it showed.
+type Agent struct {
+	Node string `cbor:"1,keyasint"`
+	Hash string `cbor:"2,keyasint"`
+}

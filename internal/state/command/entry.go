@@ -20,7 +20,7 @@ type Entry struct {
 	Commands []Command  `cbor:"2,keyasint"`
 }
 
-// Command has exactly one of its pointers set, apart from Archived.
+// Command has exactly one of its pointers set, apart from Archived and Agent.
 type Command struct {
 	// Key makes a repeat of a command that succeeded return its first outcome.
 	Key string `cbor:"1,keyasint,omitempty"`
@@ -32,6 +32,9 @@ type Command struct {
 	Action  string `cbor:"40,keyasint,omitempty"`
 	Target  string `cbor:"41,keyasint,omitempty"`
 	Address string `cbor:"145,keyasint,omitempty" format:"2"`
+
+	// Agent is set on what an agent sends, by the server that checked its token.
+	Agent *Agent `cbor:"125,keyasint,omitempty" format:"2"`
 
 	CreateAPIToken *CreateAPIToken `cbor:"42,keyasint,omitempty"`
 	RevokeAPIToken *RevokeAPIToken `cbor:"43,keyasint,omitempty"`

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 )
@@ -14,6 +15,14 @@ type File struct {
 	Size       int64  `cbor:"4,keyasint,omitempty"`
 	Sum        uint64 `cbor:"5,keyasint"`
 	Executable bool   `cbor:"6,keyasint,omitempty"`
+}
+
+// KeptBlobFormat spells the name of a kept file's blob, from the arguments of KeptBlob.
+const KeptBlobFormat = "%d-%d-%d.file"
+
+// KeptBlob names the blob of one of the files that an attempt keeps, which count from zero.
+func KeptBlob(run RunID, token FencingToken, number int) string {
+	return fmt.Sprintf(KeptBlobFormat, run, token, number)
 }
 
 // Latest returns the last file of each name, in the order of names.

@@ -8,6 +8,7 @@ package scope
 import (
 	"fmt"
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -22,7 +23,9 @@ var envName = strings.NewReplacer("-", "_", ".", "_")
 // Values is the parameters, variables and outputs of a run at one moment. The attempts
 // that begin at that moment share it. Nil has none.
 type Values struct {
-	run model.Run
+	// A run on this replica gives the parameters and variables. Those that came in a Copy are in declared.
+	run      *model.Run
+	declared map[string]string
 	// outputs is in the order in which the tasks ended.
 	outputs []Outputs
 	// positions finds a task in outputs by the start of its names.
@@ -45,13 +48,17 @@ func ValuesOf(r *model.Run) *Values {
 	if len(definition.Params)+len(definition.Variables)+len(r.Producers) == 0 {
 		return nil
 	}
-	v := &Values{run: withoutTasks(r), outputs: make([]Outputs, len(r.Producers))}
+	v := &Values{run: new(withoutTasks(r)), outputs: make([]Outputs, len(r.Producers))}
 	for i, task := range r.Producers {
 		v.outputs[i] = Outputs{Task: r.Spec(task).Name, Values: r.Tasks[task].Outputs}
 		if fan := r.Tasks[task].Fan; fan != nil {
 			v.outputs[i].Items = fan.Outputs
 		}
 	}
+	return v.indexed()
+}
+
+func (v *Values) indexed() *Values {
 	v.positions = sync.OnceValue(func() map[string]int {
 		positions := make(map[string]int, len(v.outputs))
 		for i, outputs := range v.outputs {
@@ -61,6 +68,24 @@ func ValuesOf(r *model.Run) *Values {
 	})
 	return v
 }
+
+// Copy is Values for an agent, which is not given the run.
+type Copy struct {
+	Declared map[string]string
+	Outputs  []Outputs
+}
+
+// Copy returns all that Lookup and Outputs can give.
+func (v *Values) Copy() Copy {
+	c := Copy{Declared: map[string]string{}, Outputs: v.Outputs()}
+	for _, name := range v.Declared() {
+		c.Declared[name], _ = v.Lookup(name)
+	}
+	return c
+}
+
+// Values is the inverse of Copy.
+func (c Copy) Values() *Values { return (&Values{declared: c.Declared, outputs: c.Outputs}).indexed() }
 
 // withoutTasks leaves out the parts of a run that change in place.
 func withoutTasks(r *model.Run) model.Run {
@@ -74,11 +99,8 @@ func (v *Values) Lookup(name string) (value string, found bool) {
 	if v == nil {
 		return "", false
 	}
-	if param, ok := v.run.Definition().Params[name]; ok {
-		return canonical(param.Type, v.run.Param(name)), true
-	}
-	if variable, ok := v.run.Definition().Variables[name]; ok {
-		return canonical(variable.Type, v.run.Variable(name)), true
+	if value, ok := v.lookUpDeclared(name); ok {
+		return value, true
 	}
 	// Task a's b_c and task a_b's c have one name, and the later task wins.
 	latest := -1
@@ -95,10 +117,27 @@ func (v *Values) Lookup(name string) (value string, found bool) {
 	return value, latest >= 0
 }
 
+func (v *Values) lookUpDeclared(name string) (value string, found bool) {
+	if v.run == nil {
+		value, found = v.declared[name]
+		return value, found
+	}
+	if param, ok := v.run.Definition().Params[name]; ok {
+		return canonical(param.Type, v.run.Param(name)), true
+	}
+	if variable, ok := v.run.Definition().Variables[name]; ok {
+		return canonical(variable.Type, v.run.Variable(name)), true
+	}
+	return "", false
+}
+
 // Declared returns the names of the parameters and variables.
 func (v *Values) Declared() (names []string) {
 	if v == nil {
 		return nil
+	}
+	if v.run == nil {
+		return slices.Collect(maps.Keys(v.declared))
 	}
 	for name := range v.run.Definition().Params {
 		names = append(names, name)

@@ -13,12 +13,13 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/reprise/reprise/internal/sleep"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/disk"
 )
 
 const (
 	keptSuffix = ".file"
-	keptFormat = "%d-%d-%d" + keptSuffix
+	keptFormat = model.KeptBlobFormat
 	// secureWithin outlasts an election and the restart of a node.
 	secureWithin = 30 * time.Second
 	securePause  = 250 * time.Millisecond
@@ -81,6 +82,7 @@ func (s *Store) Secure(ctx context.Context, names []string) error {
 		for _, node := range group.up() {
 			failure = s.sendSealed(ctx, node, names)
 			if failure == nil {
+				s.dropForwarded(names)
 				return nil
 			}
 		}

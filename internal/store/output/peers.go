@@ -74,6 +74,10 @@ func (s *Store) seals(g Group) bool { return len(g.Peers) > 0 || g.Shares && s.a
 
 // Run makes and repairs copies until ctx ends. The store must have a Cluster.
 func (s *Store) Run(ctx context.Context) {
+	if s.forwards {
+		s.stream(ctx)
+		return
+	}
 	var loops sync.WaitGroup
 	loops.Go(func() { s.stream(ctx) })
 	loops.Go(func() { s.keepRepairing(ctx) })

@@ -35,12 +35,13 @@ func (s *Store) Mount(routes *http.ServeMux) {
 
 // serveCopies takes a tar stream of sealed blobs and of pieces.
 func (s *Store) serveCopies(w http.ResponseWriter, r *http.Request) {
-	if err := s.receive(tar.NewReader(r.Body)); err != nil {
+	if err := s.receive(tar.NewReader(r.Body), func(*entry) (bool, error) { return true, nil }); err != nil {
 		http.Error(w, err.Error(), http.StatusConflict)
 	}
 }
 
-func (s *Store) receive(in *tar.Reader) error {
+// receive stores the blobs and pieces that admit lets in.
+func (s *Store) receive(in *tar.Reader, admit func(*entry) (bool, error)) error {
 	for durable := false; ; {
 		header, err := in.Next()
 		switch {
@@ -57,9 +58,10 @@ func (s *Store) receive(in *tar.Reader) error {
 			return fmt.Errorf("%.200q names no blob", header.Name)
 		}
 		e.bytes, e.written = header.Size, header.ModTime
-		if isPiece {
+		admitted, err := admit(&e)
+		if admitted && isPiece {
 			err = s.receivePiece(e, position, in)
-		} else {
+		} else if admitted {
 			err = s.receiveSealed(e, in)
 		}
 		if err != nil {

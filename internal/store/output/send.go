@@ -66,12 +66,15 @@ func (s *Store) Flush(ctx context.Context) {
 		}
 		err := s.sendNews(ctx, ended)
 		if err == nil {
+			s.dropForwarded(ended)
 			return
 		}
 		t.target, t.sent = "", nil
 		s.logger.Debug("output could not be copied", "to", target, "error", err)
 	}
-	if len(ended) > 0 && len(group.Peers) > 0 {
+	if s.forwards {
+		s.sendSoon(ended)
+	} else if len(ended) > 0 && len(group.Peers) > 0 {
 		s.askForRepair()
 	}
 }
@@ -129,7 +132,11 @@ func (s *Store) send(ctx context.Context, silence time.Duration, node string, wr
 }
 
 func (s *Store) sendSealed(ctx context.Context, node string, names []string) error {
-	return s.send(ctx, longSilence, node, func(out *tar.Writer) error { return s.writeSealed(out, names) })
+	silence := longSilence
+	if s.forwards {
+		silence = forwardedSilence
+	}
+	return s.send(ctx, silence, node, func(out *tar.Writer) error { return s.writeSealed(out, names) })
 }
 
 func writePiece(out *tar.Writer, name string, p piece) error {

@@ -56,6 +56,8 @@ type Config struct {
 	MinFree int64
 	// Cluster is nil for a store that makes no copies.
 	Cluster Cluster
+	// Forwards makes it an agent's store, which deletes a blob once a peer has taken it.
+	Forwards bool
 	// Archive, if set, gets every output.
 	Archive offsite.Store
 	Logger  *slog.Logger
@@ -63,11 +65,12 @@ type Config struct {
 
 // Store is one node's blobs. An output is known by its attempt's token.
 type Store struct {
-	dir     string
-	bounds  bounds
-	cluster Cluster
-	archive offsite.Store
-	logger  *slog.Logger
+	dir      string
+	bounds   bounds
+	cluster  Cluster
+	archive  offsite.Store
+	logger   *slog.Logger
+	forwards bool
 
 	logs, packs, kept *shelf
 	packer            packer
@@ -111,13 +114,16 @@ func open(config Config, b bounds) (*Store, error) {
 		logs:  newShelf(dir, &room{b.folderBytes - packedBytes, b.files, b.age, archives, canOverflow}),
 		packs: newShelf(dir, &room{packedBytes - b.packBytes, b.files, b.age, archives, canOverflow}),
 		kept:  newShelf(dir, nil),
-		live:  map[string]*Writer{}, repairDue: make(chan struct{}, 1),
+		live:  map[string]*Writer{}, repairDue: make(chan struct{}, 1), forwards: config.Forwards,
 	}
 	if err := errors.Join(nameOpenPack(dir), s.load(config.Suspended)); err != nil {
 		return nil, fmt.Errorf("read the output folder: %w", err)
 	}
 	s.trim(s.logs)
 	s.trim(s.packs)
+	if s.forwards {
+		s.resumeForwarding()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.pruner = time.AfterFunc(pruneEvery, s.pruneByAge)

@@ -90,7 +90,7 @@ func (w *Writer) Printed() int64 {
 func (w *Writer) End(last []byte) error {
 	s := w.store
 	w.mu.Lock()
-	if w.file == nil && w.err == nil && len(last) > 0 && len(last) <= PackedBytes {
+	if w.file == nil && w.err == nil && len(last) > 0 && len(last) <= PackedBytes && !s.forwards {
 		w.printed, w.err = int64(len(last)), s.packer.add(s, w.token, last)
 	} else {
 		w.append(last)

@@ -87,7 +87,7 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 	cluster, err := localcluster.New(localcluster.Config{
 		Binary: options.Binary, Dir: dir, Route: network.Route, Flags: setup.flags(),
 		// An impatient client keeps writing through the other nodes while one is frozen.
-		Client: client.Config{User: "drill", AnswerTimeout: time.Second, ConnectWait: -1},
+		Client: client.Config{User: "drill", Token: noise(26), AnswerTimeout: time.Second, ConnectWait: -1},
 	})
 	if err != nil {
 		return fmt.Errorf("prepare the cluster: %w", err)
@@ -164,7 +164,8 @@ func (r *Rig) injectFaults(ctx context.Context, options Options, report *Report)
 			options.Progress(fault)
 		}
 		faults = append(faults, fault)
-		if scenario.Setup != nil || options.next(made+1).Setup != nil || !options.wantsMore(made+1, report.Began) {
+		shared := scenario.Setup == nil || scenario.Setup == withAgent
+		if !shared || options.next(made+1).Setup != scenario.Setup || !options.wantsMore(made+1, report.Began) {
 			return faults, nil
 		}
 	}

@@ -225,7 +225,7 @@ func (r *Rig) outage(ctx context.Context) error {
 func (r *Rig) repair(ctx context.Context) error {
 	r.fault.Repaired = time.Now()
 	r.network.Heal()
-	for _, n := range r.Cluster.Nodes {
+	for _, n := range slices.Concat(r.Cluster.Nodes, r.Cluster.Agents) {
 		if n.Running() {
 			r.fault.failure = errors.Join(r.fault.failure, n.Thaw())
 		} else if !slices.Contains(r.fault.Nodes, n.ID) {
@@ -234,7 +234,7 @@ func (r *Rig) repair(ctx context.Context) error {
 	}
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return errors.Join(r.Cluster.StartAll(), r.Cluster.WaitReady(limited), r.fault.failure)
+	return errors.Join(r.Cluster.StartAll(), r.Cluster.WaitReady(limited), r.repairAgents(limited), r.fault.failure)
 }
 
 // election notes which of some nodes is the first to say that it leads.

@@ -14,7 +14,7 @@ import (
 type Scenario struct {
 	Name        string `json:"name"`
 	Description string `json:"description"`
-	// Setup, if there is one, gives each such fault a new cluster of its own.
+	// Setup, if there is one, gives each such fault a new cluster of its own. Only the faults of an agent share one.
 	Setup *Setup `json:"-"`
 	// Inject causes the fault and returns when it should end. The rig then heals the network,
 	// and thaws or starts every node.
@@ -31,7 +31,7 @@ const (
 // Scenarios returns every kind of fault, and last the mix.
 func Scenarios() []Scenario {
 	mix := Scenario{RandomName, "A seeded mix of the first ten, each repaired at a random moment", nil, injectRandom}
-	return slices.Concat(plainFaults(), stagedFaults(), []Scenario{mix})
+	return slices.Concat(plainFaults(), stagedFaults(), agentFaults(), []Scenario{mix})
 }
 
 // stagedFaults take several steps, which a repair must not cut short.
@@ -54,7 +54,7 @@ func stagedFaults() []Scenario {
 func plainFaults() []Scenario {
 	return []Scenario{
 		{"leader-kill", "The leader is killed with SIGKILL", nil, againstLeader(kill)},
-		{"leader-freeze", "The leader is frozen with SIGSTOP, then thawed", nil, againstLeader(func(_ *Rig, n *localcluster.Node) error { return n.Freeze() })},
+		{"leader-freeze", "The leader is frozen with SIGSTOP, then thawed", nil, againstLeader(freeze)},
 		{"handover", "Leadership is transferred gracefully", nil, handOver},
 		{"follower-kill", "A follower is killed in the middle of a task", nil, killFollower},
 		{"leader-cut", "The leader is cut off from the others", nil, againstLeader(cutOff(true, true))},
@@ -72,6 +72,8 @@ func kill(_ *Rig, n *localcluster.Node) error {
 	n.Kill()
 	return nil
 }
+
+func freeze(_ *Rig, n *localcluster.Node) error { return n.Freeze() }
 
 func cutOff(outbound, inbound bool) strike {
 	return func(r *Rig, n *localcluster.Node) error {

@@ -22,6 +22,8 @@ const (
 	lease = limits.LeastLease
 	// roomyLease lets a server start within it on a busy machine.
 	roomyLease = 10 * time.Second
+	// agentLease outlasts an election, and then a try at the server that was lost.
+	agentLease = 6 * time.Second
 	// snapshotEntries is so few that a node that was away catches up from a snapshot. As
 	// many entries are kept behind one.
 	snapshotEntries = 200
@@ -38,10 +40,16 @@ type Setup struct {
 	FewSnapshots bool
 	// Grown has the first node found the cluster alone. The others join it later.
 	Grown bool
+	// Agent adds an agent to the three servers.
+	Agent bool
+}
+
+func taskFlags(lease time.Duration) []string {
+	return []string{"--lease", lease.String(), "--shutdown-timeout", "500ms", "--kill-grace", "200ms", "--task-nice", "0"}
 }
 
 func (s *Setup) flags() []string {
-	flags := []string{"--lease", cmp.Or(s.Lease, lease).String(), "--shutdown-timeout", "500ms", "--kill-grace", "200ms", "--task-nice", "0"}
+	flags := taskFlags(cmp.Or(s.Lease, lease))
 	if !s.FewSnapshots {
 		flags = append(flags, "--snapshot-entries", strconv.Itoa(snapshotEntries))
 	}
@@ -56,7 +64,10 @@ func (s *Setup) start(ctx context.Context, r *Rig) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	return errors.Join(r.Cluster.StartAll(), r.Cluster.WaitReady(ctx))
+	if err := errors.Join(r.Cluster.StartAll(), r.Cluster.WaitReady(ctx)); err != nil || !s.Agent {
+		return err
+	}
+	return r.startAgent(ctx)
 }
 
 // grow leaves a log in which the founder is the only voter for longer than one append

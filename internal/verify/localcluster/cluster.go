@@ -5,8 +5,10 @@ package localcluster
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,7 +50,9 @@ type Config struct {
 // Cluster is a set of nodes. Call Close when done with it.
 type Cluster struct {
 	Nodes []*Node
-	Dir   string
+	// Agents are left alone by the methods for all nodes, but for Close.
+	Agents []*Node
+	Dir    string
 
 	config Config
 	ports  []*Port
@@ -150,6 +154,41 @@ func (c *Cluster) AddNode() (*Node, error) {
 	return node, nil
 }
 
+// AddAgent makes an agent with a token of its own name, and does not start it. The cluster's client
+// must have an admin's token. Without a --server among its Flags, it dials every node.
+func (c *Cluster) AddAgent(ctx context.Context, id string, folders ...string) (*Node, error) {
+	token, err := c.client.CreateToken(ctx, client.TokenRequest{Name: id, Role: client.Agent, Folders: folders})
+	if err != nil {
+		return nil, err
+	}
+	dir := filepath.Join(c.Dir, id)
+	agent := &Node{
+		ID: id, Dir: dir, DataDir: filepath.Join(dir, "data"), LogFile: filepath.Join(dir, "agent.log"), Binary: c.config.Binary,
+		Env:   []string{"REPRISE_TOKEN=" + token.Text, "REPRISE_SERVER=" + strings.Join(c.URLs(), ",")},
+		agent: true, client: c.client,
+	}
+	c.Agents = append(c.Agents, agent)
+	return agent, os.MkdirAll(dir, 0o700)
+}
+
+// Guard makes the first token of an open cluster, which is the one that its clients were given.
+func (c *Cluster) Guard(ctx context.Context) error {
+	body := fmt.Sprintf(`{"name": "admin", "role": "admin", "sha256": "%x"}`, sha256.Sum256([]byte(c.config.Client.Token)))
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.Nodes[0].URL+"/v1/tokens", strings.NewReader(body))
+	if err != nil {
+		return err
+	}
+	response, err := http.DefaultClient.Do(request)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	if response.StatusCode != http.StatusCreated {
+		return fmt.Errorf("create the first token: %s", response.Status)
+	}
+	return nil
+}
+
 // Replace puts in a node's place one with the same id, other ports and an empty folder, as
 // on a new machine. It neither starts the new node nor stops the old, and it is for Route
 // to lead the others to the new one. No other method may be running meanwhile.
@@ -206,10 +245,12 @@ func (c *Cluster) URLs() []string {
 	return urls
 }
 
-// Node returns the node with that id, or nil.
+// Node returns the server or agent with that id, or nil.
 func (c *Cluster) Node(id string) *Node {
-	if i := slices.IndexFunc(c.Nodes, func(n *Node) bool { return n.ID == id }); i >= 0 {
-		return c.Nodes[i]
+	for _, node := range slices.Concat(c.Nodes, c.Agents) {
+		if node.ID == id {
+			return node
+		}
 	}
 	return nil
 }
@@ -276,14 +317,14 @@ func (c *Cluster) Leader(ctx context.Context) (*Node, error) {
 
 // Close kills every node, frees the ports and removes the folder if it was temporary.
 func (c *Cluster) Close() error {
-	for _, node := range slices.Concat(c.Nodes, c.replaced) {
+	for _, node := range slices.Concat(c.Nodes, c.Agents, c.replaced) {
 		node.mu.Lock()
 		node.closed = true
 		node.mu.Unlock()
 		node.client.Close()
 	}
 	c.KillAll()
-	for _, node := range c.replaced {
+	for _, node := range slices.Concat(c.Agents, c.replaced) {
 		node.Kill()
 	}
 	if c.client != nil {

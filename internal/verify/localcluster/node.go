@@ -15,7 +15,7 @@ import (
 	"github.com/reprise/reprise/internal/sleep"
 )
 
-// Node is one server, running or not. Its methods are safe for concurrent use.
+// Node is one server or agent, running or not. Its methods are safe for concurrent use.
 type Node struct {
 	// ID is n1, n2 and so on.
 	ID string
@@ -29,6 +29,8 @@ type Node struct {
 	Binary     string
 	Flags, Env []string
 
+	// agent marks one that has no ports, and whose client is the whole cluster's.
+	agent  bool
 	client *client.Client
 
 	mu      sync.Mutex
@@ -54,9 +56,11 @@ func (n *Node) Start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(n.Binary, append([]string{
-		"server", "--node-id", n.ID, "--data-dir", n.DataDir, "--http-addr", n.HTTPAddr, "--raft-addr", n.RaftAddr,
-	}, n.Flags...)...)
+	arguments := []string{"server", "--http-addr", n.HTTPAddr, "--raft-addr", n.RaftAddr}
+	if n.agent {
+		arguments = []string{"agent"}
+	}
+	cmd := exec.Command(n.Binary, slices.Concat(arguments, []string{"--node-id", n.ID, "--data-dir", n.DataDir}, n.Flags)...)
 	// Settings meant for the user's own cluster must not reach this one.
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "REPRISE_") })
 	cmd.Env = slices.Concat(inherited, n.Env)
@@ -187,7 +191,7 @@ func (n *Node) WaitReady(ctx context.Context) error {
 			return fmt.Errorf("%s is not running; its log ends:\n%s", n.ID, n.LogTail())
 		}
 		probe, cancel := context.WithTimeout(ctx, probeTimeout)
-		err := n.client.Ready(probe)
+		err := n.ready(probe)
 		cancel()
 		if err == nil {
 			return nil
@@ -196,6 +200,17 @@ func (n *Node) WaitReady(ctx context.Context) error {
 			return fmt.Errorf("%s is not ready: %w; its log ends:\n%s", n.ID, ctx.Err(), n.LogTail())
 		}
 	}
+}
+
+func (n *Node) ready(ctx context.Context) error {
+	if !n.agent {
+		return n.client.Ready(ctx)
+	}
+	cluster, err := n.client.Cluster(ctx)
+	if err == nil && !slices.ContainsFunc(cluster.Nodes, func(node client.Node) bool { return node.ID == n.ID && node.Leased && node.Reachable }) {
+		return errors.New("it has no lease")
+	}
+	return err
 }
 
 // LogTail returns the last lines of the node's log, for a message.

@@ -9,10 +9,12 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/server/agents"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/scheduler"
@@ -34,15 +36,17 @@ type cluster struct {
 	uptime time.Duration
 	log    [][]byte
 	nodes  []*node
+	agents []*node
 	boots  uint32
 	// replaced holds the servers whose ids others have taken.
 	replaced []*node
 
-	leader    *node
-	electedAt time.Duration
-	scheduler *scheduler.Scheduler
-	requests  *requests.Service
-	sleep     time.Duration
+	leader       *node
+	electedAt    time.Duration
+	scheduler    *scheduler.Scheduler
+	requests     *requests.Service
+	agentService *agents.Service
+	sleep        time.Duration
 
 	// archive stands for the nodes' archives, which hold the same.
 	archive *archive
@@ -122,10 +126,17 @@ func (c *cluster) Sync(context.Context) error { return nil }
 func (c *cluster) InContact(id string) bool { return c.node(id).connected() }
 
 // Unseen implements scheduler.Peers.
-func (c *cluster) Unseen(id string) uint64 { return uint64(c.node(id).seen) + 1 }
+func (c *cluster) Unseen(id string) uint64 {
+	if c.node(id).agent != nil {
+		return c.agentService.Unseen(id)
+	}
+	return uint64(c.node(id).seen) + 1
+}
+
+func (c *cluster) serversAndAgents() []*node { return slices.Concat(c.nodes, c.agents) }
 
 func (c *cluster) node(id string) *node {
-	for _, n := range c.nodes {
+	for _, n := range c.serversAndAgents() {
 		if n.id == id {
 			return n
 		}
@@ -158,6 +169,7 @@ func (c *cluster) elect(leader *node) {
 		commands = append(commands, n.reports...)
 	}
 	c.commit(commands...)
+	c.serveAgents()
 }
 
 // keepQuorum deposes a leader that is gone or alone.
@@ -182,7 +194,7 @@ func (c *cluster) settle() {
 	for range roundsToSettle {
 		entries := len(c.log)
 		c.sleep = time.Hour
-		for _, n := range c.nodes {
+		for _, n := range c.serversAndAgents() {
 			n.work()
 		}
 		for _, n := range c.replaced {

@@ -157,11 +157,8 @@ func (s *simulation) checkUnwritten() {
 }
 
 func (s *simulation) heal() {
-	for _, n := range s.nodes {
-		n.cut, n.lagging = false, false
-		if !n.up {
-			n.start()
-		}
+	for _, n := range s.serversAndAgents() {
+		n.heal()
 	}
 	s.electIfPossible()
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/agent/protocol"
 	"github.com/reprise/reprise/internal/exec/reconciler"
 	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/state/command"
@@ -23,6 +24,8 @@ type node struct {
 	// lagging nodes can reach the leader but apply the log only when they renew.
 	lagging bool
 
+	// An agent does not use its machine, which stays empty.
+	agent   *agent
 	machine *fsm.Machine
 	// folder numbers the node's data folders.
 	folder uint32
@@ -34,6 +37,7 @@ type node struct {
 	storedAt int
 
 	boot       model.Boot
+	replica    reconciler.Replica
 	lease      *reconciler.Leaseholder
 	reconciler *reconciler.Reconciler
 	// leasedTill is when its processes are killed, as the leaseholder has ordered.
@@ -51,7 +55,12 @@ func (n *node) start() {
 	c := n.cluster
 	c.boots++
 	n.up, n.boot, n.leasedTill, n.renewAt = true, model.NewBoot(n.folder, c.boots), 0, 0
-	config := &reconciler.Config{Node: n.id, Boot: n.boot, Profile: n.profile, Replica: reconciler.ReplicaOf(n.machine), Log: n}
+	n.replica = reconciler.ReplicaOf(n.machine)
+	if n.agent != nil {
+		n.agent.replica = protocol.NewReplica(n.boot)
+		n.replica = n.agent.replica
+	}
+	config := &reconciler.Config{Node: n.id, Boot: n.boot, Profile: n.profile, Replica: n.replica, Log: n}
 	if n.logEnd > 0 {
 		config.Unseen = uint64(n.logEnd) + 1
 	}
@@ -73,8 +82,15 @@ func (n *node) replace() {
 		c.replaced = append(c.replaced, &old)
 	}
 	n.crash()
-	*n = node{cluster: c, id: n.id, profile: n.profile, machine: fsm.New(), folder: n.folder + 1, seen: n.seen}
+	*n = node{cluster: c, id: n.id, profile: n.profile, agent: n.agent, machine: fsm.New(), folder: n.folder + 1, seen: n.seen}
 	n.start()
+}
+
+func (n *node) heal() {
+	n.cut, n.lagging = false, false
+	if !n.up {
+		n.start()
+	}
 }
 
 // crash takes the node's processes with it, as its supervisor does.
@@ -122,7 +138,7 @@ func (n *node) work() {
 	n.enforceLease()
 	if online {
 		if !n.lagging {
-			n.applyThrough(len(c.log))
+			n.catchUp()
 		}
 		n.renew()
 	}
@@ -130,12 +146,20 @@ func (n *node) work() {
 	n.reconcile()
 	n.runProcesses()
 	if online && len(n.reports) > 0 {
-		if _, err := c.send(n.reports...); err == nil {
+		if _, _, err := n.Submit(impatient, n.reports...); err == nil {
 			n.reports = nil
 		}
 	}
 	c.wakeAt(n.leasedTill)
 	c.wakeAt(n.renewAt)
+}
+
+func (n *node) catchUp() {
+	if n.agent != nil {
+		n.poll()
+	} else {
+		n.applyThrough(len(n.cluster.log))
+	}
 }
 
 func (n *node) enforceLease() {
@@ -146,33 +170,40 @@ func (n *node) enforceLease() {
 
 func (n *node) renew() {
 	due := n.cluster.uptime >= n.renewAt
-	n.machine.Read(func(view fsm.View) { due = due || n.lease.GivenUp(view) })
+	n.replica.Read(func(view reconciler.View) { due = due || n.lease.Urgent(view) })
 	if due && n.lease.Renew(impatient) == nil {
 		n.renewAt = n.cluster.uptime + n.lease.Interval()
+	} else if due && n.agent != nil {
+		n.renewAt = n.cluster.uptime + 500*time.Millisecond // as its link pauses
 	}
 }
 
 // Submit implements reconciler.Log.
 func (n *node) Submit(_ context.Context, commands ...command.Command) (uint64, []command.Outcome, error) {
+	if n.agent != nil {
+		return n.report(commands)
+	}
 	outcomes, err := n.cluster.send(commands...)
 	return uint64(len(n.cluster.log)), outcomes, err
 }
 
 // WaitApplied implements reconciler.Log.
 func (n *node) WaitApplied(_ context.Context, index uint64) error {
-	n.applyThrough(int(index))
+	if n.agent == nil {
+		n.applyThrough(int(index))
+	}
 	return nil
 }
 
 // Sync implements reconciler.Log.
 func (n *node) Sync(context.Context) error {
-	n.applyThrough(len(n.cluster.log))
+	n.catchUp()
 	return nil
 }
 
 func (n *node) reconcile() {
 	var orders reconciler.Orders
-	n.machine.Read(func(view fsm.View) { orders = n.reconciler.Reconcile(view, n.lease.Valid()) })
+	n.replica.Read(func(view reconciler.View) { orders = n.reconciler.Reconcile(view, n.lease.Valid()) })
 	if k := n.cluster.checker; k != nil {
 		k.beforeRevoking(n, orders.Gone)
 	}

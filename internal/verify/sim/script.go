@@ -59,7 +59,8 @@ var scriptedResults = map[string]command.Result{
 func (n *node) begin(a reconciler.Assignment) {
 	c, spec := n.cluster, a.Attempt.Task
 	if c.checker != nil {
-		c.checker.beforeAttempt(slices.Concat(c.nodes, c.replaced), a)
+		c.checker.beforeAttempt(slices.Concat(c.nodes, c.agents, c.replaced), a)
+		n.checkPlace(a)
 		n.checkSight(a)
 		c.began = append(c.began, Began{a, n.id, c.wall.Sub(Epoch)})
 	}

@@ -71,6 +71,9 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 		if s.random.IntN(3) == 0 && s.leader != nil {
 			s.repairSomething()
 		}
+		if seed%4 == 1 {
+			s.upsetAgents()
+		}
 		if seed%3 == 0 {
 			s.operateDates()
 		}

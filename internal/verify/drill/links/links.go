@@ -56,6 +56,15 @@ func (n *Network) Close() { n.close() }
 // Route starts the proxy through which one node dials another. It suits localcluster.Config.
 // A node that has the id of an earlier one takes its place, and the earlier one is cut off for good.
 func (n *Network) Route(from, to *localcluster.Node) (string, error) {
+	return n.route(from, to, func() string { return n.machineOf(to.ID).address })
+}
+
+// RouteToAPI starts the proxy through which an agent dials a server.
+func (n *Network) RouteToAPI(from, to *localcluster.Node) (string, error) {
+	return n.route(from, to, func() string { return to.HTTPAddr })
+}
+
+func (n *Network) route(from, to *localcluster.Node, address func() string) (string, error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
@@ -69,7 +78,7 @@ func (n *Network) Route(from, to *localcluster.Node) (string, error) {
 			if err != nil {
 				return
 			}
-			go n.connect(caller, direction{from.ID, to.ID}, origin)
+			go n.connect(caller, direction{from.ID, to.ID}, origin, address)
 		}
 	}()
 	return listener.Addr().String(), nil
@@ -159,12 +168,12 @@ func (n *Network) pass(way direction) {
 	}
 }
 
-func (n *Network) connect(caller net.Conn, out direction, origin machine) {
+func (n *Network) connect(caller net.Conn, out direction, origin machine, address func() string) {
 	defer caller.Close()
 	back := direction{out.to, out.from}
 	n.pass(out)
 	target := n.machineOf(out.to)
-	callee, err := new(net.Dialer).DialContext(origin.plugged, "tcp", target.address)
+	callee, err := new(net.Dialer).DialContext(origin.plugged, "tcp", address())
 	if err != nil {
 		n.pass(back)
 		return
