@@ -102,7 +102,7 @@ type Overview struct {
 
 	Suspended   []Run `json:"suspended"`
 	Recoverable []Run `json:"recoverable"`
-	// Failed holds failed and unknown runs that have not been restarted.
+	// Failed holds failed, unknown and terminated runs, unless a restart, a rerun or a backfill has taken over their work.
 	Failed    []Run             `json:"failed"`
 	Approvals []Approval        `json:"approvals"`
 	Held      []WorkflowSummary `json:"held"`
@@ -112,6 +112,18 @@ type Overview struct {
 	Next    []WorkflowSummary `json:"next"`
 	// EndingCalendars are in use, and known for less than 30 days more.
 	EndingCalendars []EndingCalendar `json:"ending_calendars,omitempty"`
+	// Overrun holds the live runs that are past a deadline, and Undelivered the notifications whose last try failed.
+	Overrun     []Run             `json:"overrun,omitempty"`
+	Unplaceable []UnplaceableTask `json:"unplaceable,omitempty"`
+	Undelivered []Notification    `json:"undelivered,omitempty"`
+}
+
+// UnplaceableTask is ready to run, and no node can take it.
+type UnplaceableTask struct {
+	Run      RunID  `json:"run"`
+	Workflow string `json:"workflow"`
+	Task     string `json:"task"`
+	Reason   string `json:"reason"`
 }
 
 // EndingCalendar is a calendar that needs more dates.

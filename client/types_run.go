@@ -73,6 +73,8 @@ type Run struct {
 	Recoverable bool     `json:"recoverable"`
 	// Cause says in plain words why the run is in its state.
 	Cause string `json:"cause"`
+	// ErrorLine is the last line that the first of its failed tasks printed. A list leaves it out for a very large archived run.
+	ErrorLine string `json:"error_line,omitempty"`
 	// Trigger is schedule, catch_up, backfill, rerun, manual, restart, on_start, workflow, parent, file or webhook.
 	Trigger string `json:"trigger"`
 	// File is the file for which the run was made. Bytes that are not UTF-8 are shown as U+FFFD.
@@ -156,6 +158,8 @@ type Task struct {
 	Inputs map[string]Param `json:"inputs,omitempty"`
 	// Actions holds approve and reject while the task waits for a person.
 	Actions []Action `json:"actions,omitempty"`
+	// RepairActions holds those of [Client.RepairTask] that suit the task's state. It is set only when the task is read alone.
+	RepairActions []Action `json:"repair_actions,omitempty"`
 	// Items is set for a for_each task that has its list, and Item for one of its items.
 	Items *ItemSummary `json:"items,omitempty"`
 	Item  *Item        `json:"item,omitempty"`

@@ -159,6 +159,16 @@ func (v View) MayGoOn(r *model.Run) bool {
 	return (r.Parent == 0 || !r.State.Ended()) && v.s.checkGoingOn(r).Code == command.OK
 }
 
+// SuitableRepairs returns the actions that task i of r takes in its state. The run may still be unable to go on.
+func (v View) SuitableRepairs(r *model.Run, i int) (actions []model.RepairAction) {
+	for action := range model.RepairActions {
+		if whyRunIsClosed(r) == "" && whyTaskRefuses(r, i, action) == "" {
+			actions = append(actions, action)
+		}
+	}
+	return actions
+}
+
 // CheckOrder returns the refusal, if any, that a stop, a recovery or a restart of r would meet now. The run may be from the archive.
 func (v View) CheckOrder(r *model.Run, c *command.Command) command.Outcome {
 	switch {

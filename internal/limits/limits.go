@@ -105,6 +105,10 @@ const (
 	ForecastTimes     = 96                 // of one workflow on one date; of more, only the next and the last are taken
 	ForecastDays      = 366                // how far from today its date may be
 	ForecastChain     = 10                 // runs shown for one deadline
+	NightForecast     = 5_000              // workflows that the view of a night forecasts, besides what they depend on
+	NightItems        = 200                // workflows on one of its pages
+	NightUpstream     = 200                // other workflows, on which those depend
+	NightRuns         = 48                 // past runs of one workflow, and as many coming ones
 )
 
 // Attempts.

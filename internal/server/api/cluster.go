@@ -185,20 +185,23 @@ func (s *Server) listNotifications(ctx context.Context, in *Paging) (*body[clien
 			return err
 		}
 		for d := range v.OutboxAfter(after) {
-			id := strconv.FormatUint(d.ID, 10)
-			if !p.visit(id) {
+			if !p.visit(strconv.FormatUint(d.ID, 10)) {
 				break
 			}
 			if !scopeOf(ctx).hasWorkflow(d.Workflow) {
 				continue
 			}
-			p.add(client.Notification{
-				ID: id, Occasion: d.Occasion, Workflow: d.Workflow, Run: idOf(d.Run), Channel: channelOf(d.Destination), Text: d.Text,
-				CreatedAt: d.CreatedAt.Std(), DueAt: d.DueAt.Std(), Attempts: d.Attempts, LastError: d.LastError,
-			}, 0)
+			p.add(notificationOf(d), 0)
 		}
 		return nil
 	})
+}
+
+func notificationOf(d model.Delivery) client.Notification {
+	return client.Notification{
+		ID: strconv.FormatUint(d.ID, 10), Occasion: d.Occasion, Workflow: d.Workflow, Run: idOf(d.Run), Channel: channelOf(d.Destination), Text: d.Text,
+		CreatedAt: d.CreatedAt.Std(), DueAt: d.DueAt.Std(), Attempts: d.Attempts, LastError: d.LastError,
+	}
 }
 
 func channelOf(to workflow.Destination) string {

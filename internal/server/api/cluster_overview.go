@@ -10,7 +10,6 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
-	"github.com/reprise/reprise/internal/store/history"
 )
 
 // missedLately is how long a missed run needs attention.
@@ -23,6 +22,7 @@ func (s *Server) addOverview() {
 	}, func(ctx context.Context, _ *struct{}) (*body[client.Overview], error) {
 		var overview client.Overview
 		s.machine.Read(func(v fsm.View) { overview = overviewOf(v, scopeOf(ctx), time.Now().UTC()) })
+		overview.Overrun = s.overrunRuns(ctx, scopeOf(ctx))
 		s.addEnded(ctx, &overview, scopeOf(ctx))
 		return answer(overview, nil)
 	})
@@ -30,9 +30,8 @@ func (s *Server) addOverview() {
 
 // addEnded completes an overview from the archive. The rest is of use without it, so an archive that cannot be read is no error.
 func (s *Server) addEnded(ctx context.Context, o *client.Overview, folders scope) {
-	failed := history.Filter{States: []model.RunState{model.RunFailed, model.RunUnknown}, Folders: folders, NotRestarted: true}
-	page, err := s.findRuns(ctx, runSearch{Filter: failed}, Paging{Limit: limits.OverviewItems})
-	o.Failed = append([]client.Run{}, page.Items...)
+	var err error
+	o.Failed, err = s.openFailures(ctx, folders)
 	if err != nil {
 		return
 	}
@@ -60,6 +59,7 @@ func overviewOf(v fsm.View, folders scope, now time.Time) client.Overview {
 	}
 	o := client.Overview{
 		Now: now, Workflows: map[client.ScheduleState]int{}, Runs: map[client.RunState]int{}, Approvals: []client.Approval{},
+		Unplaceable: unplaceable(v, folders), Undelivered: undelivered(v, folders),
 		Suspended:   few(runsIn(v, 0, model.RunSuspended, model.RunSuspending), run),
 		Recoverable: few(v.RecoverableRuns(0), run),
 		Held:        few(v.WorkflowsIn(model.ScheduleHeld, "", ""), summary),

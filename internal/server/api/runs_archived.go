@@ -97,7 +97,7 @@ func (s *Server) addRecent(ctx context.Context, summaries []client.WorkflowSumma
 	if len(ids) == 0 {
 		return
 	}
-	archived, _ := s.history.Recent(ctx, ids, limits.RecentOutcomes)
+	archived, _ := s.history.Recent(ctx, ids, 0, limits.RecentOutcomes)
 	for i, runs := range archived {
 		recent := wanting[i].Recent
 		for _, r := range runs {

@@ -43,6 +43,9 @@ func (s *Server) getTask(ctx context.Context, in *TaskPath) (_ *body[client.Task
 		var i int
 		if i, err = findTask(r, in.Task); err == nil {
 			task = taskOf(v, r, i)
+			for _, action := range v.SuitableRepairs(r, i) {
+				task.RepairActions = append(task.RepairActions, client.Action(action.String()))
+			}
 		}
 	})
 	return answer(task, cmp.Or(missing, err))

@@ -36,7 +36,7 @@ func (s *Server) listRuns(ctx context.Context, in *listRunsInput) (*body[client.
 	if err != nil {
 		return nil, err
 	}
-	return answer(s.findRuns(ctx, runSearch{filter, in.Recoverable, in.Tasks}, in.Paging))
+	return answer(s.findRuns(ctx, runSearch{Filter: filter, recoverable: in.Recoverable, withTasks: in.Tasks}, in.Paging))
 }
 
 func (s *Server) filterOf(in *listRunsInput, folders scope) (f history.Filter, err error) {
@@ -91,6 +91,12 @@ func parseParams(pairs []string) (map[string]string, error) {
 type runSearch struct {
 	history.Filter
 	recoverable, withTasks bool
+	// only, if set, is a further condition.
+	only func(fsm.View, *model.Run) bool
+}
+
+func (s *runSearch) finds(v fsm.View, r *model.Run) bool {
+	return (s.only == nil || s.only(v, r)) && s.Matches(r) && (r.Recoverable || !s.recoverable)
 }
 
 // findRuns joins a page of the state and one of the archive, as far as both reach.
@@ -104,7 +110,7 @@ func (s *Server) findRuns(ctx context.Context, search runSearch, paging Paging) 
 			if !p.visit(r.ID.String()) {
 				break
 			}
-			if search.Matches(r) && (r.Recoverable || !search.recoverable) {
+			if search.finds(v, r) {
 				shown := show(v, r, search.withTasks)
 				p.add(shown, shown.parts)
 			}
@@ -129,7 +135,7 @@ func (s *Server) findRuns(ctx context.Context, search runSearch, paging Paging) 
 		for _, r := range archived {
 			s.machine.Read(func(v fsm.View) {
 				// A run that was reopened is in the archive as it was before.
-				if r = cmp.Or(v.Run(r.ID), r); r.ID >= reached && search.Matches(r) {
+				if r = cmp.Or(v.Run(r.ID), r); r.ID >= reached && search.finds(v, r) {
 					runs = append(runs, show(v, r, search.withTasks))
 				}
 			})

@@ -54,7 +54,21 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	for i := range r.Defined() {
 		run.TaskCounts[client.TaskState(r.Tasks[i].State.String())]++
 	}
+	run.ErrorLine = errorLine(r)
 	return run
+}
+
+func errorLine(r *model.Run) string {
+	if r.State == model.RunSucceeded {
+		return ""
+	}
+	for i := range r.Tasks {
+		if t := &r.Tasks[i]; t.State == model.TaskFailed && !r.Spec(i).AllowFailure && orZero(t.Last()).Tail != "" {
+			tail := strings.TrimSpace(t.Last().Tail)
+			return fmt.Sprintf("%.300s", strings.TrimSpace(tail[strings.LastIndexAny(tail, "\r\n")+1:]))
+		}
+	}
+	return ""
 }
 
 func outdated(v fsm.View, r *model.Run) string {

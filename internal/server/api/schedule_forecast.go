@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"time"
@@ -23,31 +24,45 @@ func (s *Server) addForecast() {
 	add(s, operation{
 		id: "get-forecast", route: "GET /v1/forecast", role: roleViewer,
 		summary: "Get when the coming runs are expected to start and end, and whether deadlines will be met",
-	}, func(ctx context.Context, in *forecastInput) (*body[*client.Forecast], error) {
+	}, inTurn(turn, s.forecast))
+	add(s, operation{
+		id: "get-night", route: "GET /v1/night", role: roleViewer,
+		summary: "Get how the workflows stand for a date, with their runs, forecasts and deadlines",
+	}, inTurn(turn, s.night))
+}
+
+func inTurn[In, Out any](turn chan struct{}, work func(context.Context, *In) (Out, error)) func(context.Context, *In) (*body[Out], error) {
+	return func(ctx context.Context, in *In) (*body[Out], error) {
 		select {
 		case turn <- struct{}{}:
 			defer func() { <-turn }()
-			return answer(s.forecast(scopeOf(ctx), in))
+			return answer(work(ctx, in))
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
-	})
+	}
 }
 
-func (s *Server) forecast(folders scope, in *forecastInput) (*client.Forecast, error) {
-	if err := folders.checkFolder(in.Folder); err != nil {
-		return nil, err
+// forecastDate returns zero for no text.
+func forecastDate(text string, now time.Time) (calendar.Date, error) {
+	if text == "" {
+		return 0, nil
 	}
-	now, date := time.Now(), calendar.Date(0)
-	if in.Date != "" {
-		var err error
-		date, err = calendar.ParseDate(in.Date)
-		if err != nil {
-			return nil, refuse(http.StatusBadRequest, "date: %v", err)
-		}
-		if away := date - calendar.UTCDate(now); max(away, -away) > limits.ForecastDays {
-			return nil, refuse(http.StatusBadRequest, "date: %s is more than %d days from today", date, limits.ForecastDays)
-		}
+	date, err := calendar.ParseDate(text)
+	if err != nil {
+		return 0, refuse(http.StatusBadRequest, "date: %v", err)
+	}
+	if away := date - calendar.UTCDate(now); max(away, -away) > limits.ForecastDays {
+		return 0, refuse(http.StatusBadRequest, "date: %s is more than %d days from today", date, limits.ForecastDays)
+	}
+	return date, nil
+}
+
+func (s *Server) forecast(ctx context.Context, in *forecastInput) (*client.Forecast, error) {
+	folders, now := scopeOf(ctx), time.Now()
+	date, err := forecastDate(in.Date, now)
+	if err := cmp.Or(folders.checkFolder(in.Folder), err); err != nil {
+		return nil, err
 	}
 	state := s.machine.Freeze()
 	if in.Folder != "" && !state.HasFolder(in.Folder) {

@@ -75,13 +75,22 @@ type listWorkflowsInput struct {
 	Search string `query:"q" maxLength:"256" doc:"Text that the path, the description, the owner or a tag holds, in any letter case."`
 }
 
+// searchFor matches the workflows whose path, description, owner or a tag holds the text.
+func searchFor(text string) func(*model.Workflow) bool {
+	sought := strings.ToLower(strings.TrimSpace(text))
+	holds := func(text string) bool { return sought == "" || strings.Contains(strings.ToLower(text), sought) }
+	return func(w *model.Workflow) bool {
+		d := w.Definition()
+		return holds(w.Path) || holds(d.Description) || holds(d.Owner) || slices.ContainsFunc(d.Tags, holds)
+	}
+}
+
 func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*body[client.Page[client.WorkflowSummary]], error) {
 	folders := scopeOf(ctx)
 	if err := folders.checkFolder(in.Folder); err != nil {
 		return nil, err
 	}
-	search, now := strings.ToLower(strings.TrimSpace(in.Search)), time.Now()
-	matches := func(text string) bool { return search == "" || strings.Contains(strings.ToLower(text), search) }
+	matches, now := searchFor(in.Search), time.Now()
 	found, err := list(s, in.Paging, func(v fsm.View, p *pager[client.WorkflowSummary]) error {
 		walk := func(folder string) iter.Seq[*model.Workflow] { return v.Workflows(folder, p.after) }
 		if in.State != "" {
@@ -95,7 +104,7 @@ func (s *Server) listWorkflows(ctx context.Context, in *listWorkflowsInput) (*bo
 			if !p.visit(w.Path) {
 				break
 			}
-			if d := w.Definition(); matches(w.Path) || matches(d.Description) || matches(d.Owner) || slices.ContainsFunc(d.Tags, matches) {
+			if matches(w) {
 				p.add(summaryOf(v, w, now), len(w.Definition().Params))
 			}
 		}

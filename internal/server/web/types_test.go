@@ -29,6 +29,8 @@ var documents = []any{
 	client.Login{}, client.LoginAnswer{}, client.LoginProvider{}, client.LoginRequest{}, client.Session{},
 	client.Overview{}, client.Preview{}, client.Schedule{},
 	client.Page[client.Folder]{}, client.Page[client.Run]{}, client.Page[client.WorkflowSummary]{},
+	client.Night{}, client.Explanation{}, client.RerunRequest{}, client.RerunResult{}, client.Page[client.Task]{},
+	client.BulkRunsRequest{}, client.BulkResult{}, client.RepairOptions{},
 	client.AnswerOptions{}, client.BackfillRequest{}, client.RestartOptions{}, client.StartOptions{}, client.TransferOptions{},
 }
 

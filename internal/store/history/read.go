@@ -122,11 +122,11 @@ func (h *History) RunsFor(ctx context.Context, workflow model.WorkflowID, date c
 	return nil
 }
 
-// Recent returns for each workflow its newest archived runs.
-func (h *History) Recent(ctx context.Context, workflows []model.WorkflowID, limit int) ([][]Summary, error) {
+// Recent returns for each workflow its newest archived runs, for one date unless that is zero.
+func (h *History) Recent(ctx context.Context, workflows []model.WorkflowID, date calendar.Date, limit int) ([][]Summary, error) {
 	queries, recent := make([]query, len(workflows)), make([][]Summary, len(workflows))
 	for i, id := range workflows {
-		queries[i] = query{Filter: Filter{Workflow: id}, Limit: limit}
+		queries[i] = query{Filter: Filter{Workflow: id, Date: date.String()}, Limit: limit}
 	}
 	a, err := h.ask(ctx, question{Queries: queries})
 	if err != nil {

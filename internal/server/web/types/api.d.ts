@@ -46,6 +46,23 @@ declare namespace API {
     dry_run?: boolean;
     times?: string[];
   }
+  interface BulkItem {
+    run?: string;
+    workflow?: string;
+    outcome: BulkOutcome;
+    cause?: string;
+    restarted_as?: string;
+  }
+  type BulkOutcome = 'done' | 'needless' | 'refused';
+  interface BulkResult {
+    dry_run: boolean;
+    items: BulkItem[];
+  }
+  interface BulkRunsRequest {
+    runs: string[];
+    from?: string;
+    cold?: boolean;
+  }
   interface Change {
     kind: string;
     name: string;
@@ -62,6 +79,13 @@ declare namespace API {
     format: number;
     terms: Term[];
   }
+  interface DateOutcome {
+    workflow: string;
+    date: string;
+    outcome: Outcome;
+    run?: string;
+    reason: string;
+  }
   interface EndingCalendar {
     name: string;
     through: string;
@@ -73,6 +97,10 @@ declare namespace API {
     errors?: Problem[];
     may_be_stored?: boolean;
   }
+  interface Explanation {
+    sentence: string;
+    chain: DateOutcome[];
+  }
   interface Folder {
     name: string;
     workflows: number;
@@ -80,6 +108,16 @@ declare namespace API {
   interface FolderPage {
     items: Folder[];
     next: string;
+  }
+  interface ForecastRun {
+    workflow: string;
+    date: string;
+    scheduled_at?: string;
+    run?: string;
+    start?: string;
+    end?: string;
+    no_history?: boolean;
+    note?: string;
   }
   interface Grant {
     role: Role;
@@ -119,6 +157,35 @@ declare namespace API {
   interface LoginRequest {
     redirect_uri: string;
   }
+  interface Night {
+    now: string;
+    date: string;
+    counts: Partial<Record<Standing, number>>;
+    threatened: number;
+    unforecast?: number;
+    items: NightWorkflow[];
+    next: string;
+    upstream: NightWorkflow[];
+  }
+  interface NightDeadline {
+    key: string;
+    at: string;
+    outlook?: Outlook;
+    expected?: string;
+  }
+  interface NightWorkflow {
+    workflow: string;
+    date: string;
+    outcome: Outcome;
+    run?: string;
+    reason: string;
+    standing?: Standing;
+    needs?: string[];
+    in_the_way?: DateOutcome;
+    runs?: RunOutcome[];
+    forecast?: ForecastRun[];
+    deadlines?: NightDeadline[];
+  }
   interface Node {
     id: string;
     role: string;
@@ -146,6 +213,20 @@ declare namespace API {
     history_notice?: string;
     lag: number | null;
   }
+  interface Notification {
+    id: string;
+    occasion: string;
+    workflow: string;
+    run?: string;
+    channel: string;
+    text?: string;
+    created_at: string;
+    due_at: string;
+    attempts: number;
+    last_error?: string;
+  }
+  type Outcome = 'succeeded' | 'not_due' | 'excluded' | 'upcoming' | 'queued' | 'waiting' | 'running' | 'suspended' | 'failed' | 'missed' | 'overlap' | 'paused' | 'held' | 'not_run';
+  type Outlook = 'on_time' | 'at_risk' | 'missed' | 'met' | 'met_late';
   interface Overview {
     now: string;
     workflows: Partial<Record<ScheduleState, number>>;
@@ -159,6 +240,9 @@ declare namespace API {
     running: Run[];
     next: WorkflowSummary[];
     ending_calendars?: EndingCalendar[];
+    overrun?: Run[];
+    unplaceable?: UnplaceableTask[];
+    undelivered?: Notification[];
   }
   interface Owed {
     first: string;
@@ -190,6 +274,27 @@ declare namespace API {
     by: string;
     comment?: string;
   }
+  interface RepairOptions {
+    comment?: string;
+    outputs?: Record<string, string>;
+  }
+  interface RerunRequest {
+    date: string;
+    downstream?: boolean;
+    dry_run?: boolean;
+  }
+  interface RerunResult {
+    dry_run: boolean;
+    steps: RerunStep[];
+  }
+  interface RerunStep {
+    workflow: string;
+    date: string;
+    runs: number;
+    keeps?: string[];
+    after?: WorkflowDate[];
+    note?: string;
+  }
   interface RestartOptions {
     from?: string;
     cold?: boolean;
@@ -215,6 +320,7 @@ declare namespace API {
     state: RunState;
     recoverable: boolean;
     cause: string;
+    error_line?: string;
     trigger: string;
     file?: string;
     by?: string;
@@ -290,6 +396,7 @@ declare namespace API {
     count: number;
     reason: string;
   }
+  type Standing = 'trouble' | 'under_way' | 'to_come' | 'succeeded';
   interface StartOptions {
     params?: Record<string, string>;
     from?: string;
@@ -316,10 +423,15 @@ declare namespace API {
     prompt?: string;
     inputs?: Record<string, Param>;
     actions?: Action[];
+    repair_actions?: Action[];
     items?: ItemSummary;
     item?: Item;
     repairs?: Repair[];
     attempts: Attempt[];
+  }
+  interface TaskPage {
+    items: Task[];
+    next: string;
   }
   type TaskState = 'pending' | 'running' | 'waiting' | 'succeeded' | 'failed' | 'aborted' | 'unknown' | 'skipped';
   interface Term {
@@ -335,10 +447,20 @@ declare namespace API {
   interface TransferOptions {
     to?: string;
   }
+  interface UnplaceableTask {
+    run: string;
+    workflow: string;
+    task: string;
+    reason: string;
+  }
   interface Watcher {
     node: string;
     waiting: number;
     problem?: string;
+  }
+  interface WorkflowDate {
+    workflow: string;
+    date: string;
   }
   interface WorkflowSummary {
     path: string;
