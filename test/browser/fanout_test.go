@@ -2,7 +2,11 @@
 
 package browser
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/chromedp/chromedp/kb"
+)
 
 func TestAFanOutShowsTheItemsThatNeedALook(t *testing.T) {
 	m := newMonitor(t, 1)
@@ -19,6 +23,17 @@ tasks:
 	m.see("td", "<b>7")
 	m.press("load[7]")
 	m.see(".log", "no such customer")
+	m.see(".task[data-task=load]", "load ×30")
+	m.typeInto(".frame", kb.Enter)
+	m.see(".task[data-task='load[29]']", "")
+	m.press("Failed 1")
+	m.see(".panel tbody tr:only-child", "load[7]")
+	m.press("load[7]")
+	m.see(".panel h2", "load[7]")
+	m.press("Skip")
+	m.typeInto("[name=comment]", "not a customer")
+	m.press("Skip task")
+	m.seeState("succeeded")
 	m.press("Timeline")
 	m.see("main", "On no node")
 }

@@ -26,7 +26,7 @@ var (
 
 // views are the addresses that assets/main.js has a page for.
 var views = []string{
-	"/{$}", "/workflows", "/workflows/{folder}/{name}", "/workflows/{folder}/{name}/edit", "/new", "/runs", "/runs/{id}", "/cluster", "/sign-in",
+	"/{$}", "/tonight", "/workflows", "/workflows/{folder}/{name}", "/workflows/{folder}/{name}/edit", "/new", "/runs", "/runs/{id}", "/cluster", "/sign-in",
 }
 
 // policy lacks only the other nodes. With Trusted Types and no policy to make them, the

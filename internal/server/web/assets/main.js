@@ -15,6 +15,7 @@ import { overviewPage } from './pages/overview.js';
 import { runPage } from './pages/run.js';
 import { runsPage } from './pages/runs.js';
 import { finishLogin, signInView } from './pages/sign-in.js';
+import { tonightPage } from './pages/tonight.js';
 import { workflowPage } from './pages/workflow.js';
 import { workflowsPage } from './pages/workflows.js';
 import { empty, linkButton } from './ui/parts.js';
@@ -29,6 +30,7 @@ const REFUSALS = { 403: 'Your token does not allow this', 404: 'Not found' };
 /** @type {[RegExp, (...parts: string[]) => Page<unknown>][]} */
 const ROUTES = [
   [/^\/$/, overviewPage],
+  [/^\/tonight$/, tonightPage],
   [/^\/workflows$/, workflowsPage],
   [/^\/workflows\/([\w.-]+)\/([\w.-]+)$/, workflowPage],
   [/^\/workflows\/([\w.-]+)\/([\w.-]+)\/edit$/, editorPage],

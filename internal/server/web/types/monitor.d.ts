@@ -47,6 +47,7 @@ type ButtonKind = '' | 'primary' | 'quiet';
 
 /** A state of the API, or one that the monitor works out from it. */
 type State = API.RunState | API.TaskState | API.ScheduleState | 'asking' | 'mended' | 'recoverable' | 'missed'
+  | API.Outcome | API.Outlook | 'in_the_way' | 'deadline_missed' | 'unforecast' | 'overrun' | 'unplaceable' | 'undelivered' | 'terminated'
   | 'reachable' | 'unreachable' | 'drained' | 'stopping';
 
 /** Lists leave out the tasks of a run. */
@@ -58,10 +59,14 @@ interface Documents {
   '/folders': API.FolderPage;
   '/login': API.LoginProvider;
   '/me': API.Identity;
+  '/night': API.Night;
   '/overview': API.Overview;
   '/runs': API.RunPage;
   '/workflows': API.WorkflowSummaryPage;
   [run: `/runs/${string}`]: RunWithTasks;
+  [task: `${string}/tasks/${string}`]: API.Task;
+  [items: `${string}/items`]: API.TaskPage;
+  [why: `${string}/why`]: API.Explanation;
   [schedule: `${string}/schedule`]: API.Schedule;
   [summary: `${string}/summary`]: API.WorkflowSummary;
 }
@@ -72,10 +77,25 @@ type Order =
   | API.LoginRequest
   | API.AnswerOptions
   | API.BackfillRequest
+  | API.BulkRunsRequest
+  | API.RepairOptions
+  | API.RerunRequest
   | API.RestartOptions
   | API.StartOptions
   | API.TransferOptions
   | { token: string };
+
+/** A task, an item or a workflow in a graph. */
+interface GraphNode {
+  name: string;
+  needs?: string[];
+  state: State;
+  /** Follows the name. */
+  note?: string;
+  /** It stands for several, and opens into them. */
+  stacked?: boolean;
+  marked?: boolean;
+}
 
 interface Point {
   x: number;

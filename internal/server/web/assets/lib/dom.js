@@ -110,6 +110,7 @@ function setProperty(node, name, value) {
   if (name === 'key') return;
   if (name.startsWith('on')) Object.assign(node, { [name]: withoutResult(value) });
   else if (name === 'style') Object.entries(value ?? {}).forEach(([property, text]) => node.style.setProperty(property, String(text)));
+  else if (name === 'checked') Object.assign(node, { checked: Boolean(value) });
   else if (name === 'value' && node.matches('input, select, textarea')) {
     if (!node.matches('input:focus, textarea:focus')) Object.assign(node, { value: value ?? '' });
   } else if (value === false || value == null) node.removeAttribute(name);

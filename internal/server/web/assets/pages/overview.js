@@ -29,7 +29,7 @@ const RUNNING = ['running', 'recovering', 'canceling', 'aborting'];
 
 /** @param {string} workflow @param {string} id */
 const runTitle = (workflow, id, href = route`/runs/${id}`) => h('a.name', { href }, workflowName(workflow), h('span.folder', ` #${id}`));
-/** @param {API.WorkflowSummary} workflow */
+/** @param {{path: string}} workflow */
 const workflowTitle = ({ path }) => h('a.name', { href: workflowRoute(path) }, workflowName(path));
 
 /**
@@ -45,7 +45,19 @@ const row = (key, state, title, why, time, action) =>
 
 /** @param {State} [state] @returns {(run: API.Run) => Child} */
 const runRow = (state) => (run) =>
-  row(run.id, state ?? run.state, runTitle(run.workflow, run.id), capital(run.cause), run.ended_at ?? run.started_at, goOnButtons(run).filter(Boolean).at(-1));
+  row(run.id, state ?? (run.state === 'aborted' ? 'terminated' : run.state), runTitle(run.workflow, run.id),
+    capital(run.cause) + (run.error_line ? ` · ${run.error_line}` : ''), run.ended_at ?? run.started_at, goOnButtons(run).filter(Boolean).at(-1));
+
+/** @param {API.Run} run */
+const overrunRow = (run) => row(`overrun ${run.id}`, 'overrun', runTitle(run.workflow, run.id), `It is past its deadline, and still ${run.state}`, run.started_at);
+
+/** @param {API.UnplaceableTask} task */
+const unplaceableRow = ({ run, workflow, task, reason }) =>
+  row(`unplaceable ${run} ${task}`, 'unplaceable', runTitle(workflow, run, withQuery(route`/runs/${run}`, { task })), `Task ${task} cannot start: ${reason}`);
+
+/** @param {API.Notification} n */
+const undeliveredRow = (n) => row(`undelivered ${n.id}`, 'undelivered', n.run ? runTitle(n.workflow, n.run) : workflowTitle({ path: n.workflow }),
+  `The ${n.channel} notification has failed ${count(n.attempts, 'time')}: ${n.last_error}`, n.created_at);
 
 /** @param {API.Approval} approval */
 function approvalRow({ run, workflow, task, prompt, since }) {
@@ -67,9 +79,12 @@ function kinds(o) {
   return [
     { state: 'suspended', label: 'Suspended', rows: o.suspended.map(runRow()), href: '/runs?state=suspended,suspending' },
     { state: 'recoverable', label: 'Recoverable', rows: o.recoverable.filter(({ id }) => !suspended.has(id)).map(runRow('recoverable')), cut: o.recoverable.length, href: '/runs?state=recoverable' },
-    { state: 'failed', label: 'Failed', rows: o.failed.filter(({ id }) => !recoverable.has(id)).map(runRow()), cut: o.failed.length, href: '/runs?state=failed,unknown' },
+    { state: 'failed', label: 'Failed', rows: o.failed.filter(({ id }) => !recoverable.has(id)).map(runRow()), cut: o.failed.length, href: o.failed.some(({ state }) => state === 'aborted') ? '/runs?state=failed,unknown,aborted' : '/runs?state=failed,unknown' },
+    { state: 'overrun', label: 'Overrun', rows: (o.overrun ?? []).map(overrunRow) },
+    { state: 'unplaceable', label: 'No node', rows: (o.unplaceable ?? []).map(unplaceableRow) },
     { state: 'held', label: 'Held', rows: o.held.map(heldRow), href: '/workflows?state=held' },
     { state: 'missed', label: 'Missed', rows: o.missed.map(missedRow) },
+    { state: 'undelivered', label: 'Undelivered', rows: (o.undelivered ?? []).map(undeliveredRow) },
     { state: 'asking', label: 'To approve', rows: o.approvals.map(approvalRow) },
   ];
 }

@@ -1,6 +1,6 @@
 // One run: why it is as it is, its tasks three ways, and the selected task.
 
-import { get, workflowRoute } from '../lib/api.js';
+import { get, isFinal, withQuery, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, clock, count, number, took, words } from '../lib/format.js';
 import { must } from '../lib/must.js';
@@ -8,6 +8,7 @@ import { go, here, param } from '../lib/router.js';
 import { debounce } from '../lib/wait.js';
 import { answerButtons, goOnButtons, needsRestart, stopButtons } from '../run/actions.js';
 import { Graph } from '../run/graph.js';
+import { graphNodes, loadOpenItems, toggleAddress } from '../run/items.js';
 import { TaskPanel } from '../run/task.js';
 import { timeline } from '../run/timeline.js';
 import { ago, card, crumbs, facts, heading, notice, runLink, searchBox, table, tabs, values } from '../ui/parts.js';
@@ -24,16 +25,21 @@ const URGENCY = ['failed', 'unknown', 'aborted', 'asking', 'running', 'waiting',
 /** @param {API.Task} task */
 const urgency = (task) => URGENCY.indexOf(task.allow_failure && task.state === 'failed' ? 'mended' : taskState(task));
 
+/** @typedef {import('../run/items.js').OpenItems} OpenItems */
+
 /**
+ * The selected task or item is also read alone, since only then does it say which repairs suit it.
  * @param {string} id Digits only.
- * @returns {Page<RunWithTasks>}
+ * @returns {Page<{run: RunWithTasks, alone?: API.Task, open?: OpenItems}>}
  */
 export function runPage(id) {
   const panel = new TaskPanel();
   /** @param {string} name */
   const select = (name) => go(here({ task: name, attempt: '' }), { replace: true });
-  /** @type {Graph} */
-  let graph;
+  const graph = new Graph('Task graph. Arrow keys choose a task, and Enter opens its items; plus, minus and 0 zoom.', select, (name) => {
+    const fanOut = latest.tasks.find((task) => task.name === name && task.items);
+    if (fanOut) go(toggleAddress(fanOut), { replace: true });
+  });
   /** @type {RunWithTasks} */
   let latest;
   let suggested = '';
@@ -53,8 +59,8 @@ export function runPage(id) {
     return named(param('task').split('[')[0]) ?? must(named(suggested));
   }
 
-  /** @param {RunWithTasks} run @param {API.Task} task */
-  function tasksView(run, task) {
+  /** @param {RunWithTasks} run @param {API.Task} task @param {OpenItems} [open] */
+  function tasksView(run, task, open) {
     const sought = param('find').toLowerCase();
     const found = run.tasks.filter(({ name }) => name.toLowerCase().includes(sought));
     /** @param {API.Task[]} tasks */
@@ -64,10 +70,10 @@ export function runPage(id) {
     /** @type {Record<string, () => Child>} */
     const views = { timeline: () => timeline(found, task.name), tasks: () => taskTable(found, task.name) };
     const graphView = () => {
-      graph ??= new Graph(run.tasks, select);
-      if (param('task') === task.name && revealed !== task.name) requestAnimationFrame(() => graph.reveal(task.name));
+      const { name } = open?.items.find((item) => item.name === param('task')) ?? task;
+      if (param('task') === name && revealed !== name) requestAnimationFrame(() => graph.reveal(name));
       revealed = param('task');
-      return graph.show(run.tasks, task.name, sought);
+      return graph.show(graphNodes(run.tasks, open), name, sought);
     };
     const byState = Map.groupBy(run.tasks, taskState);
     return h('section.card', { 'aria-label': 'Tasks' },
@@ -101,10 +107,18 @@ export function runPage(id) {
     close: () => panel.close(),
     async load(signal) {
       const run = await get(`/runs/${id}`, {}, signal);
-      return (latest = run.version === latest?.version ? latest : run);
-    },
-    view(run) {
       const task = selectedTask(run);
+      const name = task.items && param('task').startsWith(`${task.name}[`) ? param('task') : task.name;
+      const [alone, open] = await Promise.all([
+        get(`/runs/${id}/tasks/${encodeURIComponent(name)}`, {}, signal).catch((error) => (isFinal(error) ? undefined : Promise.reject(error))),
+        loadOpenItems(run, signal),
+      ]);
+      latest = run;
+      return { run, alone, open };
+    },
+    view({ run, alone, open }) {
+      const task = selectedTask(run);
+      const shown = [alone, ...open?.items ?? [], ...task.items?.listed ?? []].find((item) => item?.name === param('task')) ?? task;
       return [
         crumbs(['Workflows', '/workflows'], [run.workflow, workflowRoute(run.workflow)]),
         heading([h('h1', run.workflow.split('/')[1], h('span.folder', ` #${run.id}`)), pill(run.state)],
@@ -112,8 +126,8 @@ export function runPage(id) {
         summary(run),
         cause(run),
         run.tasks.filter(({ actions }) => actions?.length).slice(0, MOST_QUESTIONS).map((asking) => question(run, asking)),
-        tasksView(run, task),
-        panel.view(run, task.items?.listed.find(({ name }) => name === param('task')) ?? task),
+        tasksView(run, task, open),
+        panel.view(run, alone?.name === shown.name ? alone : shown, open),
         h('div.halves', run.params && card('Parameters', null, values(run.params)), run.variables && card('Variables', null, values(run.variables))),
       ];
     },
@@ -124,6 +138,7 @@ export function runPage(id) {
 function summary(run) {
   return facts([
     ['Trigger', words(run.trigger) + (run.by ? ` by ${run.by}` : '')],
+    ['For the date', h('a.link', { href: withQuery('/tonight', { date: run.date }) }, run.date)],
     ['Scheduled for', clock(run.scheduled_at)],
     ['Started', ago(run.started_at)],
     [run.ended_at ? 'Took' : 'So far', took(run)],
@@ -144,13 +159,14 @@ function advice(run) {
   if (run.restarted_as) return ['It was restarted as ', runLink(run.restarted_as, `run ${run.restarted_as}`), '.'];
   if (needsRestart(run)) return `Since the run began, ${run.outdated}. Restart to go on with that; a recovery would run the old one again.`;
   if (run.actions.includes('recover')) return 'Put the cause right, then recover: the run goes on from where it stopped, and keeps what succeeded.';
+  if (run.repairable && run.ended_at) return 'Retry the task that failed, mark it done or skip it, and the run goes on. A restart makes a new run.';
   return run.actions.includes('restart') && run.state !== 'succeeded' && 'It cannot be recovered. A restart makes a new run.';
 }
 
 /** @param {API.Run} run */
 function cause(run) {
   const { tone, shape } = look(run.state);
-  return run.cause && notice(tone, shape, h('strong.cause', capital(run.cause)), h('p', advice(run)));
+  return run.cause && notice(tone, shape, h('strong.cause', capital(run.cause)), run.error_line && h('p.error-line', run.error_line), h('p', advice(run)));
 }
 
 /** @param {API.Run} run @param {API.Task} task */

@@ -3,16 +3,15 @@
 import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { capital, clock, runsMade, viewerZone } from '../lib/format.js';
-import { go, here, param } from '../lib/router.js';
+import { param } from '../lib/router.js';
 import { may } from '../lib/session.js';
-import { debounce } from '../lib/wait.js';
-import { ago, empty, heading, linkButton, pager, searchBox, table, tabs, workflowLink } from '../ui/parts.js';
+import { folderFilter, loadFolders, workflowSearch } from '../ui/filters.js';
+import { ago, empty, heading, linkButton, pager, table, tabs, workflowLink } from '../ui/parts.js';
 import { outcomes } from '../ui/runs.js';
 import { badge } from '../ui/state.js';
 import { startButton } from '../ui/workflow-actions.js';
 
 const PAGE_SIZE = 50;
-const MOST_FOLDERS = 1000;
 /** @type {[value: API.ScheduleState | '', text: string][]} */
 const STATES = [['', 'All'], ['active', 'Active'], ['paused', 'Paused'], ['held', 'Held'], ['finished', 'Finished'], ['on_demand', 'On demand']];
 
@@ -21,9 +20,6 @@ const newButton = () => may('admin') && linkButton('New workflow', 'plus', '/new
 export const noWorkflows = () =>
   empty('flow', 'No workflows yet', may('admin') ? 'Write one here, or apply a file from a terminal.' : 'An admin can apply a file from a terminal.',
     h('code.command', 'reprise apply -f workflow.yaml'), newButton());
-
-const search = debounce(200, (/** @type {HTMLInputElement} */ input) =>
-  input.isConnected && go(here({ q: input.value.trim(), cursor: '' }), { replace: true }));
 
 /** @param {Child} first @param {string} [second] @param {string} [title] */
 const twoLines = (first, second, title) => [h('div', first), second && h('div.second', { title: title ?? second }, second)];
@@ -44,13 +40,6 @@ const COLUMNS = [
   [h('span.unseen', 'Actions'), (w) => startButton(w, 'quiet'), 'end tight wide'],
 ];
 
-/** @param {API.Folder[]} folders */
-function folderFilter(folders) {
-  const names = [...new Set([param('folder'), ...folders.map(({ name }) => name)])].filter(Boolean).sort();
-  return h('select', { 'aria-label': 'Folder', value: param('folder'), onchange: ({ target }) => go(here({ folder: target.value, cursor: '' })) },
-    h('option', { value: '' }, 'All folders'), names.map((name) => h('option', { key: name, value: name }, name)));
-}
-
 /** @param {API.WorkflowSummaryPage} page */
 function nothing(page) {
   if (!location.search) return noWorkflows();
@@ -58,18 +47,17 @@ function nothing(page) {
     linkButton('Clear filters', null, '/workflows'));
 }
 
-/** @returns {Page<[API.WorkflowSummaryPage, API.FolderPage]>} */
+/** @returns {Page<[API.WorkflowSummaryPage, API.Folder[]]>} */
 export const workflowsPage = () => ({
   title: 'Workflows',
   load(signal) {
     const query = { q: param('q'), folder: param('folder'), state: param('state'), cursor: param('cursor'), limit: PAGE_SIZE };
-    return Promise.all([get('/workflows', query, signal), get('/folders', { limit: MOST_FOLDERS }, signal)]);
+    return Promise.all([get('/workflows', query, signal), loadFolders(signal)]);
   },
-  view: ([page, { items: folders }]) => [
+  view: ([page, folders]) => [
     heading(h('h1', 'Workflows'), newButton()),
     h('section.card',
-      h('header.tools', tabs('State', 'state', STATES), folderFilter(folders),
-        searchBox('Search workflows', { value: param('q'), maxlength: 256, oninput: ({ target }) => search(target) })),
+      h('header.tools', tabs('State', 'state', STATES), folderFilter(folders), workflowSearch()),
       page.items.length ? table(COLUMNS, page.items, (w) => w.path) : nothing(page)),
     pager(page),
   ],

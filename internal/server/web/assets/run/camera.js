@@ -15,11 +15,8 @@ export class Camera {
   /** @type {Map<number, Point>} */
   #pointers = new Map();
   size = { width: 1, height: 1 };
-  /**
-   * A drawing that is too large to read whole opens on this box.
-   * @type {Box | undefined}
-   */
-  subject = undefined;
+  /** @type {Box | undefined} */
+  #subject = undefined;
 
   /** @param {HTMLElement} frame @param {Element} scene */
   constructor(frame, scene) {
@@ -32,10 +29,20 @@ export class Camera {
     new ResizeObserver(() => this.#fitted && frame.clientWidth && this.#open()).observe(frame);
   }
 
+  /**
+   * turnTo begins on a new drawing. One that is too large to read whole opens on the subject.
+   * @param {Size} size
+   * @param {Box} [subject]
+   */
+  turnTo(size, subject) {
+    [this.size, this.#subject, this.#fitted] = [size, subject, true];
+    if (this.frame.clientWidth) this.#open();
+  }
+
   #open() {
     this.fit();
-    if (this.subject && this.#scale < FAR_SCALE) this.reveal(this.subject);
-    this.subject = undefined;
+    if (this.#subject && this.#scale < FAR_SCALE) this.reveal(this.#subject);
+    this.#subject = undefined;
   }
 
   get #wholeScale() {

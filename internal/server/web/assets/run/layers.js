@@ -27,7 +27,7 @@ function join(from, to) {
   to.before.push(from);
 }
 
-/** @param {API.Task[]} tasks @returns {{layers: Vertex[][], edges: Edge[]}} */
+/** @param {GraphNode[]} tasks @returns {{layers: Vertex[][], edges: Edge[]}} */
 export function arrange(tasks) {
   const byName = new Map(tasks.map(({ name }) => [name, vertex(name, 0)]));
   const edges = tasks.flatMap(({ name, needs = [] }) => needs.map((need) => ({ from: must(byName.get(need)), to: must(byName.get(name)), via: [] })));

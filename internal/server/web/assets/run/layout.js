@@ -16,7 +16,7 @@ const PASSES = 8;
 /**
  * layOut draws the tasks from left to right, or downwards where that fits the frame much better.
  * It returns the size, a box for each name with x and y at its centre, and a path for each edge.
- * @param {API.Task[]} tasks
+ * @param {GraphNode[]} tasks
  * @param {(name: string) => number} widthOf
  * @param {Size} frame
  */

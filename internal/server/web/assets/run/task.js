@@ -3,10 +3,13 @@
 import { h } from '../lib/dom.js';
 import { capital, took, words } from '../lib/format.js';
 import { here, param } from '../lib/router.js';
-import { ago, facts, runLink, table, values } from '../ui/parts.js';
-import { badge, look, pill, stateIcon, taskState } from '../ui/state.js';
+import { ago, facts, runLink, values } from '../ui/parts.js';
+import { look, pill, stateIcon, taskState } from '../ui/state.js';
+import { datedLink } from '../ui/why.js';
 import { restartFromButton } from './actions.js';
+import { itemList } from './items.js';
 import { Log } from './log.js';
+import { repairButtons } from './repair.js';
 
 const MOST_LINKS = 12;
 
@@ -15,18 +18,6 @@ function taskLinks(names) {
   return names && names.length > 0 && h('span.links',
     names.slice(0, MOST_LINKS).map((name) => h('a.link', { href: here({ task: name, attempt: '' }) }, name)),
     names.length > MOST_LINKS && h('span.soft', `and ${names.length - MOST_LINKS} more`));
-}
-
-/** @param {API.Run} run @param {API.Task} task @param {API.ItemSummary} items */
-function itemList(run, task, { count, listed }) {
-  return h('div.bounded',
-    listed.length > 0 && table([
-      ['Item', ({ name }) => h('a.name', { href: here({ task: name, attempt: '' }) }, name)],
-      ['Value', ({ item }) => item?.value, 'fill wrap'],
-      ['State', (item) => badge(taskState(item))],
-    ], listed, ({ name }) => name),
-    (listed.length < count || count === 0) && h('p.blank', count === 0 ? 'The list is empty.'
-      : ['Items that went wrong or are under way are shown here. To list all: ', h('code', `reprise items ${run.id} ${task.name}`)]));
 }
 
 export class TaskPanel {
@@ -38,12 +29,12 @@ export class TaskPanel {
     this.#log?.close();
   }
 
-  /** @param {API.Run} run @param {API.Task} task */
-  view(run, task) {
+  /** @param {API.Run} run @param {API.Task} task @param {import('./items.js').OpenItems} [open] */
+  view(run, task, open) {
     const attempt = task.attempts.find(({ number }) => number === Number(param('attempt'))) ?? task.attempts.at(-1);
     const log = this.#logFor(run, task, attempt);
     return h('section.card.panel', { 'aria-label': `Task ${task.name}` },
-      h('header', h('div.title', { 'aria-live': 'polite' }, h('h2', task.name), pill(taskState(task))), h('div.aside', restartFromButton(run, task))),
+      h('header', h('div.title', { 'aria-live': 'polite' }, h('h2', task.name), pill(taskState(task))), h('div.aside.actions', restartFromButton(run, task), repairButtons(run, task))),
       h('div.sides',
         h('div.output',
           attempt && h('div.bar',
@@ -51,11 +42,12 @@ export class TaskPanel {
               h('a', { key: number, href: here({ task: task.name, attempt: number }), title: look(state).word, 'aria-current': number === attempt.number && 'true' },
                 stateIcon(state), `Attempt ${number}`))),
             log && h('a.link', { href: log.address, target: '_blank', rel: 'noreferrer' }, 'Raw output')),
-          task.items ? itemList(run, task, task.items) : log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
+          task.items ? itemList(task, task.items, open) : log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
         h('div.details',
           task.description && h('p.soft', task.description),
           facts([
             ['Item', task.item?.value],
+            ['Item of', task.item && taskLinks([task.name.split('[')[0]])],
             ['Status', task.reason && capital(task.reason)],
             ['Result', attempt?.message && capital(attempt.message)],
             ['Kind', words(task.kind) + (task.allow_failure ? ', may fail' : '')],
@@ -67,6 +59,7 @@ export class TaskPanel {
             ['Wakes', ago(task.wake_at)],
             ['Times out', ago(task.timeout_at)],
             ['Asks', task.prompt],
+            ['Waits for', task.awaits && datedLink({ workflow: task.awaits, date: task.date ?? run.date })],
             ['Event', task.event],
             ['Child run', task.child && runLink(task.child)],
             ['Checkpoint', task.checkpoint],

@@ -10,6 +10,12 @@ const MOST_TICKS = 6;
 const STEPS = [1, 2, 5, 10, 20, 50, 100, 200, 500, ...[1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200].map((s) => s * 1000)];
 const DAY = 86_400_000;
 
+/**
+ * tickStep is the round time between the ticks of an axis.
+ * @param {number} length
+ */
+export const tickStep = (length) => STEPS.find((ms) => length / ms <= MOST_TICKS) ?? Math.ceil(length / MOST_TICKS / DAY) * DAY;
+
 /** @param {API.Task[]} tasks @param {string} selected */
 export function timeline(tasks, selected) {
   const all = tasks.flatMap((task) => task.attempts.map((attempt) => ({ task, attempt, start: Date.parse(attempt.started_at) })));
@@ -17,7 +23,7 @@ export function timeline(tasks, selected) {
   all.sort((a, b) => a.start - b.start);
   const origin = all[0].start;
   const length = all.reduce((most, { start, attempt }) => Math.max(most, start + elapsed(attempt) - origin), 1);
-  const step = STEPS.find((ms) => length / ms <= MOST_TICKS) ?? Math.ceil(length / MOST_TICKS / DAY) * DAY;
+  const step = tickStep(length);
   const ticks = Math.ceil(length / step);
   /** @param {number} ms */
   const share = (ms) => `${(100 * ms) / (ticks * step)}%`;

@@ -2,7 +2,7 @@
 
 import { route } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { capital, clock, duration, elapsed, number, took, words } from '../lib/format.js';
+import { capital, clock, duration, elapsed, number, took, viewerZone, words } from '../lib/format.js';
 import { ago, runLink, table, workflowLink } from './parts.js';
 import { badge, look, stateIcon } from './state.js';
 
@@ -15,25 +15,44 @@ const PROGRESS_ORDER = ['succeeded', 'skipped', 'failed', 'aborted', 'unknown', 
 const describe = (run) => [`Run ${run.id}`, look(run.state).word, took(run), clock(run.scheduled_at)].filter(Boolean).join(' · ');
 
 /** @param {API.Run} run */
-export function progress({ task_counts: counts }) {
+export function progress({ task_counts: counts, state: runState, ended_at }) {
   const states = PROGRESS_ORDER.filter((state) => counts[state]);
   const total = states.reduce((sum, state) => sum + (counts[state] ?? 0), 0);
+  // A task that was skipped, or may fail, is no work left. After a failure, though, what was skipped is.
+  const done = runState === 'succeeded' ? total : (counts.succeeded ?? 0) + (ended_at ? 0 : counts.skipped ?? 0);
   return h('span.progress', { title: states.map((state) => `${counts[state]} ${state}`).join(', ') },
     h('span.meter', states.map((state) => h('i', { key: state, 'data-tone': state !== 'pending' && look(state).tone, style: { 'flex-grow': counts[state] ?? 0 } }))),
-    `${number(counts.succeeded ?? 0)}/${number(total)}`);
+    `${number(done)}/${number(total)}`);
 }
 
-/** @param {API.Run[]} runs */
-export function runTable(runs, { named = true } = {}) {
+/** @param {API.Run} run */
+const causeOf = ({ cause, error_line, restarted_as }) => [
+  h('div', { title: cause }, restarted_as && ['Restarted as ', runLink(restarted_as), '. '], capital(cause)),
+  error_line && h('div.second.error-line', { title: error_line }, error_line),
+];
+
+/** @param {API.Run} run */
+const scheduled = ({ scheduled_at, date }) =>
+  h('time', { datetime: scheduled_at, title: `${clock(scheduled_at)} (${viewerZone}), for the date ${date}` }, clock(scheduled_at).replace(/^\S+ | \d{4},?/g, ''));
+
+/**
+ * Where there is no room for the columns of the cause and the time, they go below the name.
+ * @param {API.Run[]} runs
+ * @param {{named?: boolean, first?: Column<API.Run> | false}} options
+ */
+export function runTable(runs, { named = true, first = false } = {}) {
+  /** @param {API.Run} run */
+  const below = (run) => h('div.narrow.second', scheduled(run), h('div', run.error_line ?? capital(run.cause)));
   return table([
-    ['Run', (run) => runLink(run.id), 'tight'],
-    named && ['Workflow', (run) => workflowLink(run.workflow), 'wrap'],
+    first,
+    ['Run', (run) => [runLink(run.id), !named && below(run)], named ? 'tight' : ''],
+    named && ['Workflow', (run) => [workflowLink(run.workflow), below(run)], 'wrap'],
     ['State', (run) => badge(run.state)],
-    ['Cause', (run) => h('span', { title: run.cause }, capital(run.cause)), 'fill soft wide'],
+    ['Cause', causeOf, 'fill soft wide'],
     ['Tasks', progress, 'wide'],
     ['Trigger', (run) => words(run.trigger), 'soft wide'],
-    ['Started', (run) => ago(run.started_at), named ? 'end soft wide' : 'end soft'],
-    ['Took', took, 'end soft'],
+    ['Scheduled', scheduled, 'end soft wide'],
+    ['Took', took, named ? 'end soft wide' : 'end soft'],
   ], runs, (run) => run.id);
 }
 

@@ -8,7 +8,7 @@ import { atOnce } from './dialog.js';
 import { icon, logo } from './icons.js';
 import { iconButton, notice } from './parts.js';
 
-const SECTIONS = [['Overview', '/', 'o'], ['Workflows', '/workflows', 'w'], ['Runs', '/runs', 'r'], ['Cluster', '/cluster', 'c']];
+const SECTIONS = [['Overview', '/', 'o'], ['Tonight', '/tonight', 't'], ['Workflows', '/workflows', 'w'], ['Runs', '/runs', 'r'], ['Cluster', '/cluster', 'c']];
 /** @type {Record<typeof connection.status, [tone: Tone, shape: Icon, word: string, warning?: string]>} */
 const CONNECTIONS = {
   live: ['good', 'success', 'Live'],
