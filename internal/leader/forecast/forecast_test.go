@@ -101,6 +101,14 @@ func TestARestartIsForecastWithWhatFollowsIt(t *testing.T) {
 	s.Is(fmt.Sprint(d.Outlook, " ", summary(d.Chain)), "on_time extract 10s-14s, load 14s-17s, print 17s-32s, report 5s-32s")
 }
 
+func TestARunThatAnItemSuspendsIsNotExpectedToEnd(t *testing.T) {
+	s := sim.New(t)
+	s.Run(`{name: load, suspend_on_error: true, tasks: [{name: a, for_each: {items: [eu]}, command: fail}]}`)
+	s.Wait("2s")
+	r := s.Forecast("").Runs[0]
+	s.Is(sinceMidnight(r.End)+": "+r.Note, "never: it is suspended at task a")
+}
+
 func TestWhatCannotBeKnownIsSaid(t *testing.T) {
 	s := sim.New(t)
 	s.Apply(`[{kind: calendar, name: bank},

@@ -31,7 +31,7 @@ func (n *night) resume(r *run) {
 	for i := range r.tasks {
 		t := &stored.Tasks[i]
 		switch attempt := t.Last(); {
-		case t.Flow != model.FlowNone || t.Interruption != model.NotInterrupted || t.Held:
+		case t.Flow != model.FlowNone || t.Interruption != model.NotInterrupted || isHeld(stored, i):
 			n.resumeEnded(r, i)
 		case t.Phase == model.PhaseSleeping:
 			n.endAt(r, i, t.WakeAt, nil)
@@ -52,9 +52,19 @@ func (n *night) resume(r *run) {
 	}
 }
 
+// isHeld reports whether the failure of task i, or of one of its items, suspends the run.
+func isHeld(r *model.Run, i int) bool {
+	for item := range r.Items(i) {
+		if r.Tasks[item].Held {
+			return true
+		}
+	}
+	return r.Tasks[i].Held
+}
+
 func (n *night) resumeEnded(r *run, i int) {
 	switch t := &r.stored.Tasks[i]; {
-	case t.Held:
+	case isHeld(r.stored, i):
 		r.note = "it is suspended at task " + r.spec(i).Name
 	case t.Interruption != model.NotInterrupted && r.stored.RecoverAt != 0:
 		n.at(r.stored.RecoverAt, func() { n.ready(r, i, nil) })
