@@ -42,7 +42,7 @@ func TestTheOverviewHasEachKindOfTrouble(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 	e.curl("GET /v1/runs/4/tasks/a", "").expect(t, 200, `"repair_actions":["succeed","skip","retry"]`)
-	e.curl("GET /v1/night?standing=trouble&limit=2", "").expect(t, 200, `"trouble":3`, `"next":"2"`)
+	e.curl("GET /v1/night?standing=trouble&limit=2", "").expect(t, 200, `"trouble":4`, `"next":"2"`)
 	e.curl("GET /v1/night?q=TELLS", "").expect(t, 200, `"counts":{"trouble":1}`)
 	e.curl("GET /v1/night?cursor=-1", "").expect(t, 422)
 	e.curl("GET /v1/night?date=soon", "").expect(t, 400)

@@ -52,6 +52,10 @@ func (s *Server) night(ctx context.Context, in *nightInput) (*client.Night, erro
 			}
 		},
 	})
+	for i := range result.Items {
+		s.addCause(ctx, &result.Items[i].DateOutcome)
+		s.addCause(ctx, result.Items[i].InTheWay)
+	}
 	if more {
 		result.Next = strconv.Itoa(skip + len(result.Items))
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/reprise/reprise/internal/server/outcome"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/internal/store/history"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -91,14 +92,19 @@ func (s *Server) why(ctx context.Context, in *whyInput) (*body[client.Explanatio
 	if err != nil {
 		return nil, err
 	}
-	if last := &chain[len(chain)-1]; last.Outcome == client.DateFailed {
-		_ = s.withRun(ctx, string(last.Run), func(_ fsm.View, r *model.Run) { // the answer is of use without the cause
-			if r.Cause != "" && !strings.HasSuffix(last.Reason, r.Cause) {
-				last.Reason += ": " + r.Cause
-			}
-		})
-	}
+	s.addCause(ctx, &chain[len(chain)-1])
 	return answer(client.Explanation{Sentence: outcome.Sentence(chain), Chain: chain}, nil)
+}
+
+// addCause completes the reason of a date whose failed run is in the archive. The outcome is of use without it.
+func (s *Server) addCause(ctx context.Context, date *client.DateOutcome) {
+	if date == nil || date.Outcome != client.DateFailed || strings.Contains(date.Reason, ": ") {
+		return
+	}
+	id, _ := parseRunID(string(date.Run))
+	if r, _ := s.history.Read(ctx, id, history.Outline); r != nil && r.Cause != "" {
+		date.Reason += ": " + r.Cause
+	}
 }
 
 type rerunInput struct {

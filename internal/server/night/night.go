@@ -48,8 +48,13 @@ func Make(ctx context.Context, q Question) (_ *client.Night, more bool) {
 	q.Date = cmp.Or(q.Date, usualDate(q.Workflows, q.Now))
 	night := &client.Night{Now: q.Now.UTC(), Date: q.Date.String(), Counts: map[client.Standing]int{}}
 	groups := map[client.Standing][]*entry{}
+	unplaceable := q.unplaceable()
 	for w := range q.Workflows {
-		if standing := q.standingOf(w); standing != "" {
+		standing := q.standingOf(w)
+		if standing == client.StandingUnderWay && unplaceable[w.ID] {
+			standing = client.StandingTrouble
+		}
+		if standing != "" {
 			groups[standing] = append(groups[standing], &entry{Workflow: w, standing: standing})
 		}
 	}

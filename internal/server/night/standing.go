@@ -5,6 +5,8 @@ import (
 
 	"github.com/reprise/reprise/catchup"
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/model"
 )
 
@@ -83,6 +85,19 @@ func (q *Question) standingBySchedule(w *model.Workflow) client.Standing {
 		return client.StandingToCome
 	}
 	return client.StandingTrouble
+}
+
+// unplaceable finds the workflows whose run for the date waits for a node that there is not, which the forecast ignores.
+func (q *Question) unplaceable() map[model.WorkflowID]bool {
+	found := map[model.WorkflowID]bool{}
+	q.Read(func(v fsm.View) {
+		for _, task := range v.Unplaceable(limits.ScanStep) {
+			if r := v.Run(task.Run); r.Day.Date == q.Date {
+				found[r.Workflow] = true
+			}
+		}
+	})
+	return found
 }
 
 func (q *Question) seriesOf(w *model.Workflow) (*catchup.Series, error) {

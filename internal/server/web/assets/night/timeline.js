@@ -67,7 +67,8 @@ export function nightTimeline(night, inTheWay) {
 
   /** @param {API.NightWorkflow} w */
   function row(w) {
-    const [runs, deadlines, end] = [w.runs ?? [], w.deadlines ?? [], w.forecast?.at(-1)?.end];
+    const [runs, deadlines, last] = [w.runs ?? [], w.deadlines ?? [], w.forecast?.at(-1)];
+    const end = !last?.no_history && last?.end;
     const cause = w.in_the_way?.workflow !== w.workflow && w.in_the_way;
     const run = w.run ?? runs[0]?.id;
     return h('li', { key: w.workflow, 'data-workflow': w.workflow },
@@ -95,6 +96,6 @@ export function nightTimeline(night, inTheWay) {
  */
 function inTimeOrder(rows) {
   /** @param {API.NightWorkflow} w */
-  const begins = (w) => (w.standing === 'trouble' ? 0 : Date.parse(w.runs?.at(-1)?.started_at ?? w.forecast?.[0].start ?? '9999'));
+  const begins = (w) => (w.standing === 'trouble' ? 0 : Date.parse(w.runs?.at(-1)?.started_at ?? w.forecast?.[0]?.start ?? '9999'));
   return [...rows].sort((a, b) => begins(a) - begins(b));
 }
