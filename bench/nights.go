@@ -31,7 +31,7 @@ func seedHistory(ctx context.Context, nodes []*localcluster.Node, nights int) er
 	if _, err := log.Propose(ctx, command.Command{BeginTerm: &command.BeginTerm{Leader: first.ID, ClusterID: "bench"}}); err != nil {
 		return err
 	}
-	if _, err := requests.New(log.machine, log, time.Now).Apply(ctx, requests.Caller{}, bundle, false); err != nil {
+	if _, err := requests.New(log.machine, log, time.Now).Apply(ctx, requests.Caller{}, bundle, requests.ApplyOptions{}); err != nil {
 		return err
 	}
 	_, err := log.machine.Reseed(time.Now()) // which leaves over a million run ids unused

@@ -45,7 +45,7 @@ func (c *cluster) newAgentToken(name string, folders []string) *agent {
 }
 
 func (c *cluster) addAgent(id string, reserved bool, folders ...string) {
-	n := &node{cluster: c, id: id, agent: c.newAgentToken(id, folders), profile: c.nodes[0].profile}
+	n := &node{cluster: c, id: id, agent: c.newAgentToken(id, folders), machine: fsm.New(), profile: c.nodes[0].profile}
 	n.profile.Labels, n.profile.Reserved, n.profile.Format = map[string]string{"name": id}, reserved, command.Format
 	c.agents = append(c.agents, n)
 	n.start()
