@@ -78,7 +78,7 @@ func (b *bench) manyAgents(ctx context.Context) error {
 			settings := host.Defaults(fmt.Sprint("a", i), "")
 			boot, logger := model.NewBoot(1, 1), slog.New(slog.DiscardHandler)
 			link := agent.NewLink(agent.Connection{Servers: s.URLs(), Token: token.Text, TLS: config.Client.TLS}, settings.ID, boot, settings.Lease, logger)
-			holder := &reconciler.Config{Node: settings.ID, Boot: boot, Profile: settings.Profile(), Replica: link.Replica(), Log: link, Logger: logger}
+			holder := &reconciler.Config{Node: settings.ID, Boot: boot, Profile: settings.Profile(nil), Replica: link.Replica(), Log: link, Logger: logger}
 			loops.Go(func() { link.Run(ctx) })
 			loops.Go(func() { reconciler.HoldLease(ctx, holder, func(until time.Time) { f.extend(i, until) }) })
 		}

@@ -13,10 +13,11 @@ RUN CGO_ENABLED=0 go build -trimpath -o /reprise \
 FROM ${RUNTIME_IMAGE}
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /reprise /usr/local/bin/reprise
-RUN mkdir -p /var/lib/reprise/work /etc/reprise && chown -R 7420:7420 /var/lib/reprise /etc/reprise
-USER 7420:7420
+RUN install -d -m 700 /etc/reprise && install -d -o 7421 -g 7421 /var/lib/reprise/work \
+ && echo 'reprise-tasks:x:7421:7421::/var/lib/reprise/work:/bin/sh' >> /etc/passwd && echo 'reprise-tasks:x:7421:' >> /etc/group
 WORKDIR /var/lib/reprise/work
-ENV HOME=/var/lib/reprise/work REPRISE_DATA_DIR=/var/lib/reprise/data
+# The server is root so that it can run tasks as a user who cannot read its secret or its data.
+ENV REPRISE_TASK_USER=7421 REPRISE_DATA_DIR=/var/lib/reprise/data REPRISE_SCRATCH_DIR=/var/lib/reprise/scratch
 VOLUME /var/lib/reprise
 EXPOSE 7420 7520
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s CMD ["reprise", "ready"]

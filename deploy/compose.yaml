@@ -4,6 +4,10 @@
 x-node: &node
   image: ${REPRISE_IMAGE:-reprise:local}
   restart: unless-stopped
+  # What the server needs to run tasks as another user. Tasks get none of it.
+  cap_drop: [ALL]
+  cap_add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETUID]
+  security_opt: ["no-new-privileges:true"]
   # Longer than --shutdown-timeout and --kill-grace together.
   stop_grace_period: 50s
   depends_on:

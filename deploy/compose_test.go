@@ -29,6 +29,13 @@ tasks:
     command: echo "$REPRISE_SCHEDULED_AT $REPRISE_RUN_ID" >> ticks; (sleep 60 &)
 `
 
+const pry = `
+name: pry
+tasks:
+  - name: read
+    command: test "$(cat /etc/reprise/cluster.secret /var/lib/reprise/data/supervisor.lock /proc/1/environ 2>&1 | grep -c 'Permission denied')" = 3
+`
+
 // Names of stopped containers are not to be looked up outside.
 const noOutsideDNS = `
 services:
@@ -149,8 +156,8 @@ func TestComposeClusterSurvivesAKillACutAndNewAddresses(t *testing.T) {
 		t.Fatal(err)
 	}
 	p.awaitFiring(leader)
-	if user, err := p.exec("n1", "", "id", "-u"); err != nil || user == "0" {
-		t.Errorf("the server runs as user %q: %v", user, err)
+	if _, err := p.exec("n1", pry, "sh", "-c", "reprise apply -f - && reprise start pry --wait"); err != nil {
+		t.Errorf("a task can read the server's files: %v", err)
 	}
 
 	t.Log("killing the container of", leader)

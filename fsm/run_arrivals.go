@@ -198,7 +198,7 @@ func (v View) Watches(id string) (all []model.Watch) {
 			return true
 		}
 		watch := model.Watch{
-			Workflow: id, Revision: w.Revision.Number, Triggers: w.Definition().FileTriggers(), Arrivals: w.Arrivals,
+			Workflow: id, Path: w.Path, Revision: w.Revision.Number, Triggers: w.Definition().FileTriggers(), Arrivals: w.Arrivals,
 			Room: v.s.roomForFiles(w, node), Stranded: map[model.RunID]string{},
 		}
 		for _, run := range slices.Concat(w.Active, w.Queued) {

@@ -28,6 +28,7 @@ type demand struct {
 	// folder is empty in a format whose nodes all take the tasks of any folder.
 	folder string
 	labels model.Labels
+	claim  model.Claim
 	slot   bool
 	// file keeps the task from leaving a lost home, until a node that sees its run's file adopts the run.
 	file bool
@@ -39,7 +40,7 @@ func (s *state) demandOf(r *model.Run, i int) (d demand, runOn map[string]string
 	if s.rules().placesByFolder {
 		d.folder, _ = workflow.SplitPath(r.Path)
 	}
-	d.slot = holdsSlot(spec)
+	d.slot, d.claim = holdsSlot(spec), model.ClaimOf(r.Path, spec)
 	if d.slot {
 		d.pool = spec.Pool
 	}
@@ -194,7 +195,7 @@ func fits(node *model.Node, d demand, runOn map[string]string) bool {
 			return false
 		}
 	}
-	return node.Profile.Slots > 0 && (d.runner == "" || slices.Contains(node.Profile.Runners, d.runner))
+	return node.Profile.Slots > 0 && node.Profile.Grants.Allow(d.claim) && (d.runner == "" || slices.Contains(node.Profile.Runners, d.runner))
 }
 
 func lessLoaded(a, b *model.Node) bool {
@@ -300,6 +301,15 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 
 func describeMissingNode(d demand) string {
 	switch labels := d.labels.String(); {
+	case d.claim != model.Claim{}:
+		flags := d.claim.String()
+		if labels != "" {
+			flags += " and the labels " + labels
+		}
+		if d.runner != "" {
+			flags += " and the runner " + d.runner
+		}
+		return "no available node has " + flags
 	case labels != "" && d.runner != "":
 		return "no available node has both the labels " + labels + " and the runner " + d.runner
 	case labels != "":

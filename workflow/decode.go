@@ -289,6 +289,12 @@ func (d *decoder) setScalar(text string, out reflect.Value) error {
 			return fmt.Errorf("%.40q is not a whole number", text)
 		}
 		out.SetInt(int64(number))
+	case reflect.Float64:
+		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
+		if err != nil {
+			return fmt.Errorf("%.40q is not a number such as 0.5", text)
+		}
+		out.SetFloat(number)
 	default:
 		if allowed := words[out.Type()]; allowed != nil {
 			text = strings.ToLower(strings.TrimSpace(text))

@@ -67,6 +67,11 @@ func fileForm(value reflect.Value) *yaml.Node {
 		return scalarNode(tagBool, strconv.FormatBool(value.Bool()))
 	case reflect.Int:
 		return scalarNode(tagInt, strconv.FormatInt(value.Int(), 10))
+	case reflect.Float64:
+		if whole := int(value.Float()); float64(whole) == value.Float() {
+			return fileForm(reflect.ValueOf(whole))
+		}
+		return scalarNode(tagFloat, strconv.FormatFloat(value.Float(), 'f', -1, 64))
 	}
 	return textNode(value.String())
 }

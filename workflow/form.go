@@ -78,6 +78,7 @@ var bareKeys = map[reflect.Type]string{
 	reflect.TypeFor[Child]():     "name",
 	reflect.TypeFor[Terminate](): "message",
 	reflect.TypeFor[Trigger]():   "workflow",
+	reflect.TypeFor[Container](): "image",
 }
 
 // neverZero lists the keys whose zero is stored as "not given", so that writing it
@@ -94,6 +95,7 @@ var neverZero = map[reflect.Type][]string{
 	reflect.TypeFor[Trigger]():   {"stable"},
 	reflect.TypeFor[ForEach]():   {"as", "limit"},
 	reflect.TypeFor[Poll]():      {"until"},
+	reflect.TypeFor[Container](): {"cpus"},
 }
 
 func fieldIndex(fields []field, key string) int {

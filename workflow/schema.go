@@ -120,6 +120,8 @@ func (m *schemaMaker) of(t reflect.Type) *schema {
 		})
 	case reflect.Int:
 		return &schema{Type: "integer"}
+	case reflect.Float64:
+		return &schema{Type: "number"}
 	default:
 		if allowed := words[t]; allowed != nil {
 			return &schema{Enum: allowed}

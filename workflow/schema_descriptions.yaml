@@ -145,6 +145,8 @@ Task:
   priority: The task's place among those that wait. The default is the workflow's priority.
   on_isolation: Whether an attempt is killed when its node loses its lease, which is the default, or continues.
   keep: Patterns for files in the run's folder that later tasks need, on any node.
+  user: Who the task runs as. It goes only to a node that allows this user for the workflow's folder.
+  container: Run the command in a container, on a node that allows it. A bare name is the image.
   for_each: Run the task once for each item of a list.
   poll: Repeat the task until it succeeds and a condition holds.
 
@@ -208,6 +210,12 @@ ForEach:
 Poll:
   every: The pause between the end of one try and the start of the next.
   until: A condition that a successful try must also meet. It reads that try as self.
+
+Container:
+  image: The image, which the node pulls if it lacks it.
+  memory: The most memory that it may take, as in 2GiB.
+  cpus: The most processors that it may keep busy, as in 0.5.
+  mounts: Paths of the host that the node allows, as /on/host:/in/container, with :ro to forbid writing.
 
 Calendar:
   name: The name by which schedules use the calendar, in except or workdays.

@@ -50,6 +50,9 @@ type Task struct {
 	OnIsolation Isolation `json:"on_isolation,omitempty"`
 	// Keep has patterns for the files in the run's folder that later tasks need, on any node.
 	Keep []string `json:"keep,omitempty" format:"2"`
+	// User is one that a node allows the workflow's folder. The default is the node's choice.
+	User      string     `json:"user,omitempty" format:"2"`
+	Container *Container `json:"container,omitempty" format:"2"`
 
 	ForEach *ForEach `json:"for_each,omitempty" format:"2"`
 	Poll    *Poll    `json:"poll,omitempty" format:"2"`

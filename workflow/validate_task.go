@@ -56,6 +56,8 @@ func (v *validator) checkTask(at place, t *Task) {
 	}
 	v.checkSharing(at, t)
 	v.checkKeep(at.key("keep"), t.Keep)
+	v.checkUser(at.key("user"), t.User)
+	v.checkContainer(at.key("container"), t.Container)
 	v.checkForEach(at.key("for_each"), t)
 	v.checkPoll(at.key("poll"), t)
 	v.checkEnv(at.key("env"), t.Env)

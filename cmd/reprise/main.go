@@ -5,10 +5,12 @@ import (
 	"os"
 
 	"github.com/reprise/reprise/internal/cli"
+	"github.com/reprise/reprise/internal/exec/container"
 	"github.com/reprise/reprise/internal/exec/supervisor"
 )
 
 func main() {
 	supervisor.MainIfRequested()
+	container.MainIfRequested()
 	os.Exit(cli.Main(os.Args))
 }

@@ -59,7 +59,7 @@ func Run(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	executor := reconciler.New(reconciler.Config{
-		Node: config.ID, Boot: boot, Profile: config.Profile(), Replica: link.Replica(), Log: outputFirst{link, tasks.Outputs()},
+		Node: config.ID, Boot: boot, Profile: config.Profile(tasks.Grants()), Replica: link.Replica(), Log: outputFirst{link, tasks.Outputs()},
 		Runner: tasks, Logger: config.Logger, MayReportLength: func() bool { return true },
 	})
 

@@ -44,6 +44,7 @@ func newLocalPlan(bundle *workflow.Bundle, path, task string, config *node.Confi
 			return nil, err
 		}
 		detach(w)
+		config.Isolation.AllowContainers = append(config.Isolation.AllowContainers, containerGrants(w)...)
 		if config.Crashes != nil {
 			w.Recovery, w.MaxRecoveries, w.RecoveryDelay = workflow.RecoveryManual, nil, 0
 		}
@@ -101,6 +102,23 @@ func checkRunners(w *workflow.Workflow, runners map[string]string) error {
 	return nil
 }
 
+// containerGrants allows what w asks for, since its commands could do as much themselves.
+func containerGrants(w *workflow.Workflow) (grants []string) {
+	folder, _ := workflow.SplitPath(w.Path())
+	for _, t := range w.Tasks {
+		if t.Container == nil || t.Disabled {
+			continue
+		}
+		grants = append(grants, folder)
+		for _, mount := range t.Container.Mounts {
+			source, _, _ := strings.Cut(mount, ":")
+			grants = append(grants, folder+"="+source)
+		}
+	}
+	slices.Sort(grants)
+	return slices.Compact(grants)
+}
+
 // detach keeps a schedule's times, which give a run for a date its scheduled time.
 func detach(w *workflow.Workflow) {
 	w.Trigger, w.Notifications, w.RunOn = nil, nil, nil
@@ -112,7 +130,7 @@ func detach(w *workflow.Workflow) {
 		}
 	}
 	for i := range w.Tasks {
-		w.Tasks[i].RunOn = nil
+		w.Tasks[i].RunOn, w.Tasks[i].User = nil, ""
 	}
 }
 

@@ -238,6 +238,19 @@ const (
 	NodeLabels = 100
 )
 
+// Users and containers.
+const (
+	NodeGrants           = 500 // entries of --allow-user and --allow-containers together
+	ImageBytes           = 512
+	ContainerMounts      = 32
+	MountPathBytes       = 1 << 10
+	LeastContainerMemory = 16 << 20
+	ContainerMemory      = 1 << 50
+	LeastContainerCPUs   = 0.01
+	ContainerCPUs        = 1024
+	ContainerRemoval     = 15 * time.Second // for which a node waits on the engine
+)
+
 // Drills. Within these, the cluster's history keeps every run that the judge must see.
 const (
 	DrillFaults   = 500

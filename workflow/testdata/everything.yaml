@@ -75,6 +75,12 @@ tasks:
     pool: warehouse
     on_isolation: continue
     keep: [orders.csv, parts/*]
+    user: etl
+    container:
+      image: etl:2027.03
+      memory: 2GiB
+      cpus: 0.5
+      mounts: ['/srv/in:/in:ro']
   - name: count
     needs: [extract]
     set:

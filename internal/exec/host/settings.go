@@ -37,6 +37,7 @@ type Settings struct {
 	Linger          time.Duration
 	ShutdownTimeout time.Duration
 	SMTP            notify.SMTP
+	Isolation       runner.Isolation
 }
 
 // Defaults returns the settings of a node with no other flags.
@@ -65,16 +66,16 @@ func (s *Settings) Check() error {
 // RunnerConfig returns the runner's part of the settings.
 func (s *Settings) RunnerConfig(logger *slog.Logger) runner.Config {
 	return runner.Config{
-		NodeID: s.ID, DataDir: s.DataDir, WorkDir: s.WorkDir, SecretsDir: s.SecretsDir, Runners: s.Runners,
+		NodeID: s.ID, DataDir: s.DataDir, WorkDir: s.WorkDir, SecretsDir: s.SecretsDir, Runners: s.Runners, Isolation: s.Isolation,
 		TaskUser: s.TaskUser, Nice: s.TaskNice, KillGrace: s.KillGrace, Linger: s.Linger, MinFree: s.MinFree, SMTP: s.SMTP, Logger: logger,
 	}
 }
 
 // Profile returns what the node tells the cluster of itself.
-func (s *Settings) Profile() model.Profile {
+func (s *Settings) Profile(grants model.Grants) model.Profile {
 	return model.Profile{
 		Labels: s.Labels, Runners: slices.Sorted(maps.Keys(s.Runners)), Slots: s.Slots, Lease: s.Lease, Reserved: s.Reserved,
-		Format: command.Format, Version: version.String(),
+		Format: command.Format, Version: version.String(), Grants: grants,
 	}
 }
 

@@ -12,10 +12,10 @@ import (
 
 const spacePoll = 250 * time.Millisecond
 
-// freeBytes returns the room on the fuller of the disks to which the node and its tasks write.
+// freeBytes returns the room on the fullest of the disks to which the node and its tasks write.
 func (s *Settings) freeBytes() uint64 {
 	least := uint64(math.MaxInt64)
-	for _, dir := range []string{s.DataDir, cmp.Or(s.WorkDir, ".")} {
+	for _, dir := range []string{s.DataDir, cmp.Or(s.WorkDir, "."), cmp.Or(s.Isolation.ScratchDir, s.DataDir)} {
 		if free, err := disk.FreeBytes(dir); err == nil { // a task reports a folder that it cannot use
 			least = min(least, free)
 		}

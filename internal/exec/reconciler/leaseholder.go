@@ -95,8 +95,11 @@ func (h *Leaseholder) plan() (renew *command.Renew, err error) {
 	c.Replica.Read(func(view View) {
 		renew.Profile.LowDisk = h.lowDisk.Load() && view.Format() > command.FirstFormat
 		h.abridged.Store(view.Format() == command.FirstFormat)
-		if c.Profile.Reserved && view.Format() == command.FirstFormat { // which cannot say so
-			renew.Profile.Reserved, renew.Profile.Slots = false, 0
+		if view.Format() == command.FirstFormat { // which cannot say these
+			renew.Profile.Grants, renew.Profile.Reserved = nil, false
+			if c.Profile.Reserved {
+				renew.Profile.Slots = 0
+			}
 		}
 		node := view.Node(c.Node)
 		if node == nil {

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/reprise/reprise/internal/exec/supervisor"
@@ -32,26 +33,23 @@ type program struct {
 	Process   uint64
 	Path, Dir string
 	Linger    time.Duration
-	// Files are removed when the attempt ends. They include the next two, of which only a mapping has the second.
-	Files                      []string
-	OutputFile, CheckpointFile string
+	// User is the task's, or nil for the server's own.
+	User *syscall.Credential
+	// Folder holds the attempt's files, and Tether is a container's pipe. They go when the attempt ends.
+	Folder, Tether string
+	// Checkpoints says that it is a mapping.
+	Checkpoints bool
 	// Fault is what was wrong with a checkpoint. It fails the attempt.
 	Fault string
-}
-
-// createFile makes an empty file for the command, which lasts as long as the attempt.
-func (e *execution) createFile(suffix string) (string, error) {
-	path, err := e.runner.scratch.create(e.Token, suffix)
-	if err == nil {
-		e.program.Files = append(e.program.Files, path)
-	}
-	return path, err
 }
 
 func (e *execution) runCommand(ctx context.Context) Result {
 	args := e.Task.Command.Args
 	if len(args) == 0 {
 		args = []string{shell, "-c", e.Task.Command.Shell}
+	}
+	if e.Task.Container != nil {
+		return e.runInContainer(ctx, args)
 	}
 	return e.runProgram(ctx, args, map[string]string{})
 }
@@ -73,16 +71,8 @@ func (e *execution) runMapping(ctx context.Context) Result {
 		}
 		args = append(args, expanded)
 	}
-	path, err := e.createFile(".checkpoint")
-	if err != nil {
-		return failed(RecoverableError, "%v", err)
-	}
-	e.program.CheckpointFile = path
-	return e.runProgram(ctx, args, map[string]string{
-		"REPRISE_MAPPING":         cmp.Or(mapping.Name, e.Task.Name),
-		"REPRISE_CHECKPOINT":      e.Checkpoint,
-		"REPRISE_CHECKPOINT_FILE": path,
-	})
+	e.program.Checkpoints = true
+	return e.runProgram(ctx, args, map[string]string{"REPRISE_MAPPING": cmp.Or(mapping.Name, e.Task.Name), "REPRISE_CHECKPOINT": e.Checkpoint})
 }
 
 // runProgram runs args with extra variables, and collects its outputs.
@@ -102,12 +92,13 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 	if err != nil {
 		return failed(OtherError, "%v", err)
 	}
-	outputFile, err := e.createFile(".output")
-	if err != nil {
+	if err := e.createFiles(); err != nil {
 		return failed(RecoverableError, "%v", err)
 	}
-	e.program.OutputFile = outputFile
-	variables["REPRISE_OUTPUT"], variables["PWD"], variables[runDirVariable] = outputFile, dir, e.folder.path
+	variables["PWD"] = dir
+	if e.program.Checkpoints {
+		variables["REPRISE_CHECKPOINT_FILE"] = e.program.file(checkpointFile)
+	}
 	environment, err := e.environment(ctx, variables)
 	if err != nil {
 		return failed(OtherError, "%v", err)
@@ -115,7 +106,7 @@ func (e *execution) runProgram(ctx context.Context, args []string, variables map
 	if ctx.Err() != nil {
 		return e.stoppedBeforeStart(context.Cause(ctx))
 	}
-	e.start(supervisor.Command{Path: path, Args: args, Env: environment, Dir: dir})
+	e.start(supervisor.Command{Path: path, Args: args, Env: environment, Dir: dir, User: e.program.User})
 	return e.followProgram(ctx)
 }
 
@@ -124,7 +115,7 @@ func (e *execution) followProgram(ctx context.Context) Result {
 	if !exited {
 		return result
 	}
-	outputs, err := e.readOutputs(e.program.OutputFile)
+	outputs, err := e.readOutputs()
 	// A command's own failure says more than a half-written output file.
 	if err != nil && result.Outcome == Succeeded {
 		return failed(OtherError, "REPRISE_OUTPUT: %v", err)
@@ -179,7 +170,7 @@ func (e *execution) start(command supervisor.Command) {
 // follow waits until the command's group is gone, and reports whether it exited by itself.
 func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 	var ticks <-chan time.Time
-	if e.program.CheckpointFile != "" {
+	if e.program.Checkpoints {
 		ticks = time.Tick(checkpointEvery)
 	}
 	// The caller is watched too, as it may revoke an attempt that is in the grace of its timeout.
@@ -205,6 +196,9 @@ func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 			if !e.pollCheckpoint() && cause == nil {
 				return failed(OtherError, "%s", e.program.Fault), false
 			}
+			if e.program.Tether != "" {
+				return e.judgeContainer(exit, cause)
+			}
 			return e.judge(exit, cause), endedByItself(exit, cause)
 		}
 	}
@@ -212,8 +206,8 @@ func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 
 // pollCheckpoint reports whether every checkpoint so far was sound.
 func (e *execution) pollCheckpoint() bool {
-	if p := &e.program; p.CheckpointFile != "" && p.Fault == "" {
-		if err := e.collectCheckpoint(p.CheckpointFile); err != nil {
+	if p := &e.program; p.Checkpoints && p.Fault == "" {
+		if err := e.collectCheckpoint(); err != nil {
 			p.Fault = err.Error()
 		}
 	}

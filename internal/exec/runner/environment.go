@@ -33,6 +33,8 @@ var factNames = [...]struct{ variable, header string }{
 // triggerFileVariable has no header, which could not hold every name.
 const triggerFileVariable = "REPRISE_TRIGGER_FILE"
 
+const inputsVariable = "REPRISE_INPUTS"
+
 // facts holds the values for factNames.
 type facts [len(factNames)]string
 
@@ -51,7 +53,7 @@ func timeOrEmpty(t time.Time) string {
 }
 
 // inheritedEnvironment leaves out the server's own settings, which include its tokens.
-func inheritedEnvironment(user *taskUser) map[string]string {
+func inheritedEnvironment() map[string]string {
 	environment := map[string]string{}
 	for _, variable := range os.Environ() {
 		name, value, _ := strings.Cut(variable, "=")
@@ -59,10 +61,20 @@ func inheritedEnvironment(user *taskUser) map[string]string {
 			environment[name] = value
 		}
 	}
-	if user != nil {
-		environment["HOME"], environment["USER"], environment["LOGNAME"] = user.home, user.name, user.name
-	}
 	return environment
+}
+
+// baseEnvironment is what lies below the task's own variables. A container has its image's.
+func (e *execution) baseEnvironment() map[string]string {
+	switch {
+	case e.Task.Container != nil:
+		return nil
+	case e.user == nil:
+		return e.runner.environment
+	}
+	base := maps.Clone(e.runner.environment)
+	base["HOME"], base["USER"], base["LOGNAME"] = e.user.home, e.user.name, e.user.name
+	return base
 }
 
 // lookup returns what a command would find in its environment.
@@ -86,26 +98,27 @@ func (e *execution) lookup(name string) (string, bool) {
 	if value, ok := e.Values.Lookup(name); ok {
 		return value, true
 	}
-	value, ok := e.runner.environment[name]
+	value, ok := e.base[name]
 	return value, ok
 }
 
 // environment returns a command's variables, with own, which it takes over, on top.
 func (e *execution) environment(ctx context.Context, own map[string]string) ([]string, error) {
+	own["REPRISE_OUTPUT"], own[runDirVariable] = e.program.file(outputFile), e.folder.path
 	if outputs := e.Values.Outputs(); len(outputs) > 0 {
-		folder, release := e.runner.inputs.use(e.RunID)
+		folder, release := e.runner.inputs.use(nameFor(e.RunID, e.program.User))
 		context.AfterFunc(ctx, release)
-		path, err := folder.update(e.runner.scratch, e.Token, outputs)
+		path, err := folder.update(e.runner.scratch, e.program.User, e.Token, outputs)
 		if err != nil {
 			return nil, fmt.Errorf("write the outputs of earlier tasks: %w", err)
 		}
-		own["REPRISE_INPUTS"] = path
+		own[inputsVariable] = path
 	}
 	names := append(e.Values.Declared(), triggerFileVariable)
 	for _, fact := range factNames {
 		names = append(names, fact.variable)
 	}
-	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.runner.environment} {
+	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.base} {
 		names = slices.AppendSeq(names, maps.Keys(layer))
 	}
 	for _, name := range names {

@@ -41,7 +41,7 @@ func TestARunsInputsAreWrittenOnceFollowItAndAreRemoved(t *testing.T) {
 		update := func(token uint64, values *scope.Values) *inputFolder {
 			folder, release := all.use("r1")
 			defer release()
-			if _, err := folder.update(s, token, values.Outputs()); err != nil {
+			if _, err := folder.update(s, nil, token, values.Outputs()); err != nil {
 				t.Fatal(err)
 			}
 			return folder

@@ -149,7 +149,7 @@ func (r *Runner) Resume(ctx context.Context, attempt Attempt) Result {
 func (e *execution) resume(ctx context.Context) Result {
 	e.runner.inFlight.adopt(e)
 	defer e.runner.inFlight.release(e)
-	e.folder = e.runner.runs.use(e.RunID)
+	e.folder = e.runner.runs.use(e.RunID, e.program.User)
 	defer e.folder.release()
 	if e.stoppedBy != nil {
 		e.cancel(e.stoppedBy)

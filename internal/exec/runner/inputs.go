@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/reprise/reprise/internal/state/scope"
@@ -15,8 +16,8 @@ import (
 // inputsLinger spares a chain of tasks from writing every earlier output again at each step.
 const inputsLinger = 10 * time.Second
 
-// inputFolders holds a folder for each run, with a JSON file of outputs for each task.
-// The run's commands on this node share it, so that each output is written once.
+// inputFolders holds a folder for each run and user, with a JSON file of outputs for each task.
+// Their commands on this node share it, so that each output is written once.
 type inputFolders struct {
 	mu    sync.Mutex
 	byRun map[string]*inputFolder
@@ -61,11 +62,11 @@ func (all *inputFolders) release(run string, folder *inputFolder) {
 }
 
 // update makes the folder hold what an attempt has seen, unless a newer one came first.
-func (f *inputFolder) update(s *scratch, token uint64, outputs []scope.Outputs) (path string, err error) {
+func (f *inputFolder) update(s *scratch, user *syscall.Credential, token uint64, outputs []scope.Outputs) (path string, err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.path == "" {
-		f.path, err = s.createFolder("inputs-")
+		f.path, err = s.createInputsFolder(user)
 		if err != nil {
 			return "", err
 		}
@@ -124,11 +125,11 @@ func contentOf(output scope.Outputs) any {
 	}{output.Values["count"], output.Items}
 }
 
-// createFolder makes an empty folder that commands can read.
-func (s *scratch) createFolder(prefix string) (string, error) {
-	path, err := os.MkdirTemp(s.dir, prefix)
-	if err == nil && s.user != nil {
-		err = errors.Join(os.Chown(path, -1, int(s.user.Gid)), os.Chmod(path, 0o750))
+// createInputsFolder makes an empty folder that the user can read.
+func (s *scratch) createInputsFolder(user *syscall.Credential) (string, error) {
+	path, err := os.MkdirTemp(s.dir, "inputs-")
+	if err == nil && user != nil { // the server is then root, and writes there all the same
+		err = errors.Join(os.Chmod(path, 0o500), giveTo(user, path))
 	}
 	if err != nil {
 		return "", err

@@ -28,7 +28,7 @@ func (e *execution) keep(ctx context.Context, success Result) Result {
 		return failed(OtherError, "keep: %v", err)
 	}
 	defer root.Close()
-	found := findings{ctx: ctx, root: root, user: e.folder.all.user, infos: map[string]fs.FileInfo{}}
+	found := findings{ctx: ctx, root: root, user: e.folder.owner, infos: map[string]fs.FileInfo{}}
 	outcome := OtherError
 	err = found.addAll(e.Task.Keep)
 	if err == nil {

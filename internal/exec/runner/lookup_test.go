@@ -28,7 +28,7 @@ func TestAHungMountDoesNotOutlastATimeout(t *testing.T) {
 		<-t.Context().Done()
 		return nil, fs.ErrNotExist
 	}
-	r.disk = hungDisk{done: t.Context().Done()}
+	r.diskOf = func(*taskUser) watch.Disk { return hungDisk{done: t.Context().Done()} }
 	for message, task := range map[string]workflow.Task{
 		"timed out after 20ms looking for /bin/sh from ": script("true"),
 		"timed out after 20ms waiting for ":              {Wait: &workflow.Wait{File: "ready"}},

@@ -28,8 +28,8 @@ func checkText(value string) error {
 	return nil
 }
 
-func (e *execution) readOutputs(path string) (map[string]string, error) {
-	content, whole, err := e.runner.scratch.readEnd(path, int64(e.OutputBytes()))
+func (e *execution) readOutputs() (map[string]string, error) {
+	content, whole, err := e.program.readEnd(outputFile, int64(e.OutputBytes()))
 	if err != nil {
 		return nil, err
 	}
@@ -100,9 +100,9 @@ func isOutputKey(key string) bool { return len(key) <= limits.NameBytes && templ
 
 // collectCheckpoint saves the file's last complete line, if that is new. Reading from
 // the end costs the same however long the file grows, and lets a runner rewrite it.
-func (e *execution) collectCheckpoint(path string) error {
+func (e *execution) collectCheckpoint() error {
 	// Room for the longest line, an unfinished one after it, and their line ends.
-	content, whole, err := e.runner.scratch.readEnd(path, 2*limits.CheckpointBytes+64)
+	content, whole, err := e.program.readEnd(checkpointFile, 2*limits.CheckpointBytes+64)
 	if err != nil {
 		return fmt.Errorf("REPRISE_CHECKPOINT_FILE: %w", err)
 	}

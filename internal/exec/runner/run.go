@@ -3,7 +3,6 @@ package runner
 import (
 	"context"
 	"errors"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +10,7 @@ import (
 	"github.com/reprise/reprise/internal/exec/secrets"
 	"github.com/reprise/reprise/internal/exec/supervisor"
 	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
 
@@ -26,6 +26,8 @@ type execution struct {
 	caller  context.Context
 	cancel  context.CancelCauseFunc
 	facts   facts
+	user    *taskUser
+	base    map[string]string
 	secrets map[string]string
 	masker  *secrets.Masker
 	printed transcript
@@ -58,9 +60,7 @@ func (e *execution) live(ctx context.Context, steps func(context.Context) Result
 	if result.Suspended != nil {
 		return result
 	}
-	for _, path := range e.program.Files {
-		os.Remove(path)
-	}
+	e.program.removeFiles()
 	if result.Message != "" {
 		message := e.masker.Mask(result.Message)
 		result.Message = strings.ToValidUTF8(message[:min(len(message), limits.TailBytes)], "?")
@@ -79,6 +79,12 @@ func (e *execution) run(ctx context.Context) Result {
 		return e.stoppedBeforeStart(refusal)
 	}
 	defer w.inFlight.release(e)
+	// The cluster goes by the node's last renewal, and a reload may have come since.
+	if claim := model.ClaimOf(e.Workflow, e.Task); !w.grants.Allow(claim) {
+		return failed(RecoverableError, "node %s does not have %s", w.config.NodeID, claim)
+	}
+	e.user = w.userOf(e.Workflow, e.Task.User)
+	e.program.User, e.base = e.user.credential(), e.baseEnvironment()
 	names := e.Task.Secrets
 	if e.Task.Notify != nil {
 		names = slices.Concat(names, e.Task.Notify.Secrets)

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -25,20 +27,20 @@ const (
 	ownPrefix = ".reprise-"
 )
 
-// runFolders holds the folder that a run's commands on this node share. Commands control
+// runFolders holds the folder that a run's commands of one user share on this node. Commands control
 // what is inside one, so the server goes there only through an os.Root.
 type runFolders struct {
 	dir     string
 	minFree int64
-	user    *syscall.Credential
 
-	mu    sync.Mutex
-	byRun map[string]*runFolder
+	mu     sync.Mutex
+	byName map[string]*runFolder
 }
 
 type runFolder struct {
 	all   *runFolders
 	path  string
+	owner *syscall.Credential
 	users int // under the lock of runFolders
 
 	// turn is held to use laid, which has what each kept file was when it was last in order.
@@ -53,28 +55,28 @@ type laidFile struct {
 	info fs.FileInfo
 }
 
-// openRunFolders puts them in the data folder, or beside the attempts' files for a user who cannot enter that.
-func openRunFolders(dataDir string, minFree int64, s *scratch) (*runFolders, error) {
-	all := &runFolders{dir: filepath.Join(dataDir, "runs"), minFree: minFree, user: s.user, byRun: map[string]*runFolder{}}
-	if s.user == nil {
-		return all, os.MkdirAll(all.dir, 0o700)
-	}
-	all.dir = filepath.Join(s.dir, "runs")
-	if err := os.MkdirAll(all.dir, 0o710); err != nil {
-		return nil, err
-	}
-	return all, errors.Join(os.Lchown(all.dir, -1, int(s.user.Gid)), os.Chmod(all.dir, 0o710))
+func openRunFolders(dir string, minFree int64) (*runFolders, error) {
+	return &runFolders{dir: dir, minFree: minFree, byName: map[string]*runFolder{}}, makePassage(dir)
 }
 
-// use returns the folder of a run, which must be released. It touches no file.
-func (all *runFolders) use(run string) *runFolder {
+// nameFor names what a run's tasks of one user share.
+func nameFor(run string, user *syscall.Credential) string {
+	if user == nil {
+		return run
+	}
+	return fmt.Sprint(run, ".", user.Uid)
+}
+
+// use returns the user's folder for a run, which must be released. It touches no file.
+func (all *runFolders) use(run string, user *syscall.Credential) *runFolder {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.byRun[run] == nil {
-		all.byRun[run] = &runFolder{all: all, path: filepath.Join(all.dir, run), turn: make(chan struct{}, 1)}
+	name := nameFor(run, user)
+	if all.byName[name] == nil {
+		all.byName[name] = &runFolder{all: all, path: filepath.Join(all.dir, name), owner: user, turn: make(chan struct{}, 1)}
 	}
-	all.byRun[run].users++
-	return all.byRun[run]
+	all.byName[name].users++
+	return all.byName[name]
 }
 
 // addUsers returns how many there then are.
@@ -92,10 +94,10 @@ func (f *runFolder) create() error {
 	if errors.Is(err, fs.ErrExist) {
 		err = nil
 	}
-	if user := f.all.user; err == nil && user != nil {
-		err = os.Lchown(f.path, int(user.Uid), int(user.Gid))
+	if err != nil {
+		return err
 	}
-	return err
+	return giveTo(f.owner, f.path)
 }
 
 // open refuses a link that a command has put in the folder's place.
@@ -111,7 +113,7 @@ func (f *runFolder) open() (*os.Root, error) {
 
 // inRunFolder does the steps once the run's folder holds what earlier tasks have kept.
 func (e *execution) inRunFolder(ctx context.Context, steps func(context.Context) Result) Result {
-	e.folder = e.runner.runs.use(e.RunID)
+	e.folder = e.runner.runs.use(e.RunID, e.program.User)
 	defer e.folder.release()
 	if err := e.folder.create(); err != nil {
 		return failed(RecoverableError, "create the run's folder: %v", err)
@@ -230,7 +232,7 @@ func (f *runFolder) makeFolders(root *os.Root, name string) error {
 }
 
 func (f *runFolder) giveToUser(file *os.File) error {
-	if user := f.all.user; user != nil {
+	if user := f.owner; user != nil {
 		return file.Chown(int(user.Uid), int(user.Gid))
 	}
 	return nil
@@ -253,20 +255,24 @@ func (r untilDone) Read(p []byte) (int, error) {
 func (r *Runner) TidyRunFolders(ended func(runs []string) []string) error {
 	all := r.runs
 	entries, failure := os.ReadDir(all.dir)
-	var runs, doomed []string
+	var doomed []string
+	namesOfRun := map[string][]string{}
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), ownPrefix) {
 			doomed = append(doomed, entry.Name())
 		} else {
-			runs = append(runs, entry.Name())
+			run, _, _ := strings.Cut(entry.Name(), ".")
+			namesOfRun[run] = append(namesOfRun[run], entry.Name())
 		}
 	}
-	for _, run := range ended(runs) {
-		name, err := all.takeAway(run)
-		if name != "" {
-			doomed = append(doomed, name)
+	for _, run := range ended(slices.Sorted(maps.Keys(namesOfRun))) {
+		for _, name := range namesOfRun[run] {
+			left, err := all.takeAway(name)
+			if left != "" {
+				doomed = append(doomed, left)
+			}
+			failure = errors.Join(failure, err)
 		}
-		failure = errors.Join(failure, err)
 	}
 	for _, name := range doomed {
 		failure = errors.Join(failure, removeTree(all.dir, name))
@@ -274,15 +280,15 @@ func (r *Runner) TidyRunFolders(ended func(runs []string) []string) error {
 	return failure
 }
 
-// takeAway frees a run's name at once, and returns the name of what is left to remove, if anything.
-func (all *runFolders) takeAway(run string) (string, error) {
+// takeAway frees a folder's name at once, and returns the name of what is left to remove, if anything.
+func (all *runFolders) takeAway(name string) (string, error) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if folder := all.byRun[run]; folder != nil && folder.users > 0 {
+	if folder := all.byName[name]; folder != nil && folder.users > 0 {
 		return "", nil
 	}
-	delete(all.byRun, run)
-	path, doomed := filepath.Join(all.dir, run), ownPrefix+rand.Text()
+	delete(all.byName, name)
+	path, doomed := filepath.Join(all.dir, name), ownPrefix+rand.Text()
 	if syscall.Rmdir(path) == nil {
 		return "", nil
 	}

@@ -21,12 +21,13 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/reprise/reprise/internal/exec/container"
 	"github.com/reprise/reprise/internal/exec/supervisor"
 	"github.com/reprise/reprise/internal/exec/watch"
 	"github.com/reprise/reprise/internal/notify"
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/store/offsite"
 	"github.com/reprise/reprise/internal/store/output"
 )
@@ -37,7 +38,7 @@ const DefaultKillGrace = 10 * time.Second
 // Config describes the node. Only DataDir is required.
 type Config struct {
 	NodeID string
-	// DataDir gets the folders "output", "attempts" and "runs", and the supervisor's lock.
+	// DataDir gets the folders "output", "attempts", "runs" and "containers", and the supervisor's lock.
 	DataDir string
 	// WorkDir is where tasks run; it is created if need be. The default is the current folder.
 	WorkDir    string
@@ -48,6 +49,7 @@ type Config struct {
 	// TaskUser runs commands as "user" or "user:group", by name or number. It needs a
 	// server that runs as root, and it closes DataDir to everyone else.
 	TaskUser string
+	Isolation
 	// Nice lowers the priority of commands, from 0 to 19.
 	Nice int
 	// KillGrace is the time between TERM and KILL.
@@ -67,15 +69,19 @@ type Config struct {
 
 // Runner performs attempts, any number at once. It starts none before ExtendLease is called.
 type Runner struct {
-	config      Config
-	user        *taskUser // nil for the server's own
+	config Config
+	// user is nil for the server's own, and then no folder has users. Those are in the order of their grant.
+	user        *taskUser
+	folderUsers map[string][]*taskUser
+	grants      model.Grants
+	engine      *container.Engine // nil unless containers are allowed
 	environment map[string]string
 	supervisor  *supervisor.Supervisor
 	scratch     *scratch
 	inputs      inputFolders
 	runs        *runFolders
 	lookups     lookups
-	disk        watch.Disk
+	diskOf      func(*taskUser) watch.Disk
 	outputs     *output.Store
 	notifier    *notify.Sender
 	transport   *http.Transport
@@ -113,14 +119,12 @@ func configure(config Config) (*Runner, error) {
 	}
 	config.KillGrace = cmp.Or(config.KillGrace, DefaultKillGrace)
 	config.Logger = cmp.Or(config.Logger, slog.Default())
-	r := &Runner{config: config, transport: newTransport(), lookups: newLookups()}
-	var err error
-	r.user, err = lookUpTaskUser(config.TaskUser)
+	r := &Runner{config: config, transport: newTransport(), lookups: newLookups(), diskOf: (*taskUser).disk}
+	err := r.readIsolation()
 	if err != nil {
 		return nil, err
 	}
-	r.disk = watch.OS{MayList: r.user.mayList}
-	r.environment = inheritedEnvironment(r.user)
+	r.environment = inheritedEnvironment()
 	r.notifier, err = notify.New(config.SMTP, config.SecretsDir)
 	if err != nil {
 		return nil, err
@@ -138,10 +142,11 @@ func New(config Config) (*Runner, error) {
 	if err := r.prepareFolders(); err != nil {
 		return nil, err
 	}
-	supervision := supervisor.Config{Dir: r.config.DataDir, User: r.user.credential()}
+	r.warnOfOpenSecrets()
+	supervision := supervisor.Config{Dir: r.config.DataDir}
 	if inherited := r.config.Inherited; inherited != nil {
 		r.config.Inherited = nil // it holds secrets
-		if err := r.openFolders(inheritScratch, inherited.tokens()); err != nil {
+		if err := r.openFolders(inherited); err != nil {
 			return nil, err
 		}
 		r.inherit(inherited, supervision)
@@ -151,20 +156,35 @@ func New(config Config) (*Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := r.openFolders(newScratch, nil); err != nil {
+	if err := r.openFolders(nil); err != nil {
 		r.supervisor.Close()
 		return nil, err
 	}
 	return r, nil
 }
 
-func (r *Runner) openFolders(openScratch func(string, *syscall.Credential) (*scratch, error), suspended []uint64) (err error) {
-	r.scratch, err = openScratch(filepath.Join(r.config.DataDir, "attempts"), r.user.credential())
+func (r *Runner) openFolders(inherited *Inheritance) (err error) {
+	if err := r.openEngine(inherited != nil); err != nil {
+		return err
+	}
+	c := &r.config
+	openScratch, scratchParent := newScratch, ""
+	var suspended []uint64
+	if inherited != nil {
+		openScratch, suspended = inheritScratch, inherited.tokens()
+	}
+	runsParent := c.DataDir
+	if r.user != nil {
+		scratchParent = cmp.Or(c.ScratchDir, os.TempDir())
+	}
+	r.scratch, err = openScratch(filepath.Join(c.DataDir, "attempts"), scratchParent)
 	if err != nil {
 		return fmt.Errorf("prepare the folder for attempts' files: %w", err)
 	}
-	c := &r.config
-	r.runs, err = openRunFolders(c.DataDir, c.MinFree, r.scratch)
+	if r.user != nil { // who cannot enter the data folder
+		runsParent = cmp.Or(c.ScratchDir, r.scratch.dir)
+	}
+	r.runs, err = openRunFolders(filepath.Join(runsParent, runsFolder), c.MinFree)
 	if err != nil {
 		return errors.Join(fmt.Errorf("prepare the folder for runs: %w", err), r.scratch.close())
 	}
@@ -209,7 +229,25 @@ func (r *Runner) prepareFolders() (err error) {
 		// Only a warning, as an access list may open it, and tasks may each name another folder.
 		c.Logger.Warn("the task user may be unable to reach the work folder; chmod o+x the closed one", "work", c.WorkDir, "closed", closed)
 	}
-	return os.Chmod(c.DataDir, 0o700)
+	return errors.Join(os.Chmod(c.DataDir, 0o700), r.prepareScratchDir())
+}
+
+func (r *Runner) prepareScratchDir() (err error) {
+	c := &r.config
+	if c.ScratchDir == "" {
+		return nil
+	}
+	c.ScratchDir, err = filepath.Abs(c.ScratchDir)
+	if err != nil {
+		return err
+	}
+	if err := makePassage(c.ScratchDir); err != nil {
+		return fmt.Errorf("--scratch-dir: %w", err)
+	}
+	if closed := r.user.firstClosed(c.ScratchDir); closed != "" {
+		return fmt.Errorf("tasks cannot reach --scratch-dir %s, as %s is closed to them", c.ScratchDir, closed)
+	}
+	return nil
 }
 
 // Close kills whatever still runs, without a grace, and waits for every Run to return.

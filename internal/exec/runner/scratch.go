@@ -2,6 +2,7 @@ package runner
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -11,61 +12,65 @@ import (
 	"syscall"
 )
 
-const sharedScratchPrefix = "reprise-attempts-"
+const (
+	sharedScratchPrefix = "reprise-attempts-"
+	runsFolder          = "runs"
+	// passageMode lets users reach their own folders inside one, and neither list nor change it.
+	passageMode = 0o711
+)
 
-// scratch is the folder for the files through which commands report outputs and checkpoints.
+// The files in an attempt's folder.
+const (
+	outputFile     = "output"
+	checkpointFile = "checkpoint"
+	progressFile   = "progress"
+)
+
+// scratch holds the folders through which commands report, and read the outputs of earlier tasks.
+// Each belongs to one user, who can change what is in it but cannot put another in its place.
 type scratch struct {
-	// home is in the data folder. With a task user, it is a link to dir.
+	// home is in the data folder. If tasks run as other users, it is a link to dir.
 	home, dir string
-	user      *syscall.Credential
 	held      *os.File
 }
 
-// newScratch first clears what an earlier server left.
-func newScratch(home string, user *syscall.Credential) (_ *scratch, err error) {
-	s := &scratch{home: home, dir: home, user: user}
+// newScratch first clears what an earlier server left. Parent is for other users, and empty if there are none.
+func newScratch(home, parent string) (_ *scratch, err error) {
+	s := &scratch{home: home, dir: home}
 	if err := s.close(); err != nil {
 		return nil, err
 	}
-	if user == nil {
+	if parent == "" {
 		return s, os.Mkdir(home, 0o700)
 	}
-	s.dir, err = os.MkdirTemp("", sharedScratchPrefix)
+	s.dir, err = os.MkdirTemp(parent, sharedScratchPrefix)
 	if err != nil {
 		return nil, err
 	}
-	s.held, err = os.Open(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	return s, errors.Join(
-		os.Symlink(s.dir, home),
-		// The user may create and replace files, but neither list nor move the folder.
-		s.held.Chown(-1, int(user.Gid)),
-		s.held.Chmod(0o730|fs.ModeSticky),
-		s.lock(),
-	)
+	return s, errors.Join(os.Symlink(s.dir, home), os.Chmod(s.dir, passageMode), s.hold())
 }
 
 // inheritScratch keeps the folder of the server before this one, whose commands still use it.
-func inheritScratch(home string, user *syscall.Credential) (_ *scratch, err error) {
-	s := &scratch{home: home, dir: home, user: user}
-	if user == nil {
+func inheritScratch(home, parent string) (_ *scratch, err error) {
+	s := &scratch{home: home, dir: home}
+	if parent == "" {
 		return s, nil
 	}
 	s.dir, err = os.Readlink(home)
 	if err != nil {
 		return nil, err
 	}
-	s.held, err = os.Open(s.dir)
-	if err != nil {
-		return nil, err
-	}
-	return s, s.lock()
+	return s, s.hold()
 }
 
-// lock keeps systemd-tmpfiles from the folder, however long it lies idle.
-func (s *scratch) lock() error { return syscall.Flock(int(s.held.Fd()), syscall.LOCK_SH) }
+// hold keeps systemd-tmpfiles from the folder, however long it lies idle.
+func (s *scratch) hold() (err error) {
+	s.held, err = os.Open(s.dir)
+	if err != nil {
+		return err
+	}
+	return syscall.Flock(int(s.held.Fd()), syscall.LOCK_SH)
+}
 
 func (s *scratch) release() {
 	if s.held != nil {
@@ -81,31 +86,70 @@ func (s *scratch) close() error {
 	return os.RemoveAll(s.home)
 }
 
+// list leaves out the runs' folders, which outlast their attempts.
 func (s *scratch) list() (paths []string) {
 	entries, _ := os.ReadDir(s.dir) // they are only to be tidied away
 	for _, entry := range entries {
-		paths = append(paths, filepath.Join(s.dir, entry.Name()))
+		if entry.Name() != runsFolder {
+			paths = append(paths, filepath.Join(s.dir, entry.Name()))
+		}
 	}
 	return paths
 }
 
-// create makes an empty file that the command can write.
-func (s *scratch) create(token uint64, suffix string) (string, error) {
-	path := filepath.Join(s.dir, strconv.FormatUint(token, 10)+suffix)
-	fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, 0o600)
-	if err != nil {
-		return "", &fs.PathError{Op: "create", Path: path, Err: err}
+// makePassage makes a folder for users to pass through. It refuses one in which they could swap a folder for a link.
+func makePassage(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return errors.Join(os.MkdirAll(path, passageMode), os.Chmod(path, passageMode))
+	case err != nil:
+		return err
+	case !info.IsDir() || info.Mode()&0o022 != 0 || int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid():
+		return fmt.Errorf("%s must be a folder that only the server's user can write", path)
 	}
-	defer syscall.Close(fd)
-	if s.user != nil {
-		err = syscall.Fchown(fd, int(s.user.Uid), int(s.user.Gid))
+	return nil
+}
+
+// giveTo does nothing for the server's own user.
+func giveTo(user *syscall.Credential, path string) error {
+	if user == nil {
+		return nil
 	}
-	return path, err
+	return os.Lchown(path, int(user.Uid), int(user.Gid))
+}
+
+// createFiles makes the attempt's folder, with the files that the command is to write.
+func (e *execution) createFiles() error {
+	p := &e.program
+	p.Folder = filepath.Join(e.runner.scratch.dir, strconv.FormatUint(e.Token, 10))
+	if err := os.Mkdir(p.Folder, 0o700); err != nil {
+		return err
+	}
+	names := []string{outputFile}
+	if p.Checkpoints {
+		names = append(names, checkpointFile)
+	}
+	for _, name := range names {
+		if err := errors.Join(os.WriteFile(p.file(name), nil, 0o600), giveTo(p.User, p.file(name))); err != nil {
+			return err
+		}
+	}
+	return giveTo(p.User, p.Folder)
+}
+
+func (p *program) file(name string) string { return filepath.Join(p.Folder, name) }
+
+func (p *program) removeFiles() {
+	for _, path := range [...]string{p.Folder, p.Tether} {
+		_ = os.RemoveAll(path) // what is left goes when the server next starts
+	}
 }
 
 // readEnd returns up to limit bytes from the end of a file, and whether that is all of it.
 // A command may replace its file, but not with a link to one that only the server can read.
-func (s *scratch) readEnd(path string, limit int64) (content []byte, whole bool, err error) {
+func (p *program) readEnd(name string, limit int64) (content []byte, whole bool, err error) {
+	path := p.file(name)
 	if info, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return nil, true, nil
 	}
@@ -120,7 +164,7 @@ func (s *scratch) readEnd(path string, limit int64) (content []byte, whole bool,
 	if err != nil {
 		return nil, false, err
 	}
-	if !info.Mode().IsRegular() || s.user != nil && info.Sys().(*syscall.Stat_t).Uid != s.user.Uid {
+	if !info.Mode().IsRegular() || p.User != nil && info.Sys().(*syscall.Stat_t).Uid != p.User.Uid {
 		return nil, false, errors.New("not a regular file of the task's user")
 	}
 	start := max(0, info.Size()-limit)

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/reprise/reprise/internal/exec/watch"
 )
 
 // taskUser is the account under which commands run.
@@ -40,7 +42,7 @@ const searchRight, readRight = 0o1, 0o4
 func (u *taskUser) lacks(right int, path string) bool {
 	var stat syscall.Stat_t
 	switch {
-	case syscall.Stat(path, &stat) != nil:
+	case u.ids.Uid == 0 || syscall.Stat(path, &stat) != nil:
 		return false
 	case stat.Uid == u.ids.Uid:
 		right <<= 6
@@ -49,6 +51,13 @@ func (u *taskUser) lacks(right int, path string) bool {
 	}
 	return int(stat.Mode)&right == 0
 }
+
+func (u *taskUser) mayRead(path string) bool {
+	return !u.lacks(readRight, path) && u.firstClosed(filepath.Dir(path)) == ""
+}
+
+// disk is the file system as far as the user may look at it.
+func (u *taskUser) disk() watch.Disk { return watch.OS{MayList: u.mayList} }
 
 // mayList keeps a glob from showing a workflow the names that only the server can read.
 func (u *taskUser) mayList(folder string) error {

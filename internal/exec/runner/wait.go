@@ -27,7 +27,7 @@ func (e *execution) awaitFile(ctx context.Context) Result {
 		return failed(WorkflowError, "%v", err)
 	}
 	wait := fileWait{stable: time.Duration(e.Task.Wait.Stable)}
-	wait.glob = watch.NewGlob(e.runner.disk, time.Now, pattern, wait.stable)
+	wait.glob = watch.NewGlob(e.runner.diskOf(e.user), time.Now, pattern, wait.stable)
 	for pause := firstFilePoll; ctx.Err() == nil; pause = min(2*pause, longestFilePoll) {
 		var paths []string
 		var err error
@@ -160,13 +160,13 @@ func (c cutShort) Error() string { return c.Message }
 
 // deleteFile keeps a workflow from deleting files with the server's rights.
 func (e *execution) deleteFile(ctx context.Context, path string) error {
-	if e.runner.user == nil {
+	if e.user == nil {
 		if err := os.Remove(path); err != nil {
 			return fmt.Errorf("cannot delete %s: %w", path, errors.Unwrap(err))
 		}
 		return nil
 	}
-	e.start(supervisor.Command{Path: "/bin/rm", Args: []string{"rm", "-d", "--", path}, Dir: "/"})
+	e.start(supervisor.Command{Path: "/bin/rm", Args: []string{"rm", "-d", "--", path}, Dir: "/", User: e.program.User})
 	if result, exited := e.follow(ctx); result.Outcome == Succeeded {
 		return nil
 	} else if !exited {
@@ -175,10 +175,11 @@ func (e *execution) deleteFile(ctx context.Context, path string) error {
 	if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return fmt.Errorf("cannot delete %s as %s", path, e.runner.user.name)
+	return fmt.Errorf("cannot delete %s as %s", path, e.user.name)
 }
 
 // Watching returns how this node looks for the files of triggers.
 func (r *Runner) Watching() watch.Config {
-	return watch.Config{Node: r.config.NodeID, Dir: r.config.WorkDir, Disk: r.disk, Clock: time.Now}
+	diskOf := func(workflow string) watch.Disk { return r.diskOf(r.userOf(workflow, "")) }
+	return watch.Config{Node: r.config.NodeID, Dir: r.config.WorkDir, DiskOf: diskOf, Clock: time.Now}
 }

@@ -78,7 +78,7 @@ func TestAGlobShowsNoNamesThatTheTaskUserCannotList(t *testing.T) {
 		t.Skipf("%s keeps other users out", closed)
 	}
 	r := newRunner(t, Config{})
-	r.disk = watch.OS{MayList: stranger.mayList}
+	r.diskOf = func(*taskUser) watch.Disk { return stranger.disk() }
 	for mode, want := range map[os.FileMode]Outcome{0o711: OtherError, 0o744: OtherError, 0o755: Succeeded} {
 		if err := os.Chmod(dir, mode); err != nil {
 			t.Fatal(err)

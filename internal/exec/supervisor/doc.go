@@ -11,6 +11,8 @@
 //   - when the server exits, however it does. A reload is an exec, and so no exit;
 //   - on Linux, by the kernel when the supervisor dies.
 //
+// A container is beyond any group, and ends in the same cases by its Tether.
+//
 // If the supervisor dies, the server kills what is left of its commands and starts
 // another. If the server is gone too, the next one on that data folder does.
 //

@@ -14,6 +14,7 @@ type job struct {
 	reapedMeanwhile []death
 	leaderGone      chan struct{}
 	lifeline        *lifeline
+	tether          *heldTether
 	// outputName is how the system shows a descriptor of its output.
 	outputName string
 	exit       Exit
@@ -29,6 +30,9 @@ func (k *keeper) run(j *job) {
 	if output != nil {
 		go output.forward(func(text []byte) { k.send(event{ID: j.id, Output: text}) })
 		<-j.leaderGone
+	}
+	j.tether.cut()
+	if output != nil {
 		k.linger(j)
 	}
 	k.await(func() bool { return k.retire(j) })
@@ -69,8 +73,14 @@ func (k *keeper) stop(j *job, why Ending, grace time.Duration) {
 }
 
 func (j *job) signalGroup() {
-	if j.pid != 0 && j.signal != 0 {
+	switch {
+	case j.pid == 0 || j.signal == 0:
+	case j.signal == syscall.SIGTERM && j.tether != nil:
+		j.tether.askToStop()
+	default:
+		// In this order, or the command could seem to have ended by itself.
 		deliver(-j.pid, j.signal)
+		j.tether.cut()
 	}
 }
 

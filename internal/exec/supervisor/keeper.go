@@ -13,7 +13,6 @@ const patrolEvery = 100 * time.Millisecond
 
 // keeper is the state of the supervisor process.
 type keeper struct {
-	config  Config
 	claim   *claim
 	devNull *os.File
 	forks   *forks
@@ -50,7 +49,6 @@ func newKeeper(config Config, events *gob.Encoder) (*keeper, error) {
 		return nil, err
 	}
 	k := &keeper{
-		config:   config,
 		claim:    claim,
 		devNull:  devNull,
 		forks:    newForks(),

@@ -11,8 +11,6 @@ import (
 type Config struct {
 	// Dir holds the lock that keeps two supervisors apart.
 	Dir string
-	// User runs the commands. Nil means the server's own user.
-	User *syscall.Credential
 }
 
 // Command is a program to run. Its standard input is empty.
@@ -21,6 +19,10 @@ type Command struct {
 	Args []string // including the program's name
 	Env  []string
 	Dir  string
+	// User runs the command. Nil means the server's own user.
+	User *syscall.Credential
+	// Tether, if set, takes the command's TERM, and is cut with its KILL or its first process.
+	Tether *Tether
 	// Nice is given to the command's group as soon as it has started.
 	Nice int
 	// StartWithin, if set, bounds an exec that blocks. Past it the Errno is ETIMEDOUT.

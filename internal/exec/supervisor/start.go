@@ -26,27 +26,32 @@ func (k *keeper) start(j *job) *outputPipe {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 
-	output, writeEnd, err := newOutputPipe(k.config.User)
+	output, writeEnd, err := newOutputPipe(j.command.User)
 	if err != nil {
 		k.refuse(j, err)
 		return nil
 	}
 	defer writeEnd.Close()
-	line, err := newLifeline()
+	line, lineErr := newLifeline()
+	tether, tetherErr := j.command.Tether.hold()
+	k.mu.Lock()
+	j.lifeline, j.tether, j.command.Tether = line, tether, nil
+	k.mu.Unlock()
+	err = errors.Join(lineErr, tetherErr)
 	if err != nil {
 		k.refuse(j, err)
 	}
-	if err != nil || !k.beginFork(j, output, line) || !k.fork(j, writeEnd) {
+	if err != nil || !k.beginFork(j, output) || !k.fork(j, writeEnd) {
 		output.file.Close()
 		return nil
 	}
 	return output
 }
 
-func (k *keeper) beginFork(j *job, output *outputPipe, line *lifeline) (allowed bool) {
+func (k *keeper) beginFork(j *job, output *outputPipe) (allowed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	j.lifeline, j.outputName = line, pipeName(output.file)
+	j.outputName = pipeName(output.file)
 	if k.lease.Remaining() <= 0 {
 		k.stop(j, LeaseOver, 0)
 	}
@@ -62,7 +67,7 @@ func (k *keeper) fork(j *job, output *os.File) (started bool) {
 	if limit := j.command.StartWithin; limit > 0 {
 		defer time.AfterFunc(limit, func() { k.giveUpStart(j) }).Stop()
 	}
-	attributes := &syscall.SysProcAttr{Setpgid: true, Credential: k.config.User}
+	attributes := &syscall.SysProcAttr{Setpgid: true, Credential: j.command.User}
 	dieWithParent(attributes)
 	const closed = ^uintptr(0)
 	files, fd := slices.Repeat([]uintptr{closed}, markFD+1), output.Fd()

@@ -34,6 +34,7 @@ func Serve(ctx context.Context, config Config, watches func() []model.Watch, log
 			turn := turns[watch.Workflow]
 			if turn == nil {
 				turn = make(chan model.Watch, 1)
+				config.Disk = config.DiskOf(watch.Path)
 				go NewWatcher(config).serve(ctx, turn, log)
 			}
 			select {

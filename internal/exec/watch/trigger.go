@@ -22,6 +22,8 @@ type Config struct {
 	Dir   string
 	Disk  Disk
 	Clock func() time.Time
+	// DiskOf is for Serve, which gives each workflow, by its path, a Disk of its own.
+	DiskOf func(workflow string) Disk
 }
 
 // Watcher serves the file triggers of one workflow on one node. It compares the folders with

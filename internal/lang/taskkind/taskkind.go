@@ -37,19 +37,19 @@ const (
 
 var (
 	workKeys    = []string{"retries", "retry_delay", "secrets", "pool", "lock", "priority", "on_isolation", "run_on", "timeout", "env", "for_each"}
-	processKeys = slices.Concat(workKeys, []string{"recoverable_exits", "keep", "dir"})
+	processKeys = slices.Concat(workKeys, []string{"recoverable_exits", "keep", "dir", "user"})
 )
 
 // All is the table, in the order in which a message lists the kinds that have a key.
 var All = []Kind{
-	{Name: "command", Performer: Process, HasEffects: true, Keys: append(slices.Clip(processKeys), "poll")},
+	{Name: "command", Performer: Process, HasEffects: true, Keys: append(slices.Clip(processKeys), "poll", "container")},
 	{Name: "http", Performer: Server, HasEffects: true, Keys: append(slices.Clip(workKeys), "poll"), Templates: []string{"url", "headers", "body"}},
 	{Name: "mapping", Performer: Process, HasEffects: true, Keys: processKeys, Templates: []string{"args"}},
 	{Name: "notify", Performer: Server, Keys: workKeys, Templates: []string{"email", "webhook", "slack", "subject", "message"}},
 	{Name: "set", Performer: StateMachine},
 	{Name: "decision", Performer: StateMachine},
 	// Only a wait for a file needs a node. The state machine performs the other waits.
-	{Name: "wait", Performer: Server, Waits: true, Keys: []string{"dir", "run_on", "timeout", "env"}, Templates: []string{"until", "file", "event"}},
+	{Name: "wait", Performer: Server, Waits: true, Keys: []string{"dir", "user", "run_on", "timeout", "env"}, Templates: []string{"until", "file", "event"}},
 	{Name: "raise", Performer: StateMachine, Keys: []string{"env"}, Templates: []string{"event"}},
 	{Name: "human", Performer: StateMachine, Keys: []string{"timeout", "env"}, Templates: []string{"prompt"}},
 	{Name: "workflow", Performer: StateMachine, Keys: []string{"timeout", "env", "priority", "for_each"}, Templates: []string{"params"}},

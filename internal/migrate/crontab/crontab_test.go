@@ -95,9 +95,9 @@ func TestImportedCommandsDoWhatCronDid(t *testing.T) {
 	}
 }
 
-func TestAJobOfAnotherUserWaitsForThatUsersNode(t *testing.T) {
+func TestAJobKeepsItsUser(t *testing.T) {
 	jobs := convert(t, "0 1 * * * www-data php /srv/cron.php\n@daily\troot\tlogrotate x", true).Workflows
-	if jobs[0].RunOn["user"] != "www-data" || jobs[0].Tasks[0].Command.Shell != "php /srv/cron.php" || jobs[1].RunOn != nil {
+	if jobs[0].Tasks[0].User != "www-data" || jobs[0].Tasks[0].Command.Shell != "php /srv/cron.php" || jobs[1].Tasks[0].User != "root" {
 		t.Errorf("got %+v and %+v", jobs[0], jobs[1])
 	}
 }

@@ -34,14 +34,10 @@ func (c *converter) addJob(e entry, description string) error {
 		w.Notifications = []workflow.Notification{{On: []workflow.Occasion{workflow.OccasionFailure}, Destination: workflow.Destination{Email: c.mailTo}}}
 	}
 	c.noteOnce(importer.Changed, "output is kept for `reprise logs` and is not mailed")
-	c.noteOnce(importer.ToDo, "commands run on any one node, as its user and in its environment; add run_on to a job that belongs to one host")
-	switch e.user {
-	case "":
-	case "root":
-		c.note(importer.Changed, "the job ran as root, and now runs as the node's user")
-	default:
-		w.RunOn = map[string]string{"user": e.user}
-		c.note(importer.ToDo, "the job ran as another user, so it waits for a node that has the label in its run_on; start one with --label user=NAME --task-user NAME")
+	c.noteOnce(importer.ToDo, "commands run on any one node, in its environment and, if they name no user, as its own; add run_on to a job that belongs to one host")
+	w.Tasks[0].User = e.user
+	if e.user != "" {
+		c.note(importer.ToDo, "the job keeps its user, and waits for a node that allows it; start one with --allow-user %s=USER", cmp.Or(w.Folder, workflow.DefaultFolder))
 	}
 	// The reasons of a validation may quote the command.
 	if w.Validate() != nil {

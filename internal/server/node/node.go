@@ -161,7 +161,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 	n.backups = n.newBackups(archive)
 	measures.WatchBlobs(n.runner.Outputs().Health)
 	measures.WatchBackups(n.backups.Overdue)
-	profile := c.Profile()
+	profile := c.Profile(n.runner.Grants())
 	profile.Format, profile.URL = c.reportedFormat(), n.url
 	n.executor = reconciler.New(reconciler.Config{
 		OnPunctual: func(path string, at time.Time) { measures.ObserveLateness(time.Since(n.dueAt(path, at))) },

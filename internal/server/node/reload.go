@@ -31,8 +31,8 @@ type Predecessor struct {
 	// DataFormat is the cluster's.
 	DataFormat uint32
 	// These settings cannot change under running commands.
-	ID, DataDir, TaskUser string
-	Lease                 time.Duration
+	ID, DataDir, TaskUser, ScratchDir string
+	Lease                             time.Duration
 	// These addresses are in use.
 	HTTPAddr, RaftAddr string
 	// Supervisor is set once the server has let go of it.
@@ -49,12 +49,14 @@ type note struct {
 func (n *Node) AsPredecessor() Predecessor {
 	c := &n.config
 	p := Predecessor{
-		HandoverFormat: HandoverFormat, ID: c.ID, DataDir: c.DataDir, TaskUser: c.TaskUser, Lease: c.Lease,
+		HandoverFormat: HandoverFormat, ID: c.ID, DataDir: c.DataDir, TaskUser: c.defaultUser(), ScratchDir: c.Isolation.ScratchDir, Lease: c.Lease,
 		HTTPAddr: c.HTTPAddr, RaftAddr: c.raftListenAddr(),
 	}
 	n.machine.Read(func(view fsm.View) { p.DataFormat = view.Format() })
 	return p
 }
+
+func (c *Config) defaultUser() string { return c.RunnerConfig(nil).DefaultUser() }
 
 func (c *Config) raftListenAddr() string { return cmp.Or(c.RaftAddr, c.Peers[c.ID]) }
 
@@ -91,7 +93,7 @@ func (c *Config) canFollow(p *Predecessor) error {
 	}
 	// With another lease, the leader could count a shorter time than the supervisor does.
 	return errors.Join(changed("--node-id", p.ID, c.ID), changed("--data-dir", p.DataDir, c.DataDir),
-		changed("--task-user", p.TaskUser, c.TaskUser), changed("--lease", p.Lease, c.Lease))
+		changed("--task-user", p.TaskUser, c.defaultUser()), changed("--scratch-dir", p.ScratchDir, c.Isolation.ScratchDir), changed("--lease", p.Lease, c.Lease))
 }
 
 // canMove tries a listener's new address. A port that the running server holds is left out of the trial.

@@ -136,7 +136,7 @@ func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err err
 		if err != nil {
 			return keys, fmt.Errorf("--cluster-secret-file: %w", err)
 		}
-		if info, err := os.Stat(c.ClusterSecretFile); err == nil && c.TaskUser != "" && info.Mode()&0o004 != 0 {
+		if info, err := os.Stat(c.ClusterSecretFile); err == nil && c.defaultUser() != "" && info.Mode()&0o004 != 0 {
 			logger.Warn("every user may read the cluster secret, so --task-user may not keep it from tasks; chmod 600 it", "file", c.ClusterSecretFile)
 		}
 	}

@@ -112,6 +112,7 @@ type WatcherState struct {
 // Watch is all that a node is told in order to serve one workflow's file triggers.
 type Watch struct {
 	Workflow WorkflowID
+	Path     string
 	Revision uint32
 	Triggers []workflow.Trigger
 	Arrivals *Arrivals

@@ -32,6 +32,8 @@ type Profile struct {
 	Stopping bool `cbor:"8,keyasint,omitempty"`
 	// Reserved keeps it for the tasks that ask for one of its labels.
 	Reserved bool `cbor:"125,keyasint,omitempty" format:"2"`
+	// Grants says which users and containers it allows.
+	Grants Grants `cbor:"135,keyasint,omitempty" format:"2"`
 }
 
 // Node is a server or an agent, as a place to run tasks.

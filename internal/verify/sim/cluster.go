@@ -71,7 +71,7 @@ func newCluster(lease time.Duration, slots int, format uint32, fail func(string,
 	for i := 1; i <= 3; i++ {
 		id := fmt.Sprint("n", i)
 		n := &node{cluster: c, id: id, machine: fsm.New(), profile: model.Profile{
-			Labels: map[string]string{"name": id}, Runners: []string{"load"}, Slots: slots, Lease: lease, Format: format,
+			Labels: map[string]string{"name": id}, Runners: []string{"load"}, Slots: slots, Lease: lease, Format: format, Grants: grants[id],
 		}}
 		c.nodes = append(c.nodes, n)
 		n.start()

@@ -112,7 +112,7 @@ func (s *simulation) taskKind(name string) string {
 	}
 	keys := "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
 		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: p") +
-		s.sometimes(8, ", run_on: {name: n2}") + s.sometimes(4, s.forEachKey()) + s.sharingKeys()
+		s.sometimes(8, ", run_on: {name: n2}") + s.sometimes(4, s.forEachKey()) + s.sharingKeys() + s.claimKeys()
 	if s.random.IntN(6) == 0 {
 		return keys + ", timeout: 3s" + s.inFormat2(", poll: {every: 700ms"+s.sometimes(2, ", until: self.outputs.n == 1")+"}")
 	}

@@ -13,7 +13,7 @@ import (
 )
 
 // Lease is the lease of a scenario's nodes, n1 to n3. Each has Slots slots, the runner
-// "load" and the label name, which holds its id.
+// "load" and the label name, which holds its id. What they allow is in grants.
 const (
 	Lease = 30 * time.Second
 	Slots = 4

@@ -62,6 +62,7 @@ func (n *node) begin(a reconciler.Assignment) {
 		c.checker.beforeAttempt(slices.Concat(c.nodes, c.agents, c.replaced), a)
 		n.checkPlace(a)
 		n.checkSight(a)
+		n.checkGrant(a)
 		c.began = append(c.began, Began{a, n.id, c.wall.Sub(Epoch)})
 	}
 	script := strings.ReplaceAll(scriptOf(spec), "$item", spec.Env["item"])
