@@ -5,6 +5,7 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"strconv"
 
 	"github.com/reprise/reprise/workflow"
 )
@@ -27,6 +28,11 @@ func (c *Client) Calendars(ctx context.Context, options *PageOptions) iter.Seq2[
 // Calendar returns one calendar.
 func (c *Client) Calendar(ctx context.Context, name string) (*Calendar, error) {
 	return get[Calendar](ctx, c, "/v1/calendars/"+url.PathEscape(name), nil)
+}
+
+// CalendarDays returns every day of a year as a calendar has it.
+func (c *Client) CalendarDays(ctx context.Context, name string, year int) (*Page[CalendarDay], error) {
+	return get[Page[CalendarDay]](ctx, c, "/v1/calendars/"+url.PathEscape(name)+"/days", url.Values{"year": {strconv.Itoa(year)}})
 }
 
 // PutCalendar creates or replaces a calendar.

@@ -142,6 +142,10 @@ type Task struct {
 	WakeAt    time.Time `json:"wake_at,omitzero"`
 	TimeoutAt time.Time `json:"timeout_at,omitzero"`
 
+	// Command is the command, mapping or request as the run's revision has it, with no value filled in.
+	// It is given only for a task that is asked for by name.
+	Command string `json:"command,omitempty"`
+
 	Outputs    map[string]string `json:"outputs,omitempty"`
 	Checkpoint string            `json:"checkpoint,omitempty"`
 	// Child is the run that a workflow task started.

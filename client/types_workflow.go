@@ -203,6 +203,17 @@ type Calendar struct {
 	Through string `json:"through,omitempty"`
 }
 
+// CalendarDay is what a calendar says of one day, in UTC.
+type CalendarDay struct {
+	Date    string `json:"date"`
+	Weekend bool   `json:"weekend,omitempty"`
+	// Listed says that the calendar's dates cover the whole day, and PartlyListed that they cover some of it.
+	Listed       bool `json:"listed,omitempty"`
+	PartlyListed bool `json:"partly_listed,omitempty"`
+	// Unknown marks a day after the calendar's Through.
+	Unknown bool `json:"unknown,omitempty"`
+}
+
 // Pool limits how many tasks that name it execute at once.
 type Pool struct {
 	Name        string `json:"name"`

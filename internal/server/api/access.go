@@ -124,7 +124,7 @@ func (s scope) workflows(folder string, walk func(folder string) iter.Seq[*model
 var mindsFolders = []string{
 	"apply", "preview", "export", "raise-event", "watch-events", "get-overview", "get-forecast", "get-me",
 	"list-folders", "list-workflows", "list-runs", "list-notifications",
-	"get-cluster", "list-calendars", "get-calendar", "list-pools", "get-pool", "list-locks",
+	"get-cluster", "list-calendars", "get-calendar", "list-calendar-days", "list-pools", "get-pool", "list-locks",
 	"cancel-runs", "abort-runs", "recover-runs", "restart-runs", "pause-workflows", "resume-workflows",
 }
 

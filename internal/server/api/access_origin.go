@@ -62,7 +62,7 @@ func allowOrigin(w http.ResponseWriter, r *http.Request) (preflight bool) {
 	h := w.Header()
 	h.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
 	h.Set("Access-Control-Allow-Credentials", "true")
-	h.Set("Access-Control-Expose-Headers", "ETag, Idempotency-Key, Retry-After, Reprise-Attempt, Reprise-Log-Missing, Reprise-Log-Source, Reprise-Node")
+	h.Set("Access-Control-Expose-Headers", "ETag, Idempotency-Key, Retry-After, Reprise-Attempt, Reprise-Log-Found, Reprise-Log-Missing, Reprise-Log-Source, Reprise-Node")
 	if r.Method != http.MethodOptions {
 		return false
 	}

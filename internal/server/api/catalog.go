@@ -22,6 +22,7 @@ func (s *Server) addCatalog() {
 
 	add(s, operation{id: "list-calendars", route: "GET /v1/calendars", role: roleViewer, summary: "List calendars"}, s.listCalendars)
 	add(s, operation{id: "get-calendar", route: "GET /v1/calendars/{name}", role: roleViewer, summary: "Get a calendar"}, s.getCalendar)
+	add(s, operation{id: "list-calendar-days", route: "GET /v1/calendars/{name}/days", role: roleViewer, summary: "List what a calendar says of each day of a year"}, s.calendarDays)
 	add(s, operation{id: "put-calendar", route: "PUT /v1/calendars/{name}", role: roleAdmin, summary: "Create or replace a calendar"}, s.putCalendar)
 	add(s, operation{id: "delete-calendar", route: "DELETE /v1/calendars/{name}", role: roleAdmin, summary: "Delete a calendar"},
 		func(ctx context.Context, in *NamePath) (*struct{}, error) {

@@ -46,6 +46,7 @@ func (s *Server) getTask(ctx context.Context, in *TaskPath) (_ *body[client.Task
 			for _, action := range v.SuitableRepairs(r, i) {
 				task.RepairActions = append(task.RepairActions, client.Action(action.String()))
 			}
+			task.Command = commandOf(r.Spec(i))
 		}
 	})
 	return answer(task, cmp.Or(missing, err))

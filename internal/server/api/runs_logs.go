@@ -32,6 +32,10 @@ const (
 // missingHeader counts the bytes at the end of an output that no node can give.
 const missingHeader = "Reprise-Log-Missing"
 
+// foundHeader counts the bytes that were found of an attempt that was cut off before it said how
+// many it printed. It grows if a node that has more comes back.
+const foundHeader = "Reprise-Log-Found"
+
 // lostNodePoll is how often a follower asks again while the attempt's node is down.
 const lostNodePoll = time.Second
 
@@ -185,6 +189,9 @@ func (l *logCopy) ended(ctx context.Context) error {
 		return nil
 	}
 	place, trouble := l.cluster.FindOutput(ctx, l.attempt)
+	if printed < 0 {
+		l.w.Header().Set(foundHeader, strconv.FormatInt(place.Length, 10))
+	}
 	if missing := printed - place.Length; place.Length > 0 && missing > 0 {
 		l.w.Header().Set(missingHeader, strconv.FormatInt(missing, 10))
 		if err := l.from(ctx, place); err != nil {

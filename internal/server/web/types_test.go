@@ -31,6 +31,9 @@ var documents = []any{
 	client.Page[client.Folder]{}, client.Page[client.Run]{}, client.Page[client.WorkflowSummary]{},
 	client.Night{}, client.Explanation{}, client.RerunRequest{}, client.RerunResult{}, client.Page[client.Task]{},
 	client.BulkRunsRequest{}, client.BulkResult{}, client.RepairOptions{},
+	client.Page[client.AuditRecord]{}, client.Page[client.Calendar]{}, client.Page[client.CalendarDay]{}, client.Page[client.KeptFile]{},
+	client.Page[client.Lock]{}, client.Page[client.Pool]{}, client.Page[client.Token]{}, client.Page[client.Variable]{},
+	client.TokenRequest{}, client.VariablesRequest{},
 	client.AnswerOptions{}, client.BackfillRequest{}, client.RestartOptions{}, client.StartOptions{}, client.TransferOptions{},
 }
 
