@@ -106,7 +106,8 @@ func (m *monitor) until(what string, holds func() bool) {
 	m.t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pollInterval) {
 		if time.Now().After(deadline) {
-			m.t.Fatalf("gave up waiting until %s; the page says:\n%s", what, evaluate[string](m, `() => document.body.innerText`))
+			m.t.Fatalf("gave up waiting until %s; the page says:\n%s", what, evaluate[string](m,
+				`() => document.body.innerText.replace(/\s+/g, ' ').slice(0, 3000) + '\nThe focus is on ' + document.activeElement.cloneNode().outerHTML`))
 		}
 	}
 }
@@ -202,7 +203,19 @@ func (m *monitor) fill(selector, text string) {
 	m.t.Helper()
 	m.see(selector, "")
 	evaluate[bool](m, `(selector) => { const field = document.querySelector(selector); field.focus(); field.select(); return true; }`, selector)
+	m.keys(text)
+}
+
+// keys types wherever the focus is.
+func (m *monitor) keys(text string) {
+	m.t.Helper()
 	m.do(chromedp.KeyEvent(text, asFromAKeyboard))
+}
+
+// holds waits until a JavaScript expression is true.
+func (m *monitor) holds(expression string) {
+	m.t.Helper()
+	m.until(expression, func() bool { return evaluate[bool](m, "() => Boolean("+expression+")") })
 }
 
 // asFromAKeyboard makes a keydown that the page cancels type nothing, as with a real key.

@@ -10,15 +10,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
-
-// keys types on whatever has the focus.
-func (m *monitor) keys(text string) {
-	m.t.Helper()
-	m.do(chromedp.KeyEvent(text, asFromAKeyboard))
-}
 
 // tabTo presses Tab until the focus is on a control that matches the selector and whose label holds the text.
 func (m *monitor) tabTo(selector, text string) {

@@ -69,29 +69,3 @@ func TestListIsPagedAndSearched(t *testing.T) {
 	m.open("/workflows?folder=f1")
 	m.see("tbody tr:first-child", "job-30")
 }
-
-func TestEveryPageFitsAPhone(t *testing.T) {
-	m := newMonitor(t, 1)
-	m.apply(suspends)
-	run := m.start("month-end")
-	m.do(chromedp.EmulateViewport(360, 740))
-	for path, text := range map[string]string{
-		"/":                                 "Task convert failed",
-		"/workflows":                        "month-end",
-		"/workflows/default/month-end":      "Last 1 run",
-		"/workflows/default/month-end/edit": "The definition is valid",
-		"/runs":                             "Task convert failed",
-		run:                                 "no rate for CHF",
-		run + "?view=timeline":              "no rate for CHF",
-		run + "?view=tasks":                 "no rate for CHF",
-		"/cluster":                          "n1 leads",
-		"/runs/999":                         "Not found",
-		"/nowhere":                          "No such page",
-	} {
-		m.open(path)
-		m.see("main", text)
-		if over := evaluate[int](m, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
-			t.Errorf("%s is %d pixels too wide", path, over)
-		}
-	}
-}

@@ -7,15 +7,21 @@ import { h, render } from './lib/dom.js';
 import { capital } from './lib/format.js';
 import { keepFresh } from './lib/live.js';
 import { must } from './lib/must.js';
+import { arrive, restorePlace } from './lib/place.js';
 import { identify, session } from './lib/session.js';
 import { pause } from './lib/wait.js';
+import { auditPage } from './pages/audit.js';
+import { calendarsPage } from './pages/calendars.js';
 import { clusterPage } from './pages/cluster.js';
 import { editorPage } from './pages/editor.js';
 import { overviewPage } from './pages/overview.js';
+import { poolsPage } from './pages/pools.js';
+import { revisionsPage } from './pages/revisions.js';
 import { runPage } from './pages/run.js';
 import { runsPage } from './pages/runs.js';
 import { finishLogin, signInView } from './pages/sign-in.js';
 import { tonightPage } from './pages/tonight.js';
+import { tokensPage } from './pages/tokens.js';
 import { workflowPage } from './pages/workflow.js';
 import { workflowsPage } from './pages/workflows.js';
 import { empty, linkButton } from './ui/parts.js';
@@ -34,10 +40,15 @@ const ROUTES = [
   [/^\/workflows$/, workflowsPage],
   [/^\/workflows\/([\w.-]+)\/([\w.-]+)$/, workflowPage],
   [/^\/workflows\/([\w.-]+)\/([\w.-]+)\/edit$/, editorPage],
+  [/^\/workflows\/([\w.-]+)\/([\w.-]+)\/revisions$/, revisionsPage],
   [/^\/new$/, editorPage],
   [/^\/runs$/, runsPage],
   [/^\/runs\/(\d+)$/, runPage],
   [/^\/cluster$/, clusterPage],
+  [/^\/pools$/, poolsPage],
+  [/^\/calendars$/, calendarsPage],
+  [/^\/tokens$/, tokensPage],
+  [/^\/audit$/, auditPage],
   [/^/, () => ({ title: 'Not found', load: async () => true, view: () => trouble('No such page', 'Check the address.') })],
 ];
 
@@ -47,6 +58,7 @@ const ROUTES = [
  * @property {string} path
  * @property {AbortController} stop
  * @property {() => void} [refresh]
+ * @property {string} [loaded] The address for which the data was loaded.
  * @property {unknown} [data]
  * @property {unknown} [error]
  */
@@ -62,6 +74,7 @@ function content() {
 
 function draw() {
   render(must(document.getElementById('app')), session.signedOut ? signInView(open) : shell(content()));
+  if (visit?.loaded === location.href) restorePlace();
 }
 
 function leave() {
@@ -73,6 +86,7 @@ function leave() {
 
 function open() {
   if (!session.me) return;
+  arrive();
   if (visit?.path === location.pathname) {
     visit.refresh?.();
     draw();
@@ -89,7 +103,7 @@ function open() {
     filter: page.filter,
     signal: own.stop.signal,
     async load(signal) {
-      Object.assign(own, { data: await page.load(signal), error: null });
+      Object.assign(own, { loaded: location.href, data: await page.load(signal), error: null });
       draw();
     },
     failed(error) {

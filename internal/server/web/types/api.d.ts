@@ -31,6 +31,20 @@ declare namespace API {
     tail?: string;
     polls?: number;
   }
+  interface AuditRecord {
+    id: string;
+    time: string;
+    by: string;
+    address?: string;
+    action: string;
+    target?: string;
+    run?: string;
+    outcome: string;
+  }
+  interface AuditRecordPage {
+    items: AuditRecord[];
+    next: string;
+  }
   interface BackfillRequest {
     from: string;
     to: string;
@@ -62,6 +76,28 @@ declare namespace API {
     runs: string[];
     from?: string;
     cold?: boolean;
+  }
+  interface Calendar {
+    name: string;
+    description?: string;
+    dates: string[];
+    weekend?: string[];
+    through?: string;
+  }
+  interface CalendarDay {
+    date: string;
+    weekend?: boolean;
+    listed?: boolean;
+    partly_listed?: boolean;
+    unknown?: boolean;
+  }
+  interface CalendarDayPage {
+    items: CalendarDay[];
+    next: string;
+  }
+  interface CalendarPage {
+    items: Calendar[];
+    next: string;
   }
   interface Change {
     kind: string;
@@ -139,6 +175,33 @@ declare namespace API {
     count: number;
     counts: Partial<Record<TaskState, number>>;
     listed: Task[];
+  }
+  interface KeptFile {
+    name: string;
+    task: string;
+    size: number;
+  }
+  interface KeptFilePage {
+    items: KeptFile[];
+    next: string;
+  }
+  interface Lock {
+    folder: string;
+    name: string;
+    holder?: LockUser;
+    waiting: number;
+    waiters: LockUser[];
+  }
+  interface LockPage {
+    items: Lock[];
+    next: string;
+  }
+  interface LockUser {
+    workflow: string;
+    run: string;
+    task: string;
+    priority: number;
+    since?: string;
   }
   interface Login {
     url: string;
@@ -257,6 +320,16 @@ declare namespace API {
     required?: boolean;
     choices?: string[];
     description?: string;
+  }
+  interface Pool {
+    name: string;
+    description?: string;
+    limit: number;
+    used: number;
+  }
+  interface PoolPage {
+    items: Pool[];
+    next: string;
   }
   interface Preview {
     workflows: SchedulePreview[];
@@ -413,6 +486,7 @@ declare namespace API {
     left_out?: boolean;
     wake_at?: string;
     timeout_at?: string;
+    command?: string;
     outputs?: Record<string, string>;
     checkpoint?: string;
     child?: string;
@@ -444,6 +518,27 @@ declare namespace API {
     counts_kept: number;
     continuous_restarted: number;
   }
+  interface Token {
+    name: string;
+    role: Role;
+    folders: string[];
+    created_at: string;
+    created_by: string;
+    expires_at?: string;
+    person?: string;
+    grants?: Grant[];
+    token?: string;
+  }
+  interface TokenPage {
+    items: Token[];
+    next: string;
+  }
+  interface TokenRequest {
+    name: string;
+    role: Role;
+    folders?: string[];
+    expires_in?: string;
+  }
   interface TransferOptions {
     to?: string;
   }
@@ -452,6 +547,21 @@ declare namespace API {
     workflow: string;
     task: string;
     reason: string;
+  }
+  interface Variable {
+    name: string;
+    type: string;
+    value: string;
+    saved: boolean;
+    run?: string;
+    scheduled_at?: string;
+  }
+  interface VariablePage {
+    items: Variable[];
+    next: string;
+  }
+  interface VariablesRequest {
+    set: Record<string, string>;
   }
   interface Watcher {
     node: string;

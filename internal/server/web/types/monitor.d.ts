@@ -55,14 +55,25 @@ type RunWithTasks = API.Run & { tasks: API.Task[] };
 
 /** What a GET of each route under /v1 answers. */
 interface Documents {
+  '/audit': API.AuditRecordPage;
+  '/calendars': API.CalendarPage;
   '/cluster': API.Cluster;
   '/folders': API.FolderPage;
   '/login': API.LoginProvider;
+  '/locks': API.LockPage;
   '/me': API.Identity;
   '/night': API.Night;
   '/overview': API.Overview;
+  '/pools': API.PoolPage;
   '/runs': API.RunPage;
+  '/tokens': API.TokenPage;
   '/workflows': API.WorkflowSummaryPage;
+  [calendar: `/calendars/${string}`]: API.Calendar;
+  [days: `${string}/days`]: API.CalendarDayPage;
+  [pool: `/pools/${string}`]: API.Pool;
+  [files: `${string}/files`]: API.KeptFilePage;
+  [revisions: `${string}/revisions`]: API.RevisionPage;
+  [variables: `${string}/variables`]: API.VariablePage;
   [run: `/runs/${string}`]: RunWithTasks;
   [task: `${string}/tasks/${string}`]: API.Task;
   [items: `${string}/items`]: API.TaskPage;
@@ -80,9 +91,13 @@ type Order =
   | API.BulkRunsRequest
   | API.RepairOptions
   | API.RerunRequest
+  | API.Pool
   | API.RestartOptions
+  | API.RollbackRequest
   | API.StartOptions
+  | API.TokenRequest
   | API.TransferOptions
+  | API.VariablesRequest
   | { token: string };
 
 /** A task, an item or a workflow in a graph. */

@@ -2,6 +2,8 @@
 // differs, so that focus, selection, scroll and typed text outlive an update.
 // A string only ever becomes a text node or the value of an attribute.
 
+import { keepingFocus } from './focus.js';
+
 const SVG = 'http://www.w3.org/2000/svg';
 
 /** @typedef {{node: ChildNode, child?: Description | string | number}} Slot A node, and what it was last drawn from. */
@@ -42,12 +44,17 @@ export class Description {
  */
 export function element(description) {
   const holder = document.createDocumentFragment();
-  render(holder, description);
+  patch(holder, [description]);
   return /** @type {ElementOf<Selector>} */ (holder.firstChild);
 }
 
 /** @param {Element | DocumentFragment} parent @param {...Child} children */
 export function render(parent, ...children) {
+  keepingFocus(parent, () => patch(parent, children));
+}
+
+/** @param {Element | DocumentFragment} parent @param {Child[]} children */
+function patch(parent, children) {
   /** @type {Map<string | Node, Slot>} */
   const after = new Map();
   const before = drawn.get(parent);
@@ -93,7 +100,7 @@ function update(slot, child) {
   if (slot.child === child) return slot;
   if (child instanceof Description) {
     const node = /** @type {HTMLElement | SVGElement} */ (slot.node);
-    render(node, child.children);
+    patch(node, child.children);
     const old = slot.child instanceof Description ? slot.child.props : {};
     for (const name in { ...old, ...child.props }) {
       if (old[name] !== child.props[name]) setProperty(node, name, child.props[name]);

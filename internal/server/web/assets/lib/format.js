@@ -15,6 +15,12 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 /** @param {string} name */
 export const words = (name) => capital(name.replaceAll('_', ' '));
 
+/** @param {number} n */
+export function bytes(n) {
+  const power = Math.min(3, Math.floor(Math.log2(n || 1) / 10));
+  return power ? `${(n / 1024 ** power).toFixed(1)} ${['KiB', 'MiB', 'GiB'][power - 1]}` : count(n, 'byte');
+}
+
 /** @param {number} milliseconds */
 export function duration(milliseconds) {
   const ms = Math.max(0, Math.round(milliseconds));

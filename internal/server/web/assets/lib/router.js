@@ -14,7 +14,8 @@ export const here = (changes) => withQuery(location.pathname, { ...Object.fromEn
 
 /** @param {string} address */
 export function go(address, { replace = false } = {}) {
-  history[replace ? 'replaceState' : 'pushState'](null, '', address);
+  if (replace) history.replaceState(history.state, '', address);
+  else history.pushState(null, '', address);
   dispatchEvent(new PopStateEvent('popstate'));
 }
 

@@ -11,6 +11,9 @@ export const session = { me: null, signedOut: false };
 /** @param {API.Role} role */
 export const may = (role) => session.me !== null && ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
 
+// mayRunCluster is true of an admin whom no folders limit.
+export const mayRunCluster = () => may('admin') && !session.me?.folders.length;
+
 export async function identify() {
   session.me = await get('/me');
   session.signedOut = false;

@@ -3,10 +3,10 @@
 import { get, send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { clock, count, number, words } from '../lib/format.js';
-import { may, session } from '../lib/session.js';
+import { mayRunCluster } from '../lib/session.js';
 import { ask } from '../ui/dialog.js';
 import { icon } from '../ui/icons.js';
-import { ago, button, card, heading, notice, table } from '../ui/parts.js';
+import { ago, button, card, heading, notice, table, usage } from '../ui/parts.js';
 import { badge } from '../ui/state.js';
 
 /** @typedef {API.Node & {unheard?: boolean}} Member A node. It is unheard if the node that answered cannot know how it is. */
@@ -16,7 +16,7 @@ const health = (node) => (node.unheard ? 'unknown' : !node.reachable ? 'unreacha
 
 /** @param {API.Node} node */
 function leadButton(node) {
-  return may('admin') && !session.me?.folders.length && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
+  return mayRunCluster() && node.role === 'follower' && node.reachable && button('Make leader', 'leader', () => ask({
     title: `Hand leadership to ${node.id}?`,
     text: 'Changes wait for a moment while it takes over. Tasks that are running go on.',
     verb: 'Hand over',
@@ -28,18 +28,13 @@ function leadButton(node) {
   }), 'quiet');
 }
 
-/** @param {API.Node} node */
-const load = ({ running, slots }) => h('span.progress',
-  h('span.meter', running > 0 && h('i', { 'data-tone': 'busy', style: { 'flex-grow': running } }), h('i', { style: { 'flex-grow': Math.max(0, slots - running) } })),
-  `${number(running)} of ${number(slots)}`);
-
 /** @type {Column<Member>[]} */
 const NODE_COLUMNS = [
   ['Node', (node) => h('span.name', node.id)],
   ['Role', (node) => (node.role === 'leader' ? h('span.state', { 'data-tone': 'busy' }, icon('leader'), h('span', 'Leader')) : words(node.role))],
   ['State', (node) => [badge(health(node)), node.reachable && !node.leased && h('span.soft', ' · no lease')]],
   ['Lag', (node) => (node.lag == null ? h('span.faint', 'Not known') : count(node.lag, 'entry', 'entries'))],
-  ['Running tasks', load],
+  ['Running tasks', (node) => usage(node.running, node.slots)],
   ['Labels', (node) => Object.entries(node.labels ?? {}).map((pair) => pair.join('=')).join(', '), 'fill soft wide'],
   ['Address', (node) => node.url, 'soft wide'],
   ['Version', (node) => h('span.version', { title: node.version }, node.version), 'soft wide'],

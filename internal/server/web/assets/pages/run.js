@@ -7,6 +7,7 @@ import { must } from '../lib/must.js';
 import { go, here, param } from '../lib/router.js';
 import { debounce } from '../lib/wait.js';
 import { answerButtons, goOnButtons, needsRestart, stopButtons } from '../run/actions.js';
+import { keptFiles } from '../run/files.js';
 import { Graph } from '../run/graph.js';
 import { graphNodes, loadOpenItems, toggleAddress } from '../run/items.js';
 import { TaskPanel } from '../run/task.js';
@@ -42,6 +43,8 @@ export function runPage(id) {
   });
   /** @type {RunWithTasks} */
   let latest;
+  /** @type {API.KeptFile[]} */
+  let files = [];
   let suggested = '';
   let revealed = '';
 
@@ -113,6 +116,7 @@ export function runPage(id) {
         get(`/runs/${id}/tasks/${encodeURIComponent(name)}`, {}, signal).catch((error) => (isFinal(error) ? undefined : Promise.reject(error))),
         loadOpenItems(run, signal),
       ]);
+      if (run.version !== latest?.version) files = (await get(`/runs/${id}/files`, {}, signal)).items;
       latest = run;
       return { run, alone, open };
     },
@@ -128,6 +132,7 @@ export function runPage(id) {
         run.tasks.filter(({ actions }) => actions?.length).slice(0, MOST_QUESTIONS).map((asking) => question(run, asking)),
         tasksView(run, task, open),
         panel.view(run, alone?.name === shown.name ? alone : shown, open),
+        keptFiles(id, files),
         h('div.halves', run.params && card('Parameters', null, values(run.params)), run.variables && card('Variables', null, values(run.variables))),
       ];
     },

@@ -6,9 +6,10 @@ import { capital, clock, count, number, runsMade } from '../lib/format.js';
 import { param } from '../lib/router.js';
 import { may } from '../lib/session.js';
 import { taskGrid } from '../run/grid.js';
-import { ago, card, crumbs, empty, facts, heading, linkButton, nextTimes, notice, runLink, table, tabs, values } from '../ui/parts.js';
+import { ago, card, crumbs, empty, facts, heading, linkButton, nextTimes, notice, runLink, table, tabs } from '../ui/parts.js';
 import { durationChart, outcomes, runTable } from '../ui/runs.js';
 import { pill } from '../ui/state.js';
+import { variablesCard } from '../ui/variables.js';
 import { whyCard } from '../ui/why.js';
 import { backfillButton, cancelBackfillButton, pauseButton, rerunButton, resetButton, startButton } from '../ui/workflow-actions.js';
 
@@ -46,7 +47,7 @@ function runsCard(path, runs) {
     param('view') === 'grid' ? taskGrid(runs) : runTable(runs.slice(0, RUNS_LISTED), { named: false }));
 }
 
-/** @param {string} folder @param {string} name @returns {Page<[API.WorkflowSummary, API.Schedule, API.RunPage, API.Explanation | undefined]>} */
+/** @param {string} folder @param {string} name @returns {Page<[API.WorkflowSummary, API.Schedule, API.RunPage, API.VariablePage, API.Explanation | undefined]>} */
 export function workflowPage(folder, name) {
   const path = `${folder}/${name}`;
   const base = workflowRoute(path);
@@ -57,10 +58,11 @@ export function workflowPage(folder, name) {
       get(`${base}/summary`, {}, signal),
       get(`${base}/schedule`, {}, signal),
       get('/runs', { workflow: path, tasks: String(param('view') === 'grid'), limit: RUNS_READ }, signal),
+      get(`${base}/variables`, {}, signal),
       // A cluster in format 1 keeps no dates, and the rest of the page is of use without them.
       get(`${base}/why`, { date: param('date') }, signal).catch((error) => (isFinal(error) ? undefined : Promise.reject(error))),
     ]),
-    view: ([workflow, schedule, { items: runs }, why]) => [
+    view: ([workflow, schedule, { items: runs }, variables, why]) => [
       crumbs(['Workflows', '/workflows'], [folder, withQuery('/workflows', { folder })]),
       heading([h('h1', name), pill(workflow.state)],
         linkButton(may('admin') ? 'Edit' : 'Definition', 'edit', `${base}/edit`),
@@ -72,7 +74,7 @@ export function workflowPage(folder, name) {
         ['Owner', workflow.owner],
         ['Tags', workflow.tags?.join(', ')],
         ['Tasks', number(workflow.task_count)],
-        ['Revision', [`${workflow.revision}, applied `, ago(workflow.applied_at)]],
+        ['Revision', [h('a.link', { href: `${base}/revisions`, 'aria-label': 'Revisions' }, workflow.revision), ', applied ', ago(workflow.applied_at)]],
         ['Now', workflow.active + workflow.queued > 0 && `${workflow.active} under way, ${workflow.queued} queued`],
         ['Recent runs', outcomes(workflow.recent)],
       ]),
@@ -87,7 +89,7 @@ export function workflowPage(folder, name) {
       runsCard(path, runs),
       h('div.halves',
         spans('Did not run', schedule.skipped.slice(-SKIPS_LISTED).reverse(), schedule.timezone),
-        workflow.saved && card('Persistent variables', null, values(workflow.saved))),
+        variablesCard(path, variables)),
     ],
   };
 }

@@ -1,85 +1,165 @@
-// Follows the output of one attempt, and resumes on another node if the stream breaks.
+// The output of one attempt, with its search and its buttons. It resumes on another node if the
+// stream breaks, and is read again when a node that has more of it comes back.
 
 import { connection, isFinal, messageOf, readOutput, route, withQuery } from '../lib/api.js';
-import { element, h } from '../lib/dom.js';
+import { element, h, render } from '../lib/dom.js';
+import { capital, number } from '../lib/format.js';
 import { must } from '../lib/must.js';
-import { pause, whileVisible } from '../lib/wait.js';
+import { debounce, pause, whileVisible } from '../lib/wait.js';
+import { atOnce } from '../ui/dialog.js';
+import { icon } from '../ui/icons.js';
+import { iconButton, searchBox } from '../ui/parts.js';
+import { Screen } from './log-screen.js';
 
-const KEPT_CHARACTERS = 400_000;
 const PAINT_GAP = 100;
 const RETRY_GAP = 1000;
-// Terminal colours and cursor moves, and the start of one that a chunk has cut short.
-/* eslint-disable no-control-regex */
-const ESCAPES = /\x1b\[[0-9;?]*[A-Za-z]/g;
-const OPEN_ESCAPE = /\x1b(\[[0-9;?]{0,32})?$/;
-/* eslint-enable no-control-regex */
+const RECHECK_GAP = 3000;
+// The most that is taken in before the page may answer a key or a click.
+const MOST_AT_ONCE = 256 * 1024;
+
+/**
+ * shortfallOf tells apart the ways in which an answer may lack output. It is empty for a whole one.
+ * @param {Response} response
+ */
+function shortfallOf({ headers }) {
+  if (headers.get('Reprise-Log-Source') === 'tail') return 'tail';
+  return headers.get('Reprise-Log-Missing') ?? headers.get('Reprise-Log-Found') ?? '';
+}
 
 export class Log {
   #stop = new AbortController();
   #decoder = new TextDecoder();
   #offset = 0;
+  #shortfall = '';
+  #ended = false;
+  #refusal = '';
   #unpainted = '';
-  #painted = 0;
   #timer = 0;
+  #sought = '';
+  #path;
+  #attempt;
+  #fileName;
+  #screen;
+
+  element = element(h('div.viewer'));
 
   /** @param {string} run @param {string} task @param {number} attempt */
   constructor(run, task, attempt) {
-    this.path = route`/runs/${run}/tasks/${task}/logs`;
-    this.attempt = attempt;
-    this.element = element(h('pre.log', { tabindex: 0, role: 'region', 'aria-label': `Output of ${task}`, 'data-blank': 'Waiting for output…' }));
+    this.#path = route`/runs/${run}/tasks/${task}/logs`;
+    this.#attempt = attempt;
+    this.#fileName = `run-${run}-${task}-${attempt}.log`;
+    this.#screen = new Screen(`Output of ${task}`, () => this.#draw());
+    this.#draw();
     whileVisible(this.#stop.signal, (turn) => this.#follow(turn.signal));
-  }
-
-  get address() {
-    return withQuery(`${connection.origin}/v1${this.path}`, { attempt: this.attempt });
   }
 
   close() {
     this.#stop.abort();
+    this.#screen.close();
+    clearTimeout(this.#timer);
   }
 
   /** @param {AbortSignal} signal */
   async #follow(signal) {
     try {
-      const response = await readOutput(this.path, { attempt: this.attempt, offset: this.#offset, follow: true }, signal);
-      const reader = must(response.body).getReader();
-      for (let chunk; !(chunk = await reader.read()).done; ) {
-        this.#offset += chunk.value.length;
-        this.#add(this.#decoder.decode(chunk.value, { stream: true }));
+      // An answer that falls short ends with the server's own words, so its length is no place to resume from.
+      const response = await readOutput(this.#path, { attempt: this.#attempt, offset: this.#shortfall ? 0 : this.#offset, follow: true }, signal);
+      const shortfall = shortfallOf(response);
+      if (this.#shortfall && [this.#shortfall, 'tail'].includes(shortfall)) {
+        await response.body?.cancel();
+      } else {
+        if (this.#shortfall) this.#startOver();
+        await this.#read(response, shortfall, signal);
       }
-      this.#add(this.#decoder.decode());
-      this.element.dataset.blank = 'This attempt printed nothing.';
-      return true;
+      if (!shortfall) return true;
+      await pause(RECHECK_GAP, signal);
     } catch (error) {
       if (isFinal(error)) {
-        this.#add(`[reprise: ${messageOf(error)}]\n`);
+        this.#refusal = capital(messageOf(error));
+        this.#draw();
         return true;
       }
       await pause(RETRY_GAP, signal);
-      return false;
     }
+    return false;
   }
 
-  /** @param {string} text */
-  #add(text) {
-    this.#unpainted += text;
-    this.#timer ||= setTimeout(() => this.#paint(), this.#painted && PAINT_GAP);
+  #startOver() {
+    [this.#decoder, this.#offset, this.#shortfall, this.#unpainted] = [new TextDecoder(), 0, '', ''];
+    this.#screen.clear();
   }
 
-  #paint() {
-    const box = this.element;
-    const atEnd = box.scrollHeight - box.scrollTop - box.clientHeight < 24;
-    const open = this.#unpainted.slice(-40).match(OPEN_ESCAPE)?.[0] ?? '';
-    const whole = this.#unpainted.slice(0, this.#unpainted.length - open.length).replace(ESCAPES, '');
-    const text = whole.slice(-KEPT_CHARACTERS);
-    [this.#unpainted, this.#timer] = [open, 0];
-    if (text) box.append(text);
-    if (whole.length + this.#painted > KEPT_CHARACTERS) box.dataset.cut = 'Earlier output is left out here. Open the raw output for all of it.';
-    this.#painted += text.length;
-    while (this.#painted > KEPT_CHARACTERS && box.firstChild instanceof Text) {
-      this.#painted -= box.firstChild.length;
-      box.firstChild.remove();
+  /** @param {Response} response @param {string} shortfall @param {AbortSignal} signal */
+  async #read(response, shortfall, signal) {
+    const reader = must(response.body).getReader();
+    for (let chunk; !(chunk = await reader.read()).done; ) {
+      this.#offset += chunk.value.length;
+      this.#unpainted += this.#decoder.decode(chunk.value, { stream: true });
+      while (this.#unpainted.length > MOST_AT_ONCE && !signal.aborted) {
+        this.#paint(MOST_AT_ONCE);
+        await pause(0);
+      }
+      this.#timer ||= setTimeout(() => this.#paint(), PAINT_GAP);
     }
-    if (atEnd) box.scrollTop = box.scrollHeight;
+    this.#unpainted += this.#decoder.decode();
+    [this.#ended, this.#shortfall] = [true, shortfall];
+    this.#paint();
+  }
+
+  #paint(most = Infinity) {
+    clearTimeout(this.#timer);
+    this.#screen.add(this.#unpainted.slice(0, most));
+    [this.#unpainted, this.#timer] = [this.#unpainted.slice(most), 0];
+    this.#draw();
+  }
+
+  async #download() {
+    const response = await readOutput(this.#path, { attempt: this.#attempt });
+    const href = URL.createObjectURL(await response.blob());
+    element(h('a', { href, download: this.#fileName })).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    return `Downloaded ${this.#fileName}`;
+  }
+
+  #findSoon = debounce(150, (/** @type {HTMLInputElement} */ input) => this.#find(input.value));
+
+  /**
+   * find returns whether the text is a new one.
+   * @param {string} text
+   */
+  #find(text) {
+    if (text === this.#sought) return false;
+    this.#sought = text;
+    this.#screen.find(text);
+    return true;
+  }
+
+  #note() {
+    if (this.#refusal) return this.#refusal;
+    if (this.#shortfall) return 'This may not be all of the output. If a node that has more comes back, the rest appears here.';
+    if (this.#screen.trimmed) return 'Earlier output is left out here. The download has its start.';
+    return this.#screen.isBlank && (this.#ended ? 'This attempt printed nothing.' : 'Waiting for output…');
+  }
+
+  #draw() {
+    const screen = this.#screen;
+    const { matches } = screen;
+    render(this.element,
+      h('div.log-tools',
+        searchBox('Search the output', {
+          maxlength: 256,
+          oninput: ({ target }) => this.#findSoon(target),
+          onkeydown: ({ key, shiftKey, target }) => {
+            if (key === 'Enter' && target instanceof HTMLInputElement && !this.#find(target.value)) screen.step(shiftKey ? -1 : 1);
+          },
+        }),
+        matches && matches.total > 0 && [iconButton('Previous match', 'up', () => screen.step(-1)), iconButton('Next match', 'down', () => screen.step(1))],
+        h('span.soft', { role: 'status' }, matches && (matches.total ? `${number(matches.place)} of ${number(matches.total)}` : 'No match')),
+        h('div.actions',
+          h('button.button', { type: 'button', 'aria-pressed': String(screen.following), onclick: () => screen.follow(!screen.following) }, icon('end'), 'Follow'),
+          h('button.button', { type: 'button', onclick: atOnce(() => this.#download()) }, icon('download'), 'Download'),
+          h('a.button', { href: withQuery(`${connection.origin}/v1${this.#path}`, { attempt: this.#attempt }), target: '_blank', rel: 'noreferrer' }, 'Raw'))),
+      h('p.log-note', { role: 'status' }, this.#note()),
+      screen.element);
   }
 }

@@ -40,8 +40,8 @@ export class TaskPanel {
           attempt && h('div.bar',
             h('nav.tabs', { 'aria-label': 'Attempts' }, task.attempts.map(({ number, state }) =>
               h('a', { key: number, href: here({ task: task.name, attempt: number }), title: look(state).word, 'aria-current': number === attempt.number && 'true' },
-                stateIcon(state), `Attempt ${number}`))),
-            log && h('a.link', { href: log.address, target: '_blank', rel: 'noreferrer' }, 'Raw output')),
+                stateIcon(state), `Attempt ${number}`)))),
+          task.command && h('pre.task-command', { tabindex: 0, role: 'region', 'aria-label': 'Command' }, task.command),
           task.items ? itemList(task, task.items, open) : log?.element ?? h('p.blank', attempt ? `A ${task.kind} task runs no process, so it has no output.` : 'This task has not run, so it has no output.')),
         h('div.details',
           task.description && h('p.soft', task.description),

@@ -52,7 +52,7 @@ export const atOnce = (action) => async ({ currentTarget: control }) => {
  */
 export function ask({ title, text, body, verb, danger, wide, action }) {
   /** @type {HTMLDialogElement} */
-  const dialog = element(h('dialog', { 'aria-label': title, 'data-wide': wide, onclose: () => dialog.remove() }));
+  const dialog = element(h('dialog', { 'aria-label': title, 'data-wide': wide, onclose }));
   let busy = false;
   /** @param {unknown} [error] */
   const draw = (error) => render(dialog, h('form', { onsubmit },
@@ -75,6 +75,12 @@ export function ask({ title, text, body, verb, danger, wide, action }) {
       busy = false;
       draw(error);
     }
+  }
+
+  function onclose() {
+    dialog.remove();
+    // The button that opened it may have gone meanwhile.
+    if (document.activeElement === document.body) document.querySelector('main')?.focus({ preventScroll: true });
   }
 
   draw();

@@ -3,8 +3,7 @@
 import { get } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { go, here, param } from '../lib/router.js';
-import { debounce } from '../lib/wait.js';
-import { searchBox } from './parts.js';
+import { filterBox } from './parts.js';
 
 const MOST_FOLDERS = 1000;
 
@@ -18,10 +17,7 @@ export function folderFilter(folders) {
     h('option', { value: '' }, 'All folders'), names.map((name) => h('option', { key: name, value: name }, name)));
 }
 
-const search = debounce(200, (/** @type {HTMLInputElement} */ input) =>
-  input.isConnected && go(here({ q: input.value.trim(), cursor: '' }), { replace: true }));
-
-export const workflowSearch = () => searchBox('Search workflows', { value: param('q'), maxlength: 256, oninput: ({ target }) => search(target) });
+export const workflowSearch = () => filterBox('Search workflows', 'q');
 
 /** @param {string} date @param {number} days */
 export const addDays = (date, days) => new Date(Date.parse(date) + days * 86_400_000).toISOString().slice(0, 10);

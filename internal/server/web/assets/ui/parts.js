@@ -1,13 +1,17 @@
 // The pieces that pages are made of.
 
-import { route, workflowRoute } from '../lib/api.js';
+import { route, withQuery, workflowRoute } from '../lib/api.js';
 import { h } from '../lib/dom.js';
-import { clock, relative, viewerZone } from '../lib/format.js';
-import { here, param } from '../lib/router.js';
+import { clock, number, relative, viewerZone } from '../lib/format.js';
+import { go, here, param } from '../lib/router.js';
+import { debounce } from '../lib/wait.js';
 import { icon } from './icons.js';
 
 /** @param {string} id */
 export const runLink = (id, text = `#${id}`) => h('a.link', { href: route`/runs/${id}` }, text);
+
+/** @param {string} run @param {string} task */
+export const taskLink = (run, task, text = task) => h('a.link', { href: withQuery(route`/runs/${run}`, { task }) }, text);
 
 /** @param {string} path */
 export function workflowName(path) {
@@ -56,6 +60,11 @@ export const notice = (tone, shape, ...body) => h('div.notice', { 'data-tone': t
 export const facts = (pairs, selector = 'dl.facts') =>
   h(selector, pairs.filter(([, value]) => value || value === 0).map(([name, value]) => h('div', { key: name }, h('dt', name), h('dd', value))));
 
+/** @param {number} used @param {number} limit */
+export const usage = (used, limit) => h('span.progress',
+  h('span.meter', used > 0 && h('i', { 'data-tone': 'busy', style: { 'flex-grow': used } }), used < limit && h('i', { style: { 'flex-grow': limit - used } })),
+  `${number(used)} of ${number(limit)}`);
+
 /** @param {Record<string, string>} map */
 export const values = (map) => facts(Object.entries(map).map(([name, value]) => [name, value || h('span.faint', 'empty')]), 'dl.values');
 
@@ -90,11 +99,25 @@ export function searchBox(label, props) {
     h('input', { type: 'search', placeholder: label, 'aria-label': label, autocomplete: 'off', spellcheck: 'false', ...props }), h('kbd', { 'aria-hidden': true }, '/'));
 }
 
-/** @param {{next: string}} page */
-export function pager({ next }) {
-  return (next || param('cursor')) && h('nav.pager', { 'aria-label': 'Pages' },
-    param('cursor') && linkButton('First page', null, here({ cursor: '' })),
-    next && h('a.button', { href: here({ cursor: next }), onclick: () => scrollTo(0, 0) }, 'Next page'));
+/** @param {HTMLInputElement | HTMLSelectElement} field @param {string} name */
+function setFilter(field, name) {
+  if (field.isConnected && field.value.trim() !== param(name)) go(here({ [name]: field.value.trim(), cursor: '' }), { replace: true });
+}
+const setFilterSoon = debounce(200, setFilter);
+
+/**
+ * filterBox is a search box that sets one parameter of the address.
+ * @param {string} label
+ * @param {string} name
+ */
+export const filterBox = (label, name) =>
+  searchBox(label, { value: param(name), maxlength: 256, oninput: ({ target }) => setFilterSoon(target, name), onchange: ({ target }) => setFilter(target, name) });
+
+/** @param {{next: string}} page @param {string} cursor The parameter that holds the list's place. */
+export function pager({ next }, cursor = 'cursor') {
+  return (next || param(cursor)) && h('nav.pager', { 'aria-label': 'Pages' },
+    param(cursor) && linkButton('First page', null, here({ [cursor]: '' })),
+    next && h('a.button', { href: here({ [cursor]: next }), onclick: () => requestAnimationFrame(() => scrollTo(0, 0)) }, 'Next page'));
 }
 
 /**

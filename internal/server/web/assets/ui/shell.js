@@ -4,6 +4,7 @@ import { connection } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { go } from '../lib/router.js';
 import { session, signOut } from '../lib/session.js';
+import { CLUSTER_PAGES, clusterTabs } from './cluster-tabs.js';
 import { atOnce } from './dialog.js';
 import { icon, logo } from './icons.js';
 import { iconButton, notice } from './parts.js';
@@ -29,7 +30,7 @@ document.addEventListener('keydown', (event) => {
   const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
   if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
   const section = lastKey === 'g' && SECTIONS.find(([, , key]) => key === event.key);
-  const search = event.key === '/' && document.querySelector('input[type=search]');
+  const search = event.key === '/' && (document.activeElement?.closest('.viewer') ?? document).querySelector('input[type=search]');
   lastKey = event.key;
   if (section) go(section[1]);
   if (search instanceof HTMLInputElement) {
@@ -42,7 +43,8 @@ document.addEventListener('keydown', (event) => {
 /** @param {Child} content */
 export function shell(content) {
   const [tone, shape, word, warning] = CONNECTIONS[connection.status];
-  const section = `/${location.pathname.split('/')[1]}`.replace('/new', '/workflows');
+  const inCluster = CLUSTER_PAGES.some(([, href]) => href === location.pathname);
+  const section = inCluster ? '/cluster' : `/${location.pathname.split('/')[1]}`.replace('/new', '/workflows');
   const { me } = session;
   return [
     h('button.skip', { type: 'button', onclick: () => document.querySelector('main')?.focus() }, 'Skip to content'),
@@ -55,6 +57,6 @@ export function shell(content) {
         me?.auth_required && h('span.who', { title: me.folders?.join(', ') }, me.name, h('span.folder', ` · ${me.role}`)),
         iconButton('Switch between light and dark', 'theme', switchTheme),
         me?.auth_required && iconButton('Sign out', 'leave', atOnce(() => signOut().then(() => 'Signed out'))))),
-    h('main', { key: location.pathname, tabindex: -1 }, warning && notice(tone, shape, warning), content),
+    h('main', { key: location.pathname, tabindex: -1 }, warning && notice(tone, shape, warning), inCluster && clusterTabs(), content),
   ];
 }
