@@ -117,6 +117,7 @@ const (
 	Created   ChangeResult = "created"
 	Updated   ChangeResult = "updated"
 	Unchanged ChangeResult = "unchanged"
+	Deleted   ChangeResult = "deleted"
 )
 
 // ApplyReport is what an apply did or, in a dry run, would do.
@@ -131,7 +132,7 @@ type ApplyReport struct {
 
 // Change is the fate of one document.
 type Change struct {
-	// Kind is workflow, calendar or pool.
+	// Kind is workflow, calendar, pool or folder.
 	Kind string `json:"kind"`
 	// Name is "folder/name" for a workflow.
 	Name   string       `json:"name"`

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"iter"
 	"mime/multipart"
 	"net/http"
@@ -16,7 +17,7 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// File is YAML or JSON that holds workflows, calendars and pools.
+// File is YAML or JSON that holds workflows, calendars, pools and folders.
 type File struct {
 	// Name appears in the problems that are found in it.
 	Name string
@@ -32,6 +33,19 @@ type ApplyOptions struct {
 // Apply stores everything in the files, or nothing if any part is refused. Together
 // they may hold 32 MiB.
 func (c *Client) Apply(ctx context.Context, files []File, options *ApplyOptions) (*ApplyReport, error) {
+	return sendFiles[ApplyReport](ctx, c, "/v1/apply", url.Values{"dry_run": {flag(orDefaults(options).DryRun)}}, files)
+}
+
+// Prune is Apply that also deletes, in the same commit, the workflows of a folder that the files lack.
+// It is refused if the files hold none of that folder.
+func (c *Client) Prune(ctx context.Context, folder string, files []File, options *ApplyOptions) (*ApplyReport, error) {
+	if folder == "" {
+		return nil, errors.New("a prune needs a folder")
+	}
+	return sendFiles[ApplyReport](ctx, c, "/v1/apply", url.Values{"dry_run": {flag(orDefaults(options).DryRun)}, "prune": {folder}}, files)
+}
+
+func sendFiles[T any](ctx context.Context, c *Client, path string, query url.Values, files []File) (*T, error) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	// With a random boundary, a repeat under the same idempotency key would be another request.
@@ -54,10 +68,7 @@ func (c *Client) Apply(ctx context.Context, files []File, options *ApplyOptions)
 	if err := form.Close(); err != nil {
 		return nil, err
 	}
-	return call[ApplyReport](ctx, c, request{
-		method: http.MethodPost, path: "/v1/apply", body: body.Bytes(), contentType: form.FormDataContentType(),
-		query: url.Values{"dry_run": {flag(orDefaults(options).DryRun)}},
-	})
+	return call[T](ctx, c, request{method: http.MethodPost, path: path, query: query, body: body.Bytes(), contentType: form.FormDataContentType()})
 }
 
 // ScheduleOptions choose how far ahead to look.
@@ -76,7 +87,7 @@ func (c *Client) Preview(ctx context.Context, file File, options *ScheduleOption
 
 // ExportOptions choose what to export.
 type ExportOptions struct {
-	// Folder limits the workflows. Calendars and pools are then left out.
+	// Folder limits the export to that folder's document and workflows.
 	Folder string
 }
 
@@ -100,7 +111,7 @@ type WorkflowsOptions struct {
 	PageOptions
 	Folder string
 	State  ScheduleState
-	// Search is text that the path or the description holds, in any letter case.
+	// Search is text that the path, the description, the owner or a tag holds, in any letter case.
 	Search string
 }
 
@@ -148,6 +159,11 @@ func (c *Client) Definition(ctx context.Context, name string) (*workflow.Workflo
 // DefinitionYAML returns the current definition of a workflow as a file.
 func (c *Client) DefinitionYAML(ctx context.Context, name string) ([]byte, error) {
 	return c.bytes(ctx, yamlType, workflowPath(name), url.Values{"format": {"yaml"}})
+}
+
+// ExpandedYAML returns a workflow as it runs: with its defaults, and the keys of its folder, filled in.
+func (c *Client) ExpandedYAML(ctx context.Context, name string) ([]byte, error) {
+	return c.bytes(ctx, yamlType, workflowPath(name), url.Values{"format": {"yaml"}, "expanded": {"true"}})
 }
 
 // DeleteWorkflow removes a workflow and its schedule.

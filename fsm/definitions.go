@@ -22,9 +22,17 @@ func (s *state) applyDefinitions(c *command.Apply, by string) command.Outcome {
 	for _, pool := range c.Pools {
 		s.pools.Set(pool.Name, pool)
 	}
+	for _, folder := range c.Folders {
+		s.putFolder(folder.Definition)
+	}
 	var outcome command.Outcome
 	for i := range c.Workflows {
 		outcome.Unknown = append(outcome.Unknown, s.putWorkflow(&c.Workflows[i], by)...)
+	}
+	if c.Prune != nil {
+		for _, path := range c.Prune.Paths {
+			outcome.Unknown = append(outcome.Unknown, s.deleteWorkflow(s.editPath(path))...)
+		}
 	}
 	if len(c.Calendars) > 0 {
 		s.judgeWaitsAgain("")
@@ -37,6 +45,7 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 		return command.Refuse(command.Invalid, "an empty calendar or pool")
 	}
 	workflows, calendars, pools := s.paths.Len(), s.calendars.Len(), s.pools.Len()
+	replaced := make(map[string]bool, len(c.Workflows))
 	for _, p := range c.Workflows {
 		if p.Definition == nil || len(p.Definition.Tasks) == 0 || len(p.Definition.Tasks) > limits.TasksPerWorkflow {
 			return command.Refuse(command.Invalid, "a workflow has 1 to %d tasks", limits.TasksPerWorkflow)
@@ -53,6 +62,7 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 		if current != p.Replaces {
 			return stale
 		}
+		replaced[p.Definition.Path()] = true
 	}
 	for _, calendar := range c.Calendars {
 		if _, known := s.calendars.Get(calendar.Name); !known {
@@ -67,6 +77,12 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 	if workflows > limits.Workflows || calendars > limits.Calendars || pools > limits.Pools {
 		return command.Refuse(command.Invalid, "a cluster holds at most %d workflows, %d calendars and %d pools",
 			limits.Workflows, limits.Calendars, limits.Pools)
+	}
+	if refusal := s.checkPrune(c, replaced); refusal.Code != command.OK {
+		return refusal
+	}
+	if refusal := s.checkFolders(c, replaced); refusal.Code != command.OK {
+		return refusal
 	}
 	if s.rules().checksReferences {
 		return s.checkReferences(c)
@@ -89,7 +105,7 @@ func (s *state) putWorkflow(p *command.Put, by string) (unknown []model.RunID) {
 		s.listDefinition(w, false)
 	}
 
-	revision := &model.Revision{Number: 1, AppliedAt: s.Now, Definition: p.Definition}
+	revision := &model.Revision{Number: 1, AppliedAt: s.Now, Definition: p.Definition, Source: p.Source}
 	if previous := w.Revision; previous != nil {
 		revision.Number, revision.TasksNumber = previous.Number+1, previous.TasksNumber
 	}
@@ -162,27 +178,29 @@ func (s *state) makeRunsUnrecoverable(w *workflowRecord, state model.RunState, w
 	return ids
 }
 
-func (s *state) checkUnused(c *command.Delete) command.Outcome {
+// CheckUnused refuses a deletion while any workflow needs the thing, other than those at the paths in except.
+func (v View) CheckUnused(c *command.Delete, except map[string]bool) command.Outcome {
 	for _, use := range []struct {
 		users      *pairs[string, model.WorkflowID]
 		name, verb string
 	}{
-		{s.calendarUsers, c.Calendar, "leaves out the days of calendar"},
-		{s.poolUsers, c.Pool, "uses pool"},
-		{s.callers, c.Workflow, "runs the child"},
-		{s.followers, c.Workflow, "is triggered by"},
-		{s.awaiters, c.Workflow, "waits for"},
+		{v.s.calendarUsers, c.Calendar, "leaves out the days of calendar"},
+		{v.s.poolUsers, c.Pool, "uses pool"},
+		{v.s.callers, c.Workflow, "runs the child"},
+		{v.s.followers, c.Workflow, "is triggered by"},
+		{v.s.awaiters, c.Workflow, "waits for"},
 	} {
 		for id := range use.users.with(use.name) {
-			return command.Refuse(command.Conflict, "%s %s %s; change or delete that workflow first",
-				View{s}.WorkflowByID(id).Path, use.verb, use.name)
+			if user := v.WorkflowByID(id).Path; !except[user] {
+				return command.Refuse(command.Conflict, "%s %s %s; change or delete that workflow first", user, use.verb, use.name)
+			}
 		}
 	}
 	return done
 }
 
 func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
-	if refusal := s.checkUnused(c); refusal.Code != command.OK {
+	if refusal := (View{s}).CheckUnused(c, nil); refusal.Code != command.OK {
 		return refusal
 	}
 	switch {
@@ -204,6 +222,12 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	if w == nil {
 		return noSuchWorkflow(c.Workflow)
 	}
+	s.deleteWorkflow(w)
+	return done
+}
+
+// deleteWorkflow returns the runs that can no longer be recovered.
+func (s *state) deleteWorkflow(w *workflowRecord) (unknown []model.RunID) {
 	s.listDefinition(w, false)
 	s.watchPatterns(w, nil)
 	s.releaseAllReruns(w)
@@ -216,13 +240,13 @@ func (s *state) deleteDefinition(c *command.Delete) command.Outcome {
 	s.emit(model.Change{Kind: model.ChangeWorkflow, Subject: w.Path, State: "deleted"})
 
 	const why = "its workflow was deleted"
-	s.makeRunsUnrecoverable(w, changedTasks, why)
+	unknown = s.makeRunsUnrecoverable(w, changedTasks, why)
 	for _, id := range slices.Concat(w.Queued, w.Active) {
 		s.stopInTurn(s.editRun(id), model.StopCancel, why)
 	}
 	s.judgeWaitsAgain(w.Path) // a run of an earlier revision may wait for it
 	s.dropIfEmpty(w)
-	return done
+	return unknown
 }
 
 // dropIfEmpty removes a deleted workflow once it has no runs left, here or in the archive.

@@ -14,6 +14,7 @@ import (
 // The refusal is therefore stale, so that the leader plans again and gives its own reason.
 type references struct {
 	View
+	// workflows holds those of the apply, with nil for one that it deletes.
 	workflows map[string]*workflow.Workflow
 	pools     map[string]bool
 	// soundExcepts holds the apply's calendars, and the entries of except that have passed already.
@@ -24,6 +25,11 @@ func (s *state) checkReferences(c *command.Apply) command.Outcome {
 	r := references{View{s}, make(map[string]*workflow.Workflow, len(c.Workflows)), map[string]bool{}, map[string]bool{}}
 	for _, p := range c.Workflows {
 		r.workflows[p.Definition.Path()] = p.Definition
+	}
+	if c.Prune != nil {
+		for _, path := range c.Prune.Paths {
+			r.workflows[path] = nil
+		}
 	}
 	for _, calendar := range c.Calendars {
 		r.soundExcepts[calendar.Name] = true
@@ -42,7 +48,7 @@ func (s *state) checkReferences(c *command.Apply) command.Outcome {
 }
 
 func (r references) definition(path string) *workflow.Workflow {
-	if w := r.workflows[path]; w != nil {
+	if w, applied := r.workflows[path]; applied {
 		return w
 	}
 	if w := r.Workflow(path); w != nil {

@@ -46,7 +46,7 @@ func (p *pastRevisions) of(id model.WorkflowID) (revisions []*model.PastRevision
 
 // keepRevision keeps the revision that is about to be replaced, and drops the oldest beyond the limits.
 func (s *state) keepRevision(w *workflowRecord, nextNote string) {
-	encoded, _ := codec.Marshal(w.Definition()) // it was decoded from this form
+	encoded, _ := codec.Marshal(w.Revision.Written()) // it was decoded from this form
 	s.LastRevision++
 	s.past.list(&model.PastRevision{
 		Seq: s.LastRevision, Workflow: w.ID, Number: w.Revision.Number, AppliedAt: w.Revision.AppliedAt, By: w.Revision.By,

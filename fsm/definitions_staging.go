@@ -33,11 +33,12 @@ func (s *state) withStaged(last *command.Apply) *command.Apply {
 	if !s.stagedUpTo(*last.Place) {
 		return nil
 	}
-	whole := &command.Apply{}
+	whole := &command.Apply{Prune: last.Prune}
 	for _, part := range append(slices.Clip(s.staged), &command.Stage{Documents: *last}) {
 		whole.Workflows = append(whole.Workflows, part.Documents.Workflows...)
 		whole.Calendars = append(whole.Calendars, part.Documents.Calendars...)
 		whole.Pools = append(whole.Pools, part.Documents.Pools...)
+		whole.Folders = append(whole.Folders, part.Documents.Folders...)
 	}
 	s.staged = nil
 	return whole

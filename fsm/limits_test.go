@@ -53,6 +53,7 @@ var pinnedLimits = map[string]bool{
 	"AuditRefusals":      limits.AuditRefusals == 5_000,
 
 	// From format 2 on.
+	"Folders":               limits.Folders == 10_000,
 	"RevisionsKept":         limits.RevisionsKept == 50,
 	"WorkflowRevisionBytes": limits.WorkflowRevisionBytes == 16<<20,
 	"RevisionBytes":         limits.RevisionBytes == 64<<20,

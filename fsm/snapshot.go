@@ -35,6 +35,7 @@ type record struct {
 	Audit       *model.AuditRecord         `cbor:"21,keyasint,omitempty"`
 	Staged      *command.Stage             `cbor:"30,keyasint,omitempty"`
 	Past        *model.PastRevision        `cbor:"110,keyasint,omitempty"`
+	Folder      *model.Folder              `cbor:"111,keyasint,omitempty"`
 	Zone        *model.Zone                `cbor:"31,keyasint,omitempty"`
 	Tasks       []model.Task               `cbor:"32,keyasint,omitempty"`
 	Ending      *ending                    `cbor:"40,keyasint,omitempty"`
@@ -49,6 +50,7 @@ type snapshot struct {
 	nodes       []model.Node
 	calendars   []*workflow.Calendar
 	pools       []*workflow.Pool
+	folders     []model.Folder
 	zones       []model.Zone
 	staged      []*command.Stage
 	workflows   sortedMap[model.WorkflowID, *workflowRecord]
@@ -74,7 +76,7 @@ func (m *Machine) Snapshot() io.WriterTo {
 		header: s.header, calendars: s.calendars.Values(), pools: s.pools.Values(), zones: s.zones.Values(), staged: s.staged,
 		workflows: share(s.workflows), runs: share(s.runs), outbox: share(s.outbox), idempotency: share(s.idempotency),
 		apiTokens: share(s.apiTokens), trail: share(s.trail), endings: share(s.endings),
-		gatherings: share(s.gatherings), datedEvents: share(s.datedEvents), past: share(s.past.bySeq),
+		gatherings: share(s.gatherings), datedEvents: share(s.datedEvents), past: share(s.past.bySeq), folders: s.folderDocuments.Values(),
 	}
 	snap.splitsRuns = s.rules().splitsRuns
 	snap.header.Terms = slices.Clone(s.Terms)
@@ -114,6 +116,9 @@ func (snap *snapshot) each(write func(record) bool) {
 	}
 	for _, pool := range snap.pools {
 		write(record{Pool: pool})
+	}
+	for i := range snap.folders {
+		write(record{Folder: &snap.folders[i]})
 	}
 	for i := range snap.zones {
 		write(record{Zone: &snap.zones[i]})

@@ -90,6 +90,8 @@ func (l *loader) load(r *record) error {
 		l.calendars.Set(r.Calendar.Name, r.Calendar)
 	case r.Pool != nil:
 		l.pools.Set(r.Pool.Name, r.Pool)
+	case r.Folder != nil && r.Folder.Definition != nil:
+		l.folderDocuments.Set(r.Folder.Definition.Name, *r.Folder)
 	case r.Zone != nil:
 		return l.keepZone(*r.Zone)
 	case r.Staged != nil:

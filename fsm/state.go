@@ -13,18 +13,19 @@ import (
 // copy one that a snapshot may still be reading. Transitions get records only from those two.
 type state struct {
 	header
-	workflows   sortedMap[model.WorkflowID, *workflowRecord]
-	runs        sortedMap[model.RunID, *runRecord]
-	outbox      sortedMap[uint64, model.Delivery]
-	endings     sortedMap[uint64, ending]
-	gatherings  sortedMap[uint64, model.Gathering]
-	datedEvents sortedMap[string, datedEvent]
-	idempotency sortedMap[string, command.IdempotencyRecord]
-	calendars   sortedMap[string, *workflow.Calendar]
-	pools       sortedMap[string, *workflow.Pool]
-	nodes       sortedMap[string, *model.Node]
-	zones       sortedMap[string, model.Zone]
-	past        pastRevisions
+	workflows       sortedMap[model.WorkflowID, *workflowRecord]
+	runs            sortedMap[model.RunID, *runRecord]
+	outbox          sortedMap[uint64, model.Delivery]
+	endings         sortedMap[uint64, ending]
+	gatherings      sortedMap[uint64, model.Gathering]
+	datedEvents     sortedMap[string, datedEvent]
+	idempotency     sortedMap[string, command.IdempotencyRecord]
+	calendars       sortedMap[string, *workflow.Calendar]
+	pools           sortedMap[string, *workflow.Pool]
+	nodes           sortedMap[string, *model.Node]
+	zones           sortedMap[string, model.Zone]
+	past            pastRevisions
+	folderDocuments sortedMap[string, model.Folder]
 	// staged is the first parts of a large apply.
 	staged []*command.Stage
 
@@ -69,6 +70,7 @@ type header struct {
 	LastBatch    uint64 `cbor:"70,keyasint,omitempty"`
 	LastArrival  uint64 `cbor:"90,keyasint,omitempty"`
 	LastRevision uint64 `cbor:"110,keyasint,omitempty"`
+	LastFolder   uint64 `cbor:"111,keyasint,omitempty"`
 	// CalendarEdits is replaced, never changed.
 	CalendarEdits []calendarEdit `cbor:"71,keyasint,omitempty"`
 	// Format is zero for the first. A snapshot has it in its opening.
@@ -108,6 +110,7 @@ func newState() *state {
 		pools:           newMap[string, *workflow.Pool](),
 		nodes:           newMap[string, *model.Node](),
 		past:            newPastRevisions(),
+		folderDocuments: newMap[string, model.Folder](),
 		zones:           newMap[string, model.Zone](),
 		apiTokens:       newMap[string, *model.APIToken](),
 		apiTokensByHash: newMap[string, *model.APIToken](),

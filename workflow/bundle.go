@@ -9,7 +9,7 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// A document is a workflow, a calendar or a pool.
+// A document is a workflow, a calendar, a pool or a folder.
 type document interface {
 	// subject names the document in a message, and tells it from all others.
 	subject() string
@@ -22,14 +22,17 @@ func (w *Workflow) subject() string { return fmt.Sprintf("workflow %.260q", w.Pa
 func (c *Calendar) subject() string { return fmt.Sprintf("calendar %.130q", c.Name) }
 func (p *Pool) subject() string     { return fmt.Sprintf("pool %.130q", p.Name) }
 
-// documents lists calendars and pools before the workflows that use them.
+// documents lists calendars, pools and folders before the workflows that use them.
 func (b *Bundle) documents() []document {
-	all := make([]document, 0, len(b.Calendars)+len(b.Pools)+len(b.Workflows))
+	all := make([]document, 0, len(b.Calendars)+len(b.Pools)+len(b.Folders)+len(b.Workflows))
 	for _, c := range b.Calendars {
 		all = append(all, c)
 	}
 	for _, p := range b.Pools {
 		all = append(all, p)
+	}
+	for _, f := range b.Folders {
+		all = append(all, f)
 	}
 	for _, w := range b.Workflows {
 		all = append(all, w)
@@ -46,6 +49,7 @@ func (b *Bundle) Add(others ...*Bundle) error {
 		merged.Workflows = append(merged.Workflows, other.Workflows...)
 		merged.Calendars = append(merged.Calendars, other.Calendars...)
 		merged.Pools = append(merged.Pools, other.Pools...)
+		merged.Folders = append(merged.Folders, other.Folders...)
 	}
 	if problems := checkDistinct(merged.documents()); len(problems) > 0 {
 		return problems
@@ -61,8 +65,9 @@ func (b *Bundle) Validate() error {
 	if len(problems) > 0 {
 		return problems
 	}
+	expander := NewExpander(b.FindFolder(nil))
 	for _, doc := range documents {
-		if faults := doc.faults(); len(faults) > 0 {
+		if faults := faultsOf(doc, expander); len(faults) > 0 {
 			problems = append(problems, problemsOf(doc.subject(), faults)...)
 		}
 		if problems.full() {
@@ -70,6 +75,14 @@ func (b *Bundle) Validate() error {
 		}
 	}
 	return problems.orNil()
+}
+
+// faultsOf judges a workflow together with its folder.
+func faultsOf(doc document, expander *Expander) []fault {
+	if w, ok := doc.(*Workflow); ok {
+		return expander.faults(w)
+	}
+	return doc.faults()
 }
 
 func checkDistinct(documents []document) Problems {

@@ -68,11 +68,18 @@ func (v *validator) checkDeadlines() {
 	}
 }
 
+func (w *Workflow) canHave(occasion Occasion) bool {
+	if occasion == OccasionAtRisk {
+		return w.Deadlines != nil && w.Deadlines.FinishBy != ""
+	}
+	return occasion != OccasionDeadline || w.Deadline != 0 || w.Deadlines != nil
+}
+
 func (v *validator) checkDeadlineOccasions(at place, occasions []Occasion) {
-	if slices.Contains(occasions, OccasionDeadline) && v.w.Deadline == 0 && v.w.Deadlines == nil {
+	if slices.Contains(occasions, OccasionDeadline) && !v.w.canHave(OccasionDeadline) {
 		v.failf(at, "the workflow has no `deadline` to overrun")
 	}
-	if slices.Contains(occasions, OccasionAtRisk) && (v.w.Deadlines == nil || v.w.Deadlines.FinishBy == "") {
+	if slices.Contains(occasions, OccasionAtRisk) && !v.w.canHave(OccasionAtRisk) {
 		v.failf(at, "at_risk needs a time to miss, as in `deadline: {finish_by: \"06:00\"}`")
 	}
 }

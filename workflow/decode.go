@@ -224,6 +224,11 @@ func (d *decoder) field(node *yaml.Node, parent reflect.Value, f field) {
 	} else if node.Value != "" {
 		return // an explicit null is the same as no key
 	}
+	if node.Tag != tagNull && isEmpty(out) {
+		if cleared := clearedIn(parent); cleared.IsValid() {
+			cleared.SetUint(uint64(KeySet(cleared.Uint()).With(f.key)))
+		}
+	}
 	if out.IsZero() && len(d.problems) == before && slices.Contains(neverZero[parent.Type()], f.key) {
 		if out.Kind() == reflect.String || node.Value == "" {
 			d.failf(node, "the value is empty; give one, or leave the key out")

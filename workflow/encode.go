@@ -37,8 +37,11 @@ func documentNode(doc document) *yaml.Node {
 		return spellDeadlines(w, fileForm(reflect.ValueOf(tidy)))
 	}
 	kind := documentCalendar
-	if _, ok := doc.(*Pool); ok {
+	switch doc.(type) {
+	case *Pool:
 		kind = documentPool
+	case *Folder:
+		kind = documentFolder
 	}
 	node := fileForm(reflect.ValueOf(doc).Elem())
 	node.Content = slices.Insert(node.Content, 0, textNode("kind"), textNode(kind))
@@ -137,8 +140,12 @@ func bareDefault(kind ValueType, text string) *yaml.Node {
 
 func structForm(value reflect.Value) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.MappingNode}
+	var cleared KeySet
+	if set := clearedIn(value); set.IsValid() {
+		cleared = KeySet(set.Uint())
+	}
 	for _, f := range fieldsOf(value.Type()) {
-		if item := value.FieldByIndex(f.index); !f.optional || !isEmpty(item) {
+		if item := value.FieldByIndex(f.index); !f.optional || !isEmpty(item) || cleared.Has(f.key) {
 			node.Content = append(node.Content, textNode(f.key), fileForm(item))
 		}
 	}

@@ -37,7 +37,7 @@ func fieldsOf(t reflect.Type) []field {
 	}
 	var fields []field
 	for _, f := range reflect.VisibleFields(t) {
-		if key, _, optional := strings.Cut(f.Tag.Get("json"), ","); key != "" {
+		if key, _, optional := strings.Cut(f.Tag.Get("json"), ","); key != "" && key != "-" {
 			fields = append(fields, field{key, f.Index, optional})
 		}
 	}
@@ -91,6 +91,7 @@ var neverZero = map[reflect.Type][]string{
 	reflect.TypeFor[Deadlines](): {"start_by", "finish_by", "success_within"},
 	reflect.TypeFor[History]():   {"runs", "age"},
 	reflect.TypeFor[Task]():      {"when", "timeout"},
+	reflect.TypeFor[Defaults]():  {"timeout"},
 	reflect.TypeFor[Wait]():      {"duration"},
 	reflect.TypeFor[Trigger]():   {"stable"},
 	reflect.TypeFor[ForEach]():   {"as", "limit"},

@@ -121,3 +121,15 @@ func (v Variable) MarshalJSON() ([]byte, error) { return marshalForm(v) }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (v *Variable) UnmarshalJSON(data []byte) error { return unmarshalForm(data, v) }
+
+// MarshalJSON implements json.Marshaler.
+func (t Task) MarshalJSON() ([]byte, error) { return marshalForm(t) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (t *Task) UnmarshalJSON(data []byte) error { return unmarshalForm(data, t) }
+
+// MarshalJSON implements json.Marshaler.
+func (d Defaults) MarshalJSON() ([]byte, error) { return marshalForm(d) }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *Defaults) UnmarshalJSON(data []byte) error { return unmarshalForm(data, d) }

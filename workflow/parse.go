@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,23 +13,70 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// Parse reads and validates a YAML or JSON file of workflows, calendars and pools.
+// Parse reads and validates a YAML or JSON file of workflows, calendars, pools and folders.
 // The filename is only for messages. The error is of type Problems.
 func Parse(filename string, data []byte) (*Bundle, error) {
-	p := &parser{folder: DefaultFolder}
-	p.file = filename
-	if err := p.parse(data); err != nil {
+	return ParseFiles([]File{{filename, data}}, nil)
+}
+
+// File is YAML or JSON, under the name by which messages know it.
+type File struct {
+	Name string
+	Data []byte
+}
+
+// ParseFiles is Parse for files that are applied together. A workflow is validated with the
+// document of its folder, which is in any of the files or else comes from stored. That may be nil.
+func ParseFiles(files []File, stored func(folder string) *Folder) (*Bundle, error) {
+	expander := NewExpander(foldersIn(files).FindFolder(stored))
+	var bundles []*Bundle
+	var problems Problems
+	for i, documents := 0, 0; i < len(files) && !problems.full() && documents <= limits.DocumentsPerApply; i++ {
+		p := &parser{folder: DefaultFolder, expander: expander}
+		p.file = files[i].Name
+		problems = append(problems, p.parse(files[i].Data)...)
+		bundles, documents = append(bundles, &p.bundle), documents+p.documents
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	all := &Bundle{}
+	if err := all.Add(bundles...); err != nil {
 		return nil, err
 	}
-	return &p.bundle, nil
+	return all, nil
+}
+
+// These find the files that may define a folder, so that only those are read twice.
+var folderKind, folderList = regexp.MustCompile(`kind["']?\s*:\s*["']?(?i:folder)`), regexp.MustCompile(`folders["']?\s*:`)
+
+// foldersIn returns the valid folders, wherever they stand. The faults of the others are reported in their turn.
+func foldersIn(files []File) *Bundle {
+	found := &Bundle{}
+	for _, file := range files {
+		if text, _ := decodeText(file.Data); folderKind.Match(text) || folderList.Match(text) {
+			p := &parser{onlyFolders: true}
+			p.parse(file.Data)
+			found.Folders = append(found.Folders, slices.DeleteFunc(p.bundle.Folders, func(f *Folder) bool { return len(f.faults()) > 0 })...)
+		}
+		if len(found.Folders) > limits.DocumentsPerApply {
+			break
+		}
+	}
+	return found
 }
 
 // ParseAs reads and validates the one workflow that is to be stored as folder/name.
 // The document may leave out its folder and name, but may not give others.
 func ParseAs(folder, name string, data []byte) (*Workflow, error) {
-	p := &parser{folder: cmp.Or(folder, DefaultFolder), name: name, single: true}
-	if err := p.parse(data); err != nil {
-		return nil, err
+	return ParseIn(folder, name, data, noFolder)
+}
+
+// ParseIn is ParseAs for a folder that may have a document, which stored returns.
+func ParseIn(folder, name string, data []byte, stored func(folder string) *Folder) (*Workflow, error) {
+	p := &parser{folder: cmp.Or(folder, DefaultFolder), name: name, single: true, expander: NewExpander(stored)}
+	if problems := p.parse(data); len(problems) > 0 {
+		return nil, problems
 	}
 	return p.bundle.Workflows[0], nil
 }
@@ -38,15 +86,19 @@ const (
 	documentWorkflow = "workflow"
 	documentCalendar = "calendar"
 	documentPool     = "pool"
+	documentFolder   = "folder"
 )
 
-var documentKinds = []string{documentWorkflow, documentCalendar, documentPool}
+var documentKinds = []string{documentWorkflow, documentCalendar, documentPool, documentFolder}
 
 type parser struct {
 	decoder
 	// folder and name are the defaults, and under single also the only ones allowed.
 	folder, name string
 	single       bool
+	// onlyFolders passes over all other documents, and validates none.
+	onlyFolders bool
+	expander    *Expander
 
 	bundle    Bundle
 	documents int
@@ -54,7 +106,7 @@ type parser struct {
 	lines map[string]int
 }
 
-func (p *parser) parse(data []byte) error {
+func (p *parser) parse(data []byte) Problems {
 	text, unreadable := decodeText(data)
 	if unreadable == nil {
 		p.lines, p.bareTags = map[string]int{}, bareTags(text)
@@ -74,7 +126,7 @@ func (p *parser) parse(data []byte) error {
 	slices.SortStableFunc(p.problems, func(a, b Problem) int {
 		return cmp.Or(cmp.Compare(a.Line, b.Line), cmp.Compare(a.Column, b.Column))
 	})
-	return p.problems.orNil()
+	return p.problems
 }
 
 // documentsIn reads a document or a list of them. The kind is "" unless the list implies one.
@@ -130,12 +182,15 @@ func (p *parser) readDocument(node *yaml.Node, entries []entry, kind string, bef
 		p.exhaust(node, "expected one workflow and nothing else")
 		return
 	}
+	if p.onlyFolders && kind != documentFolder {
+		return
+	}
 	doc := p.newDocument(kind)
 	p.fields(entries, reflect.ValueOf(doc).Elem())
 	if w, ok := doc.(*Workflow); ok {
 		p.complete(node, w)
 	}
-	if len(p.problems) == before && !p.stopped() {
+	if len(p.problems) == before && !p.stopped() && !p.onlyFolders {
 		p.validate(node, doc)
 	}
 }
@@ -146,6 +201,8 @@ func (p *parser) newDocument(kind string) document {
 		return appendNew(&p.bundle.Calendars)
 	case documentPool:
 		return appendNew(&p.bundle.Pools)
+	case documentFolder:
+		return appendNew(&p.bundle.Folders)
 	}
 	return appendNew(&p.bundle.Workflows)
 }
@@ -168,7 +225,7 @@ func (p *parser) complete(node *yaml.Node, w *Workflow) {
 }
 
 func (p *parser) validate(node *yaml.Node, doc document) {
-	for _, f := range doc.faults() {
+	for _, f := range faultsOf(doc, p.expander) {
 		p.add(p.locate(node, f.at), f.at, f.message)
 	}
 	subject := doc.subject()

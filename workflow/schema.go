@@ -185,6 +185,9 @@ func (m *schemaMaker) describe(t reflect.Type, f field) string {
 	if depth := len(f.index) - 1; depth > 0 {
 		t = t.FieldByIndex(f.index[:depth]).Type
 	}
+	if t == reflect.TypeFor[Defaults]() {
+		t = reflect.TypeFor[Task]()
+	}
 	text := m.descriptions[t.Name()][f.key]
 	if kinds := m.kindsByKey[f.key]; t == reflect.TypeFor[Task]() && text != "" && kinds != nil {
 		text += " For these kinds of task: " + strings.Join(kinds, ", ") + "."

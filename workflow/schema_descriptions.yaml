@@ -8,6 +8,7 @@ Bundle:
   workflows: Workflows, in the form in which the API lists them.
   calendars: Calendars, which need no kind here.
   pools: Pools, which need no kind here.
+  folders: Documents of folders, which need no kind here.
 
 Workflow:
   name: The workflow's name, unique in its folder. Use letters, digits, "_", "-" and ".".
@@ -32,6 +33,7 @@ Workflow:
   run_on: Labels that a node must have, for tasks with no run_on of their own.
   spread: Whether a run's tasks may go to different nodes. By default they stay on one.
   priority: The higher goes first for a slot, a pool or a lock. The default is 0.
+  defaults: Task keys for every task that can use them and does not give its own.
   tasks: The steps of the workflow. They run at the same time, unless one needs another.
 
 Schedule:
@@ -223,6 +225,16 @@ Calendar:
   weekend: The weekdays that are days off under workdays. The default is [sat, sun].
   through: The last day for which the dates are known. A warning comes 30 days before it.
   dates: Days, such as 2027-12-25, and ranges, such as 2027-12-24..2027-12-31.
+
+Folder:
+  name: The folder whose workflows share these keys.
+  description: What the folder holds, for people.
+  owner: Whom to ask about the workflows that name no owner.
+  notifications: Messages that are sent for each workflow, beside its own.
+  metrics: Gives every workflow of the folder Prometheus series of its own.
+  env: Environment variables for every task. A workflow's own win.
+  run_on: Labels that a node must have, for the workflows that give none.
+  defaults: Task keys for every task that can use them, unless the task or its workflow gives them.
 
 Pool:
   name: The name by which tasks use the pool.

@@ -12,7 +12,7 @@ import (
 	"github.com/reprise/reprise/internal/limits"
 )
 
-// Validate checks all that can be checked without other workflows. The error is of
+// Validate checks all that can be checked without other workflows or a folder. The error is of
 // type Problems. The answer depends on neither the clock nor the order of maps.
 func (w *Workflow) Validate() error {
 	if faults := w.faults(); len(faults) > 0 {
@@ -27,9 +27,13 @@ type validator struct {
 	declared expression.Declared
 	// prefixes maps the start of each task's environment names to the task.
 	prefixes map[string]string
+	// anyName lets a template use names that are not defined.
+	anyName bool
 }
 
-func (w *Workflow) faults() []fault {
+func (w *Workflow) faults() []fault { return NewExpander(noFolder).faults(w) }
+
+func (w *Workflow) expandedFaults() []fault {
 	v := &validator{report: report{tasks: w.Tasks}, w: w}
 	if !v.checkSize() || !v.checkValues(w) {
 		return v.faults

@@ -158,7 +158,7 @@ func (v *validator) inEnvironment(task *Task, name string) bool {
 	_, param := v.w.Params[name]
 	_, variable := v.w.Variables[name]
 	item := task.ForEach != nil && task.ForEach.Variable() == name
-	if param || variable || item || v.inEnv(task, name) || strings.HasPrefix(name, ownPrefix) {
+	if v.anyName || param || variable || item || v.inEnv(task, name) || strings.HasPrefix(name, ownPrefix) {
 		return true
 	}
 	for end := 1; end < min(len(name), limits.NameBytes+2); end++ {

@@ -11,15 +11,20 @@ import (
 
 // Warnings lists what in valid workflows is unlikely to do what its author meant. It lists at most 50.
 func (b *Bundle) Warnings() (warnings []string) {
+	for _, f := range b.Folders {
+		for _, doubt := range (&Workflow{Env: f.Env, Defaults: f.Defaults}).doubts() {
+			warnings = append(warnings, f.subject()+": "+doubt.message)
+		}
+	}
 	for _, w := range b.Workflows {
 		for _, doubt := range w.doubts() {
 			warnings = append(warnings, w.subject()+": "+doubt.message)
-			if len(warnings) == limits.ProblemsReported {
-				return warnings
-			}
+		}
+		if len(warnings) >= limits.ProblemsReported {
+			break
 		}
 	}
-	return warnings
+	return warnings[:min(len(warnings), limits.ProblemsReported)]
 }
 
 var (
@@ -37,6 +42,9 @@ func (w *Workflow) doubts() []fault {
 		v.prefixes[envPrefix(w.Tasks[i].Name)] = w.Tasks[i].Name
 	}
 	v.doubtEnv(placeOf("env"), w.Env, &Task{})
+	if w.Defaults != nil {
+		v.doubtEnv(placeOf("defaults", "env"), w.Defaults.Env, &Task{})
+	}
 	for i := 0; i < len(w.Tasks) && !v.full(); i++ {
 		at, t := taskPlace(i), &w.Tasks[i]
 		v.doubtEnv(at.key("env"), t.Env, t)

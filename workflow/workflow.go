@@ -49,8 +49,10 @@ type Workflow struct {
 	Spread bool `json:"spread,omitempty"`
 	// Priority orders the tasks that wait for a slot, a pool or a lock: the higher goes first.
 	// A child that has none takes that of the task which called it.
-	Priority int    `json:"priority,omitempty" format:"2"`
-	Tasks    []Task `json:"tasks"`
+	Priority int `json:"priority,omitempty" format:"2"`
+	// Defaults are filled into the tasks when the workflow is applied.
+	Defaults *Defaults `json:"defaults,omitempty" format:"2"`
+	Tasks    []Task    `json:"tasks"`
 }
 
 // Path returns "folder/name".
@@ -171,4 +173,5 @@ type Bundle struct {
 	Workflows []*Workflow `json:"workflows,omitempty"`
 	Calendars []*Calendar `json:"calendars,omitempty"`
 	Pools     []*Pool     `json:"pools,omitempty"`
+	Folders   []*Folder   `json:"folders,omitempty"`
 }

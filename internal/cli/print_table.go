@@ -33,7 +33,7 @@ func stateCell[State ~string](state State) cell {
 	switch c.text {
 	case "succeeded", "active", "created", "updated":
 		c.style = green
-	case "failed", "aborted", "unknown", "held", "unreachable":
+	case "failed", "aborted", "unknown", "held", "unreachable", "deleted":
 		c.style = red
 	case "suspending", "suspended", "canceling", "canceled", "aborting", "waiting", "paused":
 		c.style = yellow

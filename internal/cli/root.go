@@ -43,6 +43,7 @@ func commandGroups() []commandGroup {
 			newRunCommand(),
 			newApplyCommand(),
 			newValidateCommand(),
+			newDiffCommand(),
 			newSchemaCommand(),
 			newListCommand(),
 			newShowCommand(),
@@ -157,6 +158,9 @@ func Run(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.
 		fmt.Fprintln(stderr, "Give the cluster's authority, from 'reprise secret ca', as --ca-file. A node takes more names as --host-name.")
 	} else if errors.Is(err, client.ErrUnreachable) {
 		fmt.Fprintln(stderr, "Start one with 'reprise server', or name yours with --server or REPRISE_SERVER.")
+	}
+	if cmd.Annotations[answersWithExitAnnotation] != "" {
+		return exitUsage
 	}
 	return exitFailure
 }

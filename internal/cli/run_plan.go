@@ -37,7 +37,7 @@ func newLocalPlan(bundle *workflow.Bundle, path, task string, config *node.Confi
 	if err := p.gather(p.top, defined); err != nil {
 		return nil, err
 	}
-	bundle.Workflows = nil
+	bundle.Workflows, bundle.Folders = nil, nil // the keys of the folders are filled in already
 	for _, path := range slices.Sorted(maps.Keys(p.family)) {
 		w := p.family[path]
 		if err := checkRunners(w, config.Runners); err != nil {

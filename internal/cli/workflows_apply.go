@@ -15,27 +15,59 @@ import (
 func newApplyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "apply -f FILE|DIR|-",
-		Short: "Create or change workflows, calendars and pools",
-		Long: `Create or change workflows, calendars and pools.
+		Short: "Create or change workflows, calendars, pools and folders",
+		Long: `Create or change workflows, calendars, pools and folders.
 
 All the files are stored together, or nothing is. Applying an unchanged file changes
 nothing. Changed tasks make a workflow's aborted and canceled runs unknown, so that they
 can be restarted but not recovered; apply names those runs before it changes anything.`,
 		Example: `  reprise apply -f nightly.yaml
   reprise apply -f workflows/ --dry-run
+  reprise apply -f workflows/sales/ --prune --folder sales
   reprise export | reprise apply -f - --server 127.0.0.1:7421`,
 	}
-	input := addFileFlag(cmd)
+	input, pruning := addFileFlag(cmd), addPruneFlags(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "say what would change, and change nothing")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
+		folder, err := pruning.read()
+		if err != nil {
+			return err
+		}
 		files, err := input.read(args)
 		if err != nil {
 			return err
 		}
 		return applyAfterWarning(out, *dryRun, func(dryRun bool) (*client.ApplyReport, error) {
+			if folder != "" {
+				return api.Prune(ctx, folder, files, &client.ApplyOptions{DryRun: dryRun})
+			}
 			return api.Apply(ctx, files, &client.ApplyOptions{DryRun: dryRun})
 		})
 	})
+}
+
+// pruneFlags are --prune and --folder, which go together so that neither deletes anything alone.
+type pruneFlags struct {
+	prune  *bool
+	folder *string
+}
+
+func addPruneFlags(cmd *cobra.Command) pruneFlags {
+	return pruneFlags{
+		prune:  cmd.Flags().Bool("prune", false, "also delete the workflows of --folder that the files lack"),
+		folder: addFolderFlag(cmd, "the `folder` to prune"),
+	}
+}
+
+// read returns the folder to prune, or "".
+func (f pruneFlags) read() (string, error) {
+	switch {
+	case *f.prune && *f.folder == "":
+		return "", usagef("--prune needs --folder, which names the only folder that it deletes from")
+	case !*f.prune && *f.folder != "":
+		return "", usagef("--folder is only for --prune; a workflow names its folder in its file")
+	}
+	return *f.folder, nil
 }
 
 // applyAfterWarning makes a dry run first, so that its warnings come before the change.
@@ -97,19 +129,27 @@ func newExportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export [NAME]",
 		Short: "Print definitions as a file that apply accepts",
-		Example: `  reprise export > all.yaml        # workflows, calendars and pools
+		Example: `  reprise export > all.yaml        # workflows, calendars, pools and folders
   reprise export --folder sales
-  reprise export sales/nightly-load`,
+  reprise export sales/nightly-load
+  reprise export sales/nightly-load --expanded`,
 		Args:              positional("[NAME]"),
 		ValidArgsFunction: completeArgs(workflowNames),
 	}
-	folder := addFolderFlag(cmd, "only the workflows of this `folder`")
+	folder := addFolderFlag(cmd, "only this `folder`: its document and its workflows")
+	expanded := cmd.Flags().Bool("expanded", false, "print NAME as it runs, with its defaults and its folder's keys filled in")
 	return clientCommand(cmd, func(ctx context.Context, api *client.Client, out *printer, args []string) error {
 		var file []byte
 		var err error
 		switch name := optional(args, 0); {
 		case name != "" && *folder != "":
 			return usagef("give NAME or --folder, not both")
+		case name == "" && *expanded:
+			return usagef("--expanded needs a NAME")
+		case *expanded:
+			file, err = api.ExpandedYAML(ctx, name)
+		case name != "" && out.json:
+			return printDefinition(ctx, api, out, name)
 		case name != "":
 			file, err = api.DefinitionYAML(ctx, name)
 		default:
@@ -134,4 +174,12 @@ func newExportCommand() *cobra.Command {
 		}
 		return out.result(bundle, nil)
 	})
+}
+
+func printDefinition(ctx context.Context, api *client.Client, out *printer, name string) error {
+	definition, err := api.Definition(ctx, name)
+	if err != nil {
+		return err
+	}
+	return out.result(definition, nil)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -30,7 +31,8 @@ func newValidateCommand() *cobra.Command {
 		Long: `Check files, with no server.
 
 What depends on the cluster is left to 'apply --dry-run': workflows, calendars and pools
-that the files do not define, and an 'at' that is in the past.`,
+that the files do not define, and an 'at' that is in the past. Name the
+file with a folder's document too, if its workflows use its keys.`,
 		Example: "  reprise validate -f nightly.yaml\n  reprise validate -f workflows/ -o json",
 	}
 	input := addFileFlag(cmd)
@@ -50,22 +52,27 @@ that the files do not define, and an 'at' that is in the past.`,
 	return cmd
 }
 
+// check returns the documents, with the workflows expanded.
 func (v *validation) check(files []client.File) *workflow.Bundle {
-	var parsed []*workflow.Bundle
-	for _, file := range files {
-		if bundle, err := workflow.Parse(file.Name, file.Data); err != nil {
-			v.add(err)
-		} else {
-			parsed = append(parsed, bundle)
-		}
+	sources := make([]workflow.File, len(files))
+	for i, file := range files {
+		sources[i] = workflow.File(file)
 	}
-	all := &workflow.Bundle{}
-	v.add(all.Add(parsed...))
-	if len(v.Problems) == 0 {
-		v.checkReferences(all.Workflows)
-		v.Warnings = all.Warnings()
+	all, err := workflow.ParseFiles(sources, nil)
+	v.add(err)
+	if err != nil {
+		return &workflow.Bundle{}
 	}
-	v.Valid = len(v.Problems) == 0
+	expander := workflow.NewExpander(all.FindFolder(nil))
+	var expanded []*workflow.Workflow
+	for _, written := range all.Workflows {
+		w, err := expander.Expand(written)
+		v.add(err)
+		expanded = append(expanded, cmp.Or(w, written))
+	}
+	v.checkReferences(expanded)
+	v.Warnings, v.Valid = all.Warnings(), len(v.Problems) == 0
+	all.Workflows = expanded
 	return all
 }
 
@@ -114,6 +121,9 @@ func printValidation(out *printer, result validation, bundle *workflow.Bundle) {
 	found := counted(len(bundle.Workflows), "workflow")
 	if len(bundle.Calendars)+len(bundle.Pools) > 0 {
 		found += fmt.Sprintf(", %s, %s", counted(len(bundle.Calendars), "calendar"), counted(len(bundle.Pools), "pool"))
+	}
+	if len(bundle.Folders) > 0 {
+		found += ", " + counted(len(bundle.Folders), "folder")
 	}
 	out.linef("Valid: %s.", found)
 	if len(result.Unchecked) > 0 {

@@ -10,6 +10,9 @@ import "time"
 const (
 	FileBytes           = 32 << 20
 	WorkflowBytes       = 4 << 20
+	FolderBytes         = 64 << 10
+	InheritedBytes      = 64 << 20 // that defaults and folders add to the workflows of one apply
+	DiffNames           = 100      // runs or workflows in each list of a diff
 	DocumentsPerApply   = 20_000
 	DocumentNesting     = 32
 	DocumentValues      = 1_000_000 // after aliases are expanded
@@ -37,6 +40,7 @@ const (
 	Workflows           = 2_000_000
 	Calendars           = 10_000
 	Pools               = 10_000
+	Folders             = 10_000 // that have a document
 	ChildNesting        = 16
 	LiveRuns            = 200_000
 	LiveBytes           = 256 << 20 // of memory, estimated, for the live runs; no run is made beyond it

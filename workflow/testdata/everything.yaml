@@ -7,6 +7,36 @@ kind: pool
 name: warehouse
 limit: 4
 ---
+kind: folder
+name: finance
+description: The books
+owner: finance@example.com
+notifications:
+  - on: [failure, at_risk]
+    email: [finance@example.com]
+env:
+  BUCKET: books
+run_on:
+  zone: b
+defaults:
+  retries: 2
+  timeout: 1h
+---
+name: close
+folder: finance
+defaults:
+  idempotent: true
+  retries: 0
+  dir: /srv/${BUCKET}
+tasks:
+  - name: post
+    command: ./post.sh
+    idempotent: false
+    retry_delay: 0s
+    dir: ''
+    secrets: []
+    run_on: {}
+---
 name: nightly-load
 folder: sales
 description: Load yesterday's orders

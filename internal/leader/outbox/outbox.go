@@ -136,15 +136,11 @@ func messageFor(cluster string, d model.Delivery) notify.Message {
 		ID: fmt.Sprintf("%s-n%d", cluster, d.ID), Occasion: string(d.Occasion), Workflow: d.Workflow, Time: d.CreatedAt.Std(),
 		Owner: d.Owner, Tags: d.Tags,
 	}
-	var owner string
-	if d.Owner != "" {
-		owner = "Owner: " + d.Owner + "\n"
-	}
 	if d.Occasion == workflow.OccasionAtRisk || d.Occasion == workflow.OccasionDeadline && d.Run == 0 {
 		return deadlineMessage(m, d)
 	}
 	if d.Run == 0 {
-		m.Subject, m.Text = d.Workflow+" missed a run", fmt.Sprintf("%s: %s.\n\n%sSee: reprise show %[1]s", d.Workflow, d.Text, owner)
+		m.Subject, m.Text = d.Workflow+" missed a run", fmt.Sprintf("%s: %s.\n\n%sSee: reprise show %[1]s", d.Workflow, d.Text, ownerAndTags(d))
 		return m
 	}
 	m.RunID, m.State = d.Run.String(), d.State.String()
@@ -162,8 +158,18 @@ func messageFor(cluster string, d model.Delivery) notify.Message {
 	if d.Text != "" {
 		m.Text += ": " + d.Text
 	}
-	m.Text += ".\n\n" + owner + "See: reprise status " + m.RunID
+	m.Text += ".\n\n" + ownerAndTags(d) + "See: reprise status " + m.RunID
 	return m
+}
+
+func ownerAndTags(d model.Delivery) (lines string) {
+	if d.Owner != "" {
+		lines = "Owner: " + d.Owner + "\n"
+	}
+	if len(d.Tags) > 0 {
+		lines += "Tags: " + strings.Join(d.Tags, ", ") + "\n"
+	}
+	return lines
 }
 
 // deadlineMessage completes a message that may be about no run.
@@ -173,7 +179,7 @@ func deadlineMessage(m notify.Message, d model.Delivery) notify.Message {
 		folder, _ := workflow.SplitPath(d.Workflow)
 		what, see = "is expected to miss its deadline", "forecast --folder "+folder
 	}
-	m.Subject, m.Text = d.Workflow+" "+what, fmt.Sprintf("%s: %s.\n\nSee: reprise %s", d.Workflow, d.Text, see)
+	m.Subject, m.Text = d.Workflow+" "+what, fmt.Sprintf("%s: %s.\n\n%sSee: reprise %s", d.Workflow, d.Text, ownerAndTags(d), see)
 	if d.Run != 0 {
 		m.RunID, m.State = d.Run.String(), d.State.String()
 	}

@@ -19,6 +19,8 @@ import (
 // ApplyOptions are the choices for Apply.
 type ApplyOptions struct {
 	DryRun bool
+	// Prune names a folder whose workflows are deleted unless the bundle has them.
+	Prune string
 	// Expect, if set, may refuse the revision that a workflow of the bundle would replace. That is zero for a new one.
 	Expect func(revision uint32) error
 	// note goes with the revisions of the bundle's workflows.
@@ -27,16 +29,16 @@ type ApplyOptions struct {
 
 // Apply stores a valid bundle, all or nothing.
 func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, options ApplyOptions) (*client.ApplyReport, error) {
-	defer s.lockFor(bundle)()
+	defer s.lockFor(bundle, options)()
 	report := &client.ApplyReport{DryRun: options.DryRun, Changes: []client.Change{}, UnknownRuns: []client.RunID{}, Warnings: bundle.Warnings()}
-	var calendarWarnings []string
+	var warnings []string
 	planned := false
 	outcome, err := s.planned(ctx, caller, func(now model.Time) (*command.Command, error) {
 		a := newApplication(s.stored, bundle, now)
 		a.options = options
 		c, err := a.plan()
 		planned, report.Changes, report.UnknownRuns = true, a.changes, runIDs(a.unknown)
-		calendarWarnings = a.calendarWarnings()
+		warnings = slices.Concat(a.calendarWarnings(), a.pruneWarnings())
 		if options.DryRun {
 			return nil, err
 		}
@@ -45,7 +47,7 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 	if err != nil {
 		return nil, err
 	}
-	report.Warnings = append(report.Warnings, calendarWarnings...)
+	report.Warnings = append(report.Warnings, warnings...)
 	if !planned { // a repeat under the same key: the documents are in place
 		report.Changes = newApplication(s.stored, bundle, 0).standing()
 	}
@@ -63,12 +65,12 @@ func runIDs(ids []model.RunID) []client.RunID {
 	return texts
 }
 
-func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
+func (s *Service) lockFor(bundle *workflow.Bundle, options ApplyOptions) (unlock func()) {
 	namesAnother := func(w *workflow.Workflow) bool {
 		return len(w.Follows())+len(w.Awaits()) > 0 || slices.ContainsFunc(w.Tasks, func(t workflow.Task) bool { return t.Workflow != nil })
 	}
-	// No schedule may be planned by a calendar that is being replaced.
-	if len(bundle.Calendars) > 0 || slices.ContainsFunc(bundle.Workflows, namesAnother) {
+	// No schedule may be planned by a calendar that is being replaced, nor a workflow by such a folder.
+	if len(bundle.Calendars)+len(bundle.Folders) > 0 || options.Prune != "" || slices.ContainsFunc(bundle.Workflows, namesAnother) {
 		s.linking.Lock()
 		return s.linking.Unlock
 	}
@@ -78,10 +80,11 @@ func (s *Service) lockFor(bundle *workflow.Bundle) (unlock func()) {
 
 // application is the state as it would be with a bundle applied.
 type application struct {
-	stored    stored
-	bundle    *workflow.Bundle
-	options   ApplyOptions
-	now       model.Time
+	stored  stored
+	bundle  *workflow.Bundle
+	options ApplyOptions
+	now     model.Time
+	// workflows holds the definitions that the apply has made so far, with nil for one that it deletes.
 	workflows map[string]*workflow.Workflow
 	calendars map[string]*workflow.Calendar
 	pools     map[string]bool
@@ -100,9 +103,6 @@ func newApplication(state stored, bundle *workflow.Bundle, now model.Time) *appl
 		workflows: make(map[string]*workflow.Workflow, len(bundle.Workflows)),
 		calendars: map[string]*workflow.Calendar{}, pools: map[string]bool{},
 	}
-	for _, w := range bundle.Workflows {
-		a.workflows[w.Path()] = w
-	}
 	for _, calendar := range bundle.Calendars {
 		a.calendars[calendar.Name] = calendar
 	}
@@ -114,7 +114,7 @@ func newApplication(state stored, bundle *workflow.Bundle, now model.Time) *appl
 }
 
 func (a *application) workflow(path string) *workflow.Workflow {
-	if w := a.workflows[path]; w != nil {
+	if w, applied := a.workflows[path]; applied {
 		return w
 	}
 	return a.stored.definition(path)
@@ -138,15 +138,25 @@ func (a *application) plan() (*command.Command, error) {
 			a.apply.Pools = append(a.apply.Pools, pool)
 		}
 	}
-	for _, definition := range a.bundle.Workflows {
-		if err := a.planWorkflow(definition); err != nil {
+	if err := a.planPrune(); err != nil {
+		return nil, err
+	}
+	puts, err := a.planFolders()
+	if err != nil {
+		return nil, err
+	}
+	for _, put := range puts {
+		if err := a.planWorkflow(put); err != nil {
 			return nil, err
 		}
+	}
+	if err := a.reportPruned(); err != nil {
+		return nil, err
 	}
 	if err := a.checkCallers(); err != nil {
 		return nil, err
 	}
-	if len(a.apply.Workflows)+len(a.apply.Calendars)+len(a.apply.Pools) == 0 {
+	if len(a.apply.Workflows)+len(a.apply.Calendars)+len(a.apply.Pools)+len(a.apply.Folders) == 0 && a.apply.Prune == nil {
 		return nil, nil
 	}
 	return &command.Command{Apply: &a.apply, Target: changed(a.changes)}, nil
@@ -193,29 +203,26 @@ func same[T any](x, y T) bool {
 	return errA == nil && errB == nil && bytes.Equal(a, b)
 }
 
-func (a *application) planWorkflow(definition *workflow.Workflow) error {
-	path := definition.Path()
-	put := command.Put{Definition: definition, Paused: definition.Schedule != nil && definition.Schedule.Paused, Note: a.options.note}
-	var before *workflow.Workflow
+// planWorkflow completes a put that has its definition, and adds it to the apply if it changes anything.
+func (a *application) planWorkflow(put command.Put) error {
+	definition, path := put.Definition, put.Definition.Path()
 	earlier := a.stored.workflow(path)
-	old, revision := present(earlier), uint32(0)
-	if old != nil {
-		before, put.Replaces = old.Definition(), old.Revision.Number
+	old, change := present(earlier), client.Change{Kind: "workflow", Name: path, Result: client.Created}
+	if earlier != nil {
+		change.Revision = earlier.Revision.Number
 	}
-	if expect := a.options.Expect; expect != nil {
-		if err := expect(put.Replaces); err != nil {
-			return err
+	if old != nil {
+		change.Result = client.Updated
+		// If the revision has moved since the put was begun, it goes on to be refused as stale.
+		if old.Revision.Number == put.Replaces && same(old.Definition(), definition) && same(old.Revision.Source, put.Source) {
+			change.Result = client.Unchanged
 		}
 	}
-	if earlier != nil {
-		revision = earlier.Revision.Number
+	if change.Result != client.Unchanged {
+		change.Revision++
 	}
-	store := compare(a, "workflow", path, before, definition)
-	if store {
-		revision++
-	}
-	a.changes[len(a.changes)-1].Revision = revision
-	if !store {
+	a.changes = append(a.changes, change)
+	if change.Result == client.Unchanged {
 		return nil
 	}
 	if err := a.check(definition); err != nil {
@@ -226,12 +233,30 @@ func (a *application) planWorkflow(definition *workflow.Workflow) error {
 	if err != nil {
 		return refuse(command.Invalid, "%s: schedule: %v", path, err)
 	}
-	put.TasksChanged = old != nil && !same(before.Tasks, definition.Tasks)
+	put.Paused = definition.Schedule != nil && definition.Schedule.Paused
+	put.TasksChanged = old != nil && tasksChanged(old.Revision, &model.Revision{Definition: definition, Source: put.Source})
 	if put.TasksChanged {
 		a.unknown = append(a.unknown, a.stored.recoverable(path)...)
 	}
 	a.apply.Workflows = append(a.apply.Workflows, put)
 	return nil
+}
+
+// tasksChanged is false for a change that comes from the folder, which leaves earlier runs as they are,
+// and for one that only spells the same tasks differently.
+func tasksChanged(before, after *model.Revision) bool {
+	rewritten := !same(before.Written().Tasks, after.Written().Tasks) || !same(before.Written().Defaults, after.Written().Defaults)
+	return rewritten && !same(withoutCleared(before.Definition).Tasks, withoutCleared(after.Definition).Tasks)
+}
+
+// withoutCleared forgets which keys were written as zero.
+func withoutCleared(definition *workflow.Workflow) *workflow.Workflow {
+	plain := *definition
+	plain.Tasks = slices.Clone(definition.Tasks)
+	for i := range plain.Tasks {
+		plain.Tasks[i].Cleared = 0
+	}
+	return &plain
 }
 
 func (a *application) timing(old *model.Workflow, definition *workflow.Workflow) (*command.Timing, error) {
@@ -292,6 +317,9 @@ func (a *application) standing() []client.Change {
 	}
 	for _, pool := range a.bundle.Pools {
 		compare(a, "pool", pool.Name, pool, pool)
+	}
+	for _, folder := range a.bundle.Folders {
+		compare(a, "folder", folder.Name, folder, folder)
 	}
 	for _, definition := range a.bundle.Workflows {
 		change := client.Change{Kind: "workflow", Name: definition.Path(), Result: client.Unchanged}

@@ -14,7 +14,7 @@ import (
 )
 
 // CopyFolder copies the workflows of one folder into another, replacing none. Their
-// schedules start afresh, and one that is paused is copied paused.
+// schedules start afresh, and one that is paused is copied paused. The folder's document is copied if the other has none.
 func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string) (*client.ApplyReport, error) {
 	if err := workflow.CheckName(to); err != nil {
 		return nil, refuse(command.Invalid, "the folder to copy to: %v", err)
@@ -60,7 +60,7 @@ func (s *Service) copies(from, to string) (bundle *workflow.Bundle, paused []boo
 	bundle = &workflow.Bundle{}
 	s.machine.Read(func(view fsm.View) {
 		for w := range view.Workflows(from, "") {
-			bundle.Workflows, paused = append(bundle.Workflows, w.Definition()), append(paused, w.Schedule.Paused)
+			bundle.Workflows, paused = append(bundle.Workflows, w.Revision.Written()), append(paused, w.Schedule.Paused)
 			if len(paused) > limits.DocumentsPerApply {
 				return
 			}
@@ -68,6 +68,10 @@ func (s *Service) copies(from, to string) (bundle *workflow.Bundle, paused []boo
 	})
 	for i, original := range bundle.Workflows {
 		bundle.Workflows[i] = copyInto(to, original)
+	}
+	if original := s.Folder(from); original != nil && s.Folder(to) == nil {
+		copied := *original
+		copied.Name, bundle.Folders = to, []*workflow.Folder{&copied}
 	}
 	return bundle, paused
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// Revision returns a workflow as one of its revisions had it. A deleted workflow has revisions for as long as it has runs.
+// Revision returns a workflow as it was written in one of its revisions. A deleted workflow has revisions for as long as it has runs.
 func (s *Service) Revision(path string, number uint32) (*workflow.Workflow, error) {
 	var current *model.Revision
 	var past []*model.PastRevision
@@ -27,7 +27,7 @@ func (s *Service) Revision(path string, number uint32) (*workflow.Workflow, erro
 	case current == nil:
 		return nil, refuse(command.NotFound, "there is no workflow %.300s", path)
 	case number == current.Number:
-		return current.Definition, nil
+		return current.Written(), nil
 	case at >= 0:
 		return past[at].Definition()
 	case number == 0 || number > current.Number:

@@ -35,8 +35,9 @@ func (s *Service) commitApply(ctx context.Context, caller Caller, c command.Comm
 			return outcome, err
 		}
 	}
-	c.Apply = parts[place.Part]
-	c.Apply.Place = &place
+	last := parts[place.Part]
+	last.Place, last.Prune = &place, c.Apply.Prune
+	c.Apply = last
 	return s.Do(ctx, caller, c)
 }
 
@@ -59,6 +60,10 @@ func split(whole *command.Apply, partBytes int) ([]*command.Apply, uint64) {
 	for _, pool := range whole.Pools {
 		part := partFor(pool)
 		part.Pools = append(part.Pools, pool)
+	}
+	for _, folder := range whole.Folders {
+		part := partFor(folder)
+		part.Folders = append(part.Folders, folder)
 	}
 	for _, put := range whole.Workflows {
 		part := partFor(put)

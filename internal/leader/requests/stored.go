@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/workflow"
 )
@@ -45,6 +47,40 @@ func (s stored) definition(path string) *workflow.Workflow {
 		}
 		return nil
 	})
+}
+
+// revision returns the number of a workflow's revision, or zero if there is no such workflow.
+func (s stored) revision(path string) uint32 {
+	return read(s, func(view fsm.View) uint32 {
+		if w := view.Workflow(path); w != nil {
+			return w.Revision.Number
+		}
+		return 0
+	})
+}
+
+func (s stored) folder(name string) model.Folder {
+	return read(s, func(view fsm.View) model.Folder { return view.Folder(name) })
+}
+
+// Folder returns the document of a folder, or nil.
+func (s stored) Folder(name string) *workflow.Folder { return s.folder(name).Definition }
+
+// revisionsIn returns the current revisions of a folder's workflows, or refuses if there are more than an apply takes.
+func (s stored) revisionsIn(folder string) ([]*model.Revision, error) {
+	revisions := read(s, func(view fsm.View) (revisions []*model.Revision) {
+		for w := range view.Workflows(folder, "") {
+			revisions = append(revisions, w.Revision)
+			if len(revisions) > limits.DocumentsPerApply {
+				break
+			}
+		}
+		return revisions
+	})
+	if len(revisions) > limits.DocumentsPerApply {
+		return nil, refuse(command.Invalid, "folder %s has more than the %d workflows that one apply takes", folder, limits.DocumentsPerApply)
+	}
+	return revisions, nil
 }
 
 func (s stored) calendar(name string) *workflow.Calendar {

@@ -71,6 +71,11 @@ func (s scope) checkBundle(bundle *workflow.Bundle) error {
 	if len(bundle.Calendars)+len(bundle.Pools) > 0 {
 		return s.denial("a calendar or pool, which all folders share,")
 	}
+	for _, folder := range bundle.Folders {
+		if err := s.checkFolder(folder.Name); err != nil {
+			return err
+		}
+	}
 	for _, w := range bundle.Workflows {
 		if err := s.checkDefinition(w); err != nil {
 			return err
@@ -122,7 +127,7 @@ func (s scope) workflows(folder string, walk func(folder string) iter.Seq[*model
 // show nothing that belongs to a folder. A token that is limited to folders is refused any
 // other, unless the path names a folder or a run.
 var mindsFolders = []string{
-	"apply", "preview", "export", "raise-event", "watch-events", "get-overview", "get-forecast", "get-me",
+	"apply", "diff", "preview", "export", "raise-event", "watch-events", "get-overview", "get-forecast", "get-me",
 	"list-folders", "list-workflows", "list-runs", "list-notifications",
 	"get-cluster", "list-calendars", "get-calendar", "list-calendar-days", "list-pools", "get-pool", "list-locks",
 	"cancel-runs", "abort-runs", "recover-runs", "restart-runs", "pause-workflows", "resume-workflows",

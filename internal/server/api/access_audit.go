@@ -113,6 +113,9 @@ func bundleTarget(bundle *workflow.Bundle) string {
 	for _, pool := range bundle.Pools {
 		names = append(names, "pool "+pool.Name)
 	}
+	for _, folder := range bundle.Folders {
+		names = append(names, "folder "+folder.Name)
+	}
 	if len(names) == 1 {
 		return names[0]
 	}

@@ -26,7 +26,7 @@ var openRoutes = []string{
 
 // checkedByBody is the writes that a folder's token may make without naming a folder or a run in the path.
 var checkedByBody = []string{
-	"POST /v1/apply", "POST /v1/preview", "POST /v1/events",
+	"POST /v1/apply", "POST /v1/diff", "POST /v1/preview", "POST /v1/events",
 	"POST /v1/runs/cancel", "POST /v1/runs/abort", "POST /v1/runs/recover", "POST /v1/runs/restart", "POST /v1/workflows/pause", "POST /v1/workflows/resume",
 }
 

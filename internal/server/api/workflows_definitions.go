@@ -2,9 +2,9 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"iter"
 	"mime"
@@ -35,15 +35,24 @@ type FileName struct {
 	File string `query:"file" maxLength:"1024" doc:"The name under which problems in the body are reported."`
 }
 
+// Pruning makes a folder match the files.
+type Pruning struct {
+	Prune string `query:"prune" maxLength:"128" doc:"A folder whose workflows are deleted unless the files hold them."`
+}
+
 func (s *Server) addDefinitions() {
 	add(s, operation{
 		id: "apply", route: "POST /v1/apply", role: roleAdmin, file: true, bulk: true,
-		summary: "Store the workflows, calendars and pools of a file, or of each file of a multipart form, all or none",
+		summary: "Store the documents of a file, or of each file of a multipart form, all or none",
 	}, s.apply)
 	add(s, operation{
 		id: "preview", route: "POST /v1/preview", role: roleViewer, file: true, readOnly: true,
 		summary: "Check a file and get when its workflows would run",
 	}, s.preview)
+	add(s, operation{
+		id: "diff", route: "POST /v1/diff", role: roleViewer, file: true, readOnly: true,
+		summary: "Check files against the cluster, and get what an apply of them would change",
+	}, s.diff)
 	add(s, operation{id: "export", route: "GET /v1/export", role: roleViewer, produces: yamlType, summary: "Get the definitions as one file"}, s.export)
 	add(s, operation{
 		id: "get-workflow", route: "GET " + workflowRoute, role: roleViewer, produces: yamlType,
@@ -68,68 +77,86 @@ func definitionSchema() *huma.Schema {
 type applyInput struct {
 	DryRun
 	FileName
+	Pruning
 	Precondition
 }
 
 func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.ApplyReport], error) {
-	bundle, err := bundleOf(callOf(ctx), in.File)
+	bundle, err := s.bundleOf(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
 	callOf(ctx).target = bundleTarget(bundle)
-	if err := scopeOf(ctx).checkBundle(bundle); err != nil {
+	if err := cmp.Or(scopeOf(ctx).checkBundle(bundle), scopeOf(ctx).checkFolder(in.Prune)); err != nil {
 		return nil, err
 	}
 	if in.IfMatch != "" && len(bundle.Workflows) != 1 {
 		return nil, refuse(http.StatusUnprocessableEntity, "If-Match is for one workflow, and the files hold %d", len(bundle.Workflows))
 	}
-	return answer(s.requests.Apply(ctx, asker(ctx), bundle, requests.ApplyOptions{DryRun: in.Dry, Expect: in.check}))
+	return answer(s.requests.Apply(ctx, asker(ctx), bundle, requests.ApplyOptions{DryRun: in.Dry, Prune: in.Prune, Expect: in.check}))
+}
+
+type diffInput struct {
+	FileName
+	Pruning
+}
+
+func (s *Server) diff(ctx context.Context, in *diffInput) (*body[*client.Diff], error) {
+	bundle, err := s.bundleOf(ctx, in.File)
+	if err != nil {
+		return nil, err
+	}
+	folders := scopeOf(ctx)
+	if err := cmp.Or(folders.checkBundle(bundle), folders.checkFolder(in.Prune)); err != nil {
+		return nil, err
+	}
+	return answer(s.requests.Diff(bundle, in.Prune, folders.hasWorkflow))
 }
 
 // bundleOf reads a body that is one file, or a form of several.
-func bundleOf(c *call, name string) (*workflow.Bundle, error) {
+func (s *Server) bundleOf(ctx context.Context, name string) (*workflow.Bundle, error) {
+	files, err := filesOfBody(callOf(ctx), name)
+	if err != nil {
+		return nil, err
+	}
+	return workflow.ParseFiles(files, func(folder string) *workflow.Folder {
+		if !scopeOf(ctx).hasFolder(folder) {
+			return nil // a message could give its keys away
+		}
+		return s.requests.Folder(folder)
+	})
+}
+
+func filesOfBody(c *call, name string) (files []workflow.File, err error) {
 	mediaType, params, _ := mime.ParseMediaType(c.contentType)
 	if mediaType != "multipart/form-data" {
-		return workflow.Parse(name, c.body)
+		return []workflow.File{{Name: name, Data: c.body}}, nil
 	}
-	var bundles []*workflow.Bundle
-	var problems workflow.Problems
 	form := multipart.NewReader(bytes.NewReader(c.body), params["boundary"])
-	for documents := 0; len(problems) < limits.ProblemsReported && documents <= limits.DocumentsPerApply; {
+	for len(files) <= limits.DocumentsPerApply {
 		file, err := nextFile(form)
 		if err == io.EOF { //nolint:errorlint // a wrapped EOF is a form that was cut short
 			break
 		} else if err != nil {
 			return nil, refuse(http.StatusBadRequest, "the multipart form cannot be read: %v", err)
 		}
-		bundle, err := workflow.Parse(file.Name, file.Data)
-		if found, ok := errors.AsType[workflow.Problems](err); ok {
-			problems = append(problems, found...)
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		bundles = append(bundles, bundle)
-		documents += len(bundle.Workflows) + len(bundle.Calendars) + len(bundle.Pools)
+		files = append(files, file)
 	}
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	if len(bundles) == 0 {
+	if len(files) == 0 {
 		return nil, refuse(http.StatusUnprocessableEntity, "the form holds no file")
 	}
-	return bundles[0], bundles[0].Add(bundles[1:]...)
+	return files, nil
 }
 
-func nextFile(form *multipart.Reader) (client.File, error) {
+func nextFile(form *multipart.Reader) (workflow.File, error) {
 	part, err := form.NextPart()
 	if err != nil {
-		return client.File{}, err
+		return workflow.File{}, err
 	}
 	// FileName would drop the folder, which tells two files of one name apart.
 	_, disposition, _ := mime.ParseMediaType(part.Header.Get("Content-Disposition"))
 	data, err := io.ReadAll(part)
-	return client.File{Name: disposition["filename"], Data: data}, err
+	return workflow.File{Name: disposition["filename"], Data: data}, err
 }
 
 type previewInput struct {
@@ -139,7 +166,7 @@ type previewInput struct {
 }
 
 func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Preview], error) {
-	bundle, err := bundleOf(callOf(ctx), in.File)
+	bundle, err := s.bundleOf(ctx, in.File)
 	if err != nil {
 		return nil, err
 	}
@@ -161,7 +188,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Pr
 }
 
 type exportInput struct {
-	Folder string `query:"folder" doc:"Only this folder's workflows, with no calendars or pools."`
+	Folder string `query:"folder" doc:"Only this folder's document and workflows, with no calendars or pools."`
 }
 
 // export sends the workflows in steps, so that neither the lock nor memory is held for all of them.
@@ -171,9 +198,16 @@ func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamRespo
 		return nil, err
 	}
 	part := s.exportStep(folders, in.Folder, "")
+	s.machine.Read(func(v fsm.View) {
+		for _, folder := range v.FolderDocuments() {
+			if name := folder.Definition.Name; folders.hasFolder(name) && cmp.Or(in.Folder, name) == name {
+				part.Folders = append(part.Folders, folder.Definition)
+			}
+		}
+	})
 	if in.Folder == "" && len(folders) == 0 {
 		s.machine.Read(func(v fsm.View) { part.Calendars, part.Pools = v.Calendars(), v.Pools() })
-	} else if in.Folder != "" && len(part.Workflows) == 0 {
+	} else if in.Folder != "" && len(part.Workflows)+len(part.Folders) == 0 {
 		return nil, refuse(http.StatusNotFound, "there is no folder %.200s", in.Folder)
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
@@ -201,7 +235,7 @@ func (s *Server) exportStep(folders scope, folder, after string) *workflow.Bundl
 	part := &workflow.Bundle{}
 	s.machine.Read(func(v fsm.View) {
 		for w := range folders.workflows(folder, func(in string) iter.Seq[*model.Workflow] { return v.Workflows(in, after) }) {
-			part.Workflows = append(part.Workflows, w.Definition())
+			part.Workflows = append(part.Workflows, w.Revision.Written())
 			if len(part.Workflows) == limits.DefaultPageItems {
 				break
 			}
@@ -214,6 +248,7 @@ type getDefinitionInput struct {
 	WorkflowPath
 	Format   string `query:"format" enum:"json,yaml" doc:"The default is json, unless Accept names YAML."`
 	Revision uint32 `query:"revision" minimum:"1" doc:"The default is the current one."`
+	Expanded bool   `query:"expanded" doc:"Fill in the defaults and the keys of the folder. Only for the current revision."`
 	Accept   string `header:"Accept" hidden:"true"`
 }
 
@@ -226,12 +261,18 @@ type getDefinitionOutput struct {
 func (s *Server) getDefinition(_ context.Context, in *getDefinitionInput) (_ *getDefinitionOutput, err error) {
 	var definition *workflow.Workflow
 	number := in.Revision
+	if number > 0 && in.Expanded {
+		return nil, refuse(http.StatusUnprocessableEntity, "give revision or expanded, not both: an earlier revision is kept only as it was written")
+	}
 	if number > 0 {
 		definition, err = s.requests.Revision(in.path(), number)
 	} else {
 		definition, err = readWorkflow(s, in.path(), func(_ fsm.View, w *model.Workflow) *workflow.Workflow {
 			number = w.Revision.Number
-			return w.Definition()
+			if in.Expanded {
+				return w.Definition()
+			}
+			return w.Revision.Written()
 		})
 	}
 	if err != nil {
@@ -278,7 +319,7 @@ func (storedWorkflow) Schema(huma.Registry) *huma.Schema {
 }
 
 func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*putDefinitionOutput, error) {
-	definition, err := workflow.ParseAs(in.Folder, in.Name, callOf(ctx).body)
+	definition, err := workflow.ParseIn(in.Folder, in.Name, callOf(ctx).body, s.requests.Folder)
 	if err != nil {
 		return nil, err
 	}

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/reprise/reprise/client"
@@ -50,5 +51,26 @@ func TestTheLastRevisionsCanBeReadAndRolledBackTo(t *testing.T) {
 	if newest, oldest := all[0], all[len(all)-1]; len(all) != limits.RevisionsKept || !newest.Current || newest.Note != "rollback to 2" ||
 		oldest.Revision != 3 || oldest.By != "user3" || oldest.AppliedAt.IsZero() {
 		t.Errorf("%d revisions, from %+v to %+v", len(all), oldest, newest)
+	}
+}
+
+func TestAFoldersAdminCannotReachAnotherThroughItsFiles(t *testing.T) {
+	e := realNode(t)
+	e.apply(twoFolders + `
+---
+{kind: folder, name: hidden, owner: someone}
+---
+{folder: hidden, name: after, trigger: sales/job, tasks: [{name: a, command: x}]}`)
+	limited := e.token(e.token(nil, "root", "admin", ""), "l", "admin", `,"folders":["sales"]`)
+	const own = "{folder: sales, name: job, tasks: [{name: a, command: x}]}"
+	for _, route := range []string{"POST /v1/apply", "POST /v1/diff"} {
+		e.curl(route, "{kind: folder, name: hidden}", limited...).expect(t, 403)
+		e.curl(route+"?prune=hidden", own, limited...).expect(t, 403)
+	}
+	if diff := e.curl("POST /v1/diff", own, limited...).expect(t, 200, `"result":"updated"`).body; strings.Contains(diff, "hidden") {
+		t.Errorf("the diff names another folder: %s", diff)
+	}
+	if file := e.curl("GET /v1/export", "", limited...).expect(t, 200).body; strings.Contains(file, "hidden") {
+		t.Errorf("the export has another folder: %s", file)
 	}
 }

@@ -25,8 +25,8 @@ var update = flag.Bool("update", false, "write "+typesFile+" from the types of p
 // documents are what the monitor reads and sends. The types inside them are found from these.
 var documents = []any{
 	client.ApplyReport{}, client.BackfillResult{}, client.Cluster{}, client.Error{}, client.Identity{},
-	client.Page[client.Revision]{}, client.RollbackRequest{},
 	client.Login{}, client.LoginAnswer{}, client.LoginProvider{}, client.LoginRequest{}, client.Session{},
+	client.Page[client.Revision]{}, client.RollbackRequest{}, client.Diff{},
 	client.Overview{}, client.Preview{}, client.Schedule{},
 	client.Page[client.Folder]{}, client.Page[client.Run]{}, client.Page[client.WorkflowSummary]{},
 	client.Night{}, client.Explanation{}, client.RerunRequest{}, client.RerunResult{}, client.Page[client.Task]{},

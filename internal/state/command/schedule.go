@@ -56,7 +56,9 @@ type Apply struct {
 	Calendars []*workflow.Calendar `cbor:"2,keyasint,omitempty"`
 	Pools     []*workflow.Pool     `cbor:"3,keyasint,omitempty"`
 	// Place, if set, makes this the last part of a large apply. It is void unless those before it are staged.
-	Place *Place `cbor:"4,keyasint,omitempty" format:"2"`
+	Place   *Place      `cbor:"4,keyasint,omitempty" format:"2"`
+	Folders []PutFolder `cbor:"110,keyasint,omitempty" format:"2"`
+	Prune   *Prune      `cbor:"111,keyasint,omitempty" format:"2"`
 }
 
 // Stage holds a part of a large apply in the state, where it has no effect until the last part comes.
@@ -84,6 +86,10 @@ type Put struct {
 	Paused bool `cbor:"5,keyasint,omitempty"`
 	// Note says how the revision came about, if not by an edit of the workflow.
 	Note string `cbor:"110,keyasint,omitempty" format:"2"`
+	// Source is the workflow as it was written, if that differs from Definition.
+	Source *workflow.Workflow `cbor:"111,keyasint,omitempty" format:"2"`
+	// FolderVersion is the version that its folder had when Definition was made, before this apply.
+	FolderVersion uint64 `cbor:"112,keyasint,omitempty" format:"2"`
 }
 
 // Timing moves a schedule to a new position.

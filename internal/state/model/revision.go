@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +20,8 @@ type Revision struct {
 	AppliedAt   Time               `cbor:"3,keyasint"`
 	Definition  *workflow.Workflow `cbor:"4,keyasint"`
 	By          Author             `cbor:"110,keyasint,omitzero" format:"2"`
+	// Source is the workflow as it was written, if defaults or its folder have been filled into Definition.
+	Source *workflow.Workflow `cbor:"111,keyasint,omitempty" format:"2"`
 
 	graph *graph
 }
@@ -30,6 +33,9 @@ type graph struct {
 	runOn   Labels
 	fansOut bool
 }
+
+// Written returns the workflow as its author wrote it.
+func (r *Revision) Written() *workflow.Workflow { return cmp.Or(r.Source, r.Definition) }
 
 // Link resolves the names in the definition. It is called once, before r is shared.
 func (r *Revision) Link() {

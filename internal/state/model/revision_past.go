@@ -15,7 +15,7 @@ type PastRevision struct {
 	Number    uint32     `cbor:"3,keyasint"`
 	AppliedAt Time       `cbor:"4,keyasint"`
 	By        Author     `cbor:"5,keyasint,omitzero"`
-	// Encoded is the definition in its stored form, which is several times smaller than in use.
+	// Encoded is the workflow as it was written, in its stored form, which is several times smaller than in use.
 	Encoded []byte `cbor:"6,keyasint"`
 	// NextNote is the note of the revision that replaced it. It is here so that a workflow
 	// which was never edited has no field for one.

@@ -39,12 +39,16 @@ func (s *simulation) rewrite(name string) string {
 	return s.workflowFile(name, s.graphs[name])
 }
 
-func (s *simulation) apply(file string) error {
+func (s *simulation) parse(file string) *workflow.Bundle {
 	bundle, err := workflow.Parse("generated.yaml", []byte(file))
 	if err != nil {
 		s.fail("the generator wrote a bad file: %v\n%s", err, file)
 	}
-	_, err = s.requests.Apply(impatient, s.caller(), bundle, requests.ApplyOptions{})
+	return bundle
+}
+
+func (s *simulation) apply(file string) error {
+	_, err := s.requests.Apply(impatient, s.caller(), s.parse(file), requests.ApplyOptions{})
 	return err
 }
 

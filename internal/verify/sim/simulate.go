@@ -77,6 +77,9 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 		if seed%3 == 0 {
 			s.operateDates()
 		}
+		if seed%3 == 1 {
+			s.author()
+		}
 		if s.random.IntN(4) > 0 {
 			s.electIfPossible()
 		}

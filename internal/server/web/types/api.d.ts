@@ -105,7 +105,7 @@ declare namespace API {
     result: ChangeResult;
     revision?: number;
   }
-  type ChangeResult = 'created' | 'updated' | 'unchanged';
+  type ChangeResult = 'created' | 'updated' | 'unchanged' | 'deleted';
   interface Cluster {
     id: string;
     leader: string;
@@ -121,6 +121,23 @@ declare namespace API {
     outcome: Outcome;
     run?: string;
     reason: string;
+  }
+  interface Diff {
+    changes: Difference[];
+    warnings?: string[];
+  }
+  interface Difference {
+    kind: string;
+    name: string;
+    result: ChangeResult;
+    revision?: number;
+    text?: string;
+    note?: string;
+    next_before?: string[];
+    next_after?: string[];
+    live_runs?: string[];
+    unknown_runs?: string[];
+    downstream?: string[];
   }
   interface EndingCalendar {
     name: string;
