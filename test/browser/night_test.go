@@ -119,7 +119,7 @@ func TestFindTheCauseAndRerunADate(t *testing.T) {
 	m.press("Tasks by run")
 	m.see(".grid tr:has([data-tone=bad])", "fetch")
 	m.press("Rerun")
-	m.see(".preview", "1 run of 1 workflow would be made")
+	m.see(".preview", "1 run would be queued. The rerun reaches 1 workflow.")
 	m.typeInto("[name=downstream]", " ")
 	m.see(".preview tr", "night/report")
 	m.press("Rerun date")

@@ -103,7 +103,7 @@ func TestARestartIsForecastWithWhatFollowsIt(t *testing.T) {
 
 func TestARunThatAnItemSuspendsIsNotExpectedToEnd(t *testing.T) {
 	s := sim.New(t)
-	s.Run(`{name: load, suspend_on_error: true, tasks: [{name: a, for_each: {items: [eu]}, command: fail}]}`)
+	s.Run(`{name: w, suspend_on_error: true, tasks: [{name: a, for_each: {items: [eu]}, command: fail}]}`)
 	s.Wait("2s")
 	r := s.Forecast("").Runs[0]
 	s.Is(sinceMidnight(r.End)+": "+r.Note, "never: it is suspended at task a")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/lang/calendar"
 	"github.com/reprise/reprise/internal/server/night"
 	"github.com/reprise/reprise/internal/verify/sim"
 )
@@ -111,12 +112,15 @@ func BenchmarkNight(b *testing.B) {
 			}
 			s.Apply(file.String())
 		}
-		b.Run(fmt.Sprint(workflows), func(b *testing.B) {
-			for b.Loop() {
-				if n := ask(s, 0, nil).Counts[client.StandingToCome]; n != workflows {
-					b.Fatalf("%d are to come", n)
+		// For a later date, every schedule has to be compiled.
+		for name, date := range map[string]calendar.Date{"today": calendar.UTCDate(sim.Epoch), "tomorrow": calendar.UTCDate(sim.Epoch) + 1} {
+			b.Run(fmt.Sprint(workflows, " ", name), func(b *testing.B) {
+				for b.Loop() {
+					if n := ask(s, 0, func(q *night.Question) { q.Date = date }).Counts[client.StandingToCome]; n != workflows {
+						b.Fatalf("%d are to come", n)
+					}
 				}
-			}
-		})
+			})
+		}
 	}
 }

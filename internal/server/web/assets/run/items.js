@@ -42,7 +42,7 @@ export function graphNodes(tasks, open) {
 
 /** @param {API.Task[]} items */
 const itemTable = (items) => items.length > 0 && h('div.bounded', table([
-  ['Item', ({ name }) => h('a.name', { href: here({ task: name, attempt: '' }) }, name), 'wrap'],
+  ['Item', ({ name }) => h('a.name', { href: here({ task: name, attempt: '' }) }, name)],
   ['Value', ({ item }) => h('span', { title: item?.value }, item?.value), 'fill wrap'],
   ['State', (item) => badge(taskState(item))],
   ['Took', (item) => took(item.attempts.at(-1)), 'end soft wide'],

@@ -118,7 +118,7 @@ export function rerunButton(workflow, date) {
   /** @param {FormData} form @param {boolean} dry_run @returns {Promise<API.RerunResult>} */
   const rerun = (form, dry_run) => order(workflow, 'rerun', { date: textOf(form, 'date'), downstream: form.has('downstream'), dry_run });
   /** @param {API.RerunResult} result */
-  const made = ({ steps }) => `${count(steps.reduce((sum, { runs }) => sum + runs, 0), 'run')} of ${count(new Set(steps.map((step) => step.workflow)).size, 'workflow')}`;
+  const made = ({ steps }) => count(steps.reduce((sum, { runs }) => sum + runs, 0), 'run');
   return may('operator') && button('Rerun', 'restart', () => ask({
     title: `Rerun ${workflow.path}`,
     text: 'This does a date again, with the present definition. The date has not succeeded until the new runs have.',
@@ -128,7 +128,7 @@ export function rerunButton(workflow, date) {
       choice({ type: 'checkbox', name: 'downstream' }, 'Also rerun what is downstream', 'That is whatever waits for this workflow or is triggered by it, at any depth.'),
     ], async (form) => {
       const result = await rerun(form, true);
-      return [h('strong', `${made(result)} would be made.`), previewTable([
+      return [h('strong', `${made(result)} would be queued. The rerun reaches ${count(new Set(result.steps.map((step) => step.workflow)).size, 'workflow')}.`), previewTable([
         ['Workflow', (step) => step.workflow], ['Date', (step) => step.date, 'tight'], ['What happens', stepWords, 'soft'],
       ], result.steps, (step) => `${step.workflow} ${step.date}`)];
     }),
