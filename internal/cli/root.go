@@ -32,6 +32,7 @@ type commandGroup struct {
 func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Servers", []*cobra.Command{
+			newInitCommand(),
 			newServerCommand(),
 			newAgentCommand(),
 			newDemoCommand(),

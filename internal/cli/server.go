@@ -130,6 +130,7 @@ func addServerFlags(f *pflag.FlagSet, c *node.Config) {
 
 func addSecurityFlags(f *pflag.FlagSet, c *node.Config) {
 	f.StringVar(&c.ClusterSecretFile, "cluster-secret-file", "", "`file` from 'reprise secret generate'; turns on TLS and tokens")
+	f.StringVar(&c.FirstTokenSHA256, "first-token-sha256", "", "`hash` of an admin token to store if the cluster has never had a token")
 	f.StringVar(&c.AdvertiseURL, "advertise-url", "", "`URL` at which users reach this node (default: from --http-addr, or its host in --peers)")
 	f.StringVar(&c.AdvertiseRaft, "advertise-raft", "", "`host:port` that other nodes dial (default: its entry in --peers)")
 	f.StringSliceVar(&c.HostNames, "host-name", nil, "another `name` of this node's API, such as a load balancer's; repeatable")

@@ -40,6 +40,9 @@ type Config struct {
 	Security
 	OpenID    openid.Config
 	AccessLog bool
+
+	// FirstTokenSHA256 is the hash of the token that a new cluster begins with.
+	FirstTokenSHA256 string
 	// File is the configuration file, which the command line has already read.
 	File string
 	// Predecessor is the server that this one replaces in a reload, if any.
@@ -72,7 +75,7 @@ func (c *Config) Check() error {
 	if err := c.Settings.Check(); err != nil {
 		return err
 	}
-	if err := c.checkArchive(); err != nil {
+	if err := errors.Join(c.checkArchive(), c.checkFirstToken()); err != nil {
 		return err
 	}
 	return c.checkSecurity()

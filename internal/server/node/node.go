@@ -115,6 +115,7 @@ func Start(config Config) (*Node, error) {
 	n.loops.Go(func() { runs.run(n.working) })
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
+	n.loops.Go(func() { n.storeFirstToken(n.serving) })
 	n.loops.Go(func() {
 		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.logger.Error("the API has stopped", "error", err)
