@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/limits"
@@ -56,6 +57,7 @@ func newRestoreCommand() *cobra.Command {
 Stop the old cluster first. Restore on one node only, and start the others with empty
 folders and the same --peers. The cluster starts in safe mode.`,
 		Example: `  reprise restore reprise.backup --check
+  reprise restore reprise.backup --config /etc/reprise/reprise.yaml
   reprise restore reprise.backup --node-id n1 --data-dir n1 \
       --peers n1=127.0.0.1:7521,n2=127.0.0.1:7522,n3=127.0.0.1:7523`,
 		Args: positional("FILE"),
@@ -131,7 +133,18 @@ func addFounderFlags(cmd *cobra.Command) *backup.Founder {
 	f.StringVar(&founder.ID, "node-id", node.DefaultID, "the node that will use the folder")
 	f.StringVar(&founder.DataDir, "data-dir", node.DefaultDataDir, "its data `folder`")
 	f.Var(&pairsFlag{pairs: &founder.Peers, separator: ","}, "peers", "every voter of the new cluster, as `id=host:port,...` (default: this node alone)")
+	file := f.String("config", "", "take those three from the server's settings in this `file`")
 	bindEnv(f)
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if *file == "" {
+			return nil
+		}
+		// The server's other flags take the rest of the file.
+		settings := pflag.NewFlagSet("", pflag.ContinueOnError)
+		settings.AddFlagSet(cmd.LocalFlags())
+		settings.AddFlagSet(newServerCommand().Flags())
+		return readConfigFile(*file, settings)
+	}
 	return founder
 }
 
