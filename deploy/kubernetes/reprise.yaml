@@ -1,3 +1,4 @@
+# This manifest is checked against the Kubernetes API's types, but has never been applied to a cluster.
 # Set the image to one that you built from deploy/Dockerfile, and make the secret first:
 #   reprise secret generate cluster.secret
 #   kubectl create secret generic reprise --from-file=cluster.secret
@@ -53,11 +54,9 @@ spec:
       # They would add variables named REPRISE_*.
       enableServiceLinks: false
       securityContext:
-        runAsNonRoot: true
-        runAsUser: 7420
-        runAsGroup: 7420
-        fsGroup: 7420
-        fsGroupChangePolicy: OnRootMismatch
+        # The server is root so that tasks can be another user. An fsGroup would open the secret to a group.
+        runAsUser: 0
+        runAsGroup: 0
         seccompProfile: {type: RuntimeDefault}
       affinity:
         podAntiAffinity:
@@ -77,6 +76,7 @@ spec:
             - --raft-addr=0.0.0.0:7520
             - --host-name=reprise-api
             - --work-dir=/var/lib/reprise/work
+            - --task-user=7421
             - --log-format=json
           env:
             - name: POD_NAME
@@ -105,13 +105,15 @@ spec:
             requests: {cpu: 500m, memory: 512Mi}
           securityContext:
             allowPrivilegeEscalation: false
-            capabilities: {drop: [ALL]}
+            capabilities:
+              drop: [ALL]
+              add: [CHOWN, DAC_OVERRIDE, FOWNER, KILL, SETGID, SETUID]
           volumeMounts:
             - {name: data, mountPath: /var/lib/reprise}
             - {name: secret, mountPath: /etc/reprise, readOnly: true}
       volumes:
         - name: secret
-          secret: {secretName: reprise, defaultMode: 288} # 0440
+          secret: {secretName: reprise, defaultMode: 256} # 0400
   volumeClaimTemplates:
     - metadata:
         name: data
