@@ -19,6 +19,7 @@ demo: build
 lint:
 	golangci-lint run ./...
 	cd examples/csv-load && golangci-lint run ./...
+	cd deploy/kubernetes && golangci-lint run ./...
 
 # DKRON is a Dkron binary or the URLs of a running one; BENCH holds further flags.
 .PHONY: bench
@@ -34,9 +35,10 @@ soak:
 dist:
 	deploy/dist.sh
 
-# This needs root, Docker with Compose, debootstrap, promtool and systemd-analyze.
+# This needs root, Docker with Compose, debootstrap, promtool and rpm. The tests mostly wait, so they run side by side.
 test-deploy:
-	go test -tags docker -count=1 -timeout 15m ./deploy
+	go test -C deploy/kubernetes ./...
+	go test -tags docker -count=1 -parallel 4 -timeout 15m ./deploy
 
 # This needs Node 20, TypeScript and ESLint. NODE_PATH lets Debian's ESLint run on any build of Node.
 .PHONY: test-js

@@ -52,8 +52,9 @@ type project struct {
 
 // buildImage builds the Dockerfile with no network, from local base images and vendored modules.
 func buildImage(t *testing.T, image string) {
-	goImage, source := run(t, "./base-images.sh"), t.TempDir()
+	goImage, source := baseImages(t), t.TempDir()
 	run(t, "sh", "-c", `cd .. && tar --exclude=./.git --exclude=./bin --exclude=./dist -c . | tar -C "$0" -x && cd "$0" && go mod vendor`, source)
+	run(t, "./copy-build-cache.sh", source+"/.gocache")
 	run(t, "docker", "build", "--force-rm", "--network=none", "--file", source+"/deploy/Dockerfile", "--tag", image, "--build-arg", "BUILD_IMAGE="+goImage,
 		"--build-arg", "RUNTIME_IMAGE=reprise-base", source)
 	t.Cleanup(func() { run(t, "docker", "rmi", image) })
@@ -66,8 +67,7 @@ func newProject(t *testing.T) *project {
 	}
 	p.compose = append(p.compose, "-p", p.name, "-f", "compose.yaml", "-f", write(t, "override.yaml", noOutsideDNS))
 	buildImage(t, p.name)
-	t.Setenv("REPRISE_IMAGE", p.name)
-	t.Setenv("REPRISE_LEASE", "5s")
+	environment := []string{"env", "REPRISE_IMAGE=" + p.name, "REPRISE_LEASE=5s"}
 	for i := range nodes {
 		port, err := localcluster.ReservePort(0)
 		if err != nil {
@@ -75,8 +75,9 @@ func newProject(t *testing.T) *project {
 		}
 		t.Cleanup(port.Release)
 		_, number, _ := net.SplitHostPort(port.Address())
-		t.Setenv(fmt.Sprint("PORT", i+1), number)
+		environment = append(environment, fmt.Sprintf("PORT%d=%s", i+1, number))
 	}
+	p.compose = slices.Concat(environment, p.compose)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(p.do("logs", "--no-color", "--tail=40"))
@@ -98,13 +99,7 @@ func (p *project) exec(node, stdin string, args ...string) (string, error) {
 
 func (p *project) await(what string, condition func() error) {
 	p.Helper()
-	deadline := time.Now().Add(2 * time.Minute)
-	for err := condition(); err != nil; err = condition() {
-		if time.Now().After(deadline) {
-			p.Fatalf("waiting for %s: %v", what, err)
-		}
-		time.Sleep(100 * time.Millisecond)
-	}
+	await(p.T, what, condition)
 }
 
 // leader waits until every node is ready.
@@ -148,6 +143,7 @@ func (p *project) addresses() (addresses []string) {
 func other(node string) string { return nodes[(slices.Index(nodes, node)+1)%len(nodes)] }
 
 func TestComposeClusterSurvivesAKillACutAndNewAddresses(t *testing.T) {
+	t.Parallel()
 	p := newProject(t)
 	network := p.name + "_default"
 	p.do("up", "-d", "--no-build")

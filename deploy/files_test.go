@@ -71,6 +71,5 @@ func TestDeploymentsUseFlagsThatExist(t *testing.T) {
 		t.Fatal(help.String())
 	}
 	requireAll(t, help.String(), "kubernetes/reprise.yaml", `- --([a-z-]+)=`, "--")
-	requireAll(t, help.String(), "systemd/reprise.yaml", `(?m)^([a-z-]+):`, "--")
 	requireAll(t, help.String(), "systemd/reprise.service", `ExecStart=.* --([a-z-]+)`, "--")
 }

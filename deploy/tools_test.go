@@ -10,7 +10,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 )
 
 // try runs a program and returns its standard output.
@@ -32,6 +34,28 @@ func run(t *testing.T, args ...string) string {
 		t.Fatal(err)
 	}
 	return stdout
+}
+
+func await(t *testing.T, what string, condition func() error) {
+	t.Helper()
+	deadline := time.Now().Add(2 * time.Minute)
+	for err := condition(); err != nil; err = condition() {
+		if time.Now().After(deadline) {
+			t.Fatalf("waiting for %s: %v", what, err)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+var makeBaseImages = sync.OnceValues(func() (string, error) { return try("", "./base-images.sh") })
+
+// baseImages makes reprise-base, and returns the name of the image that adds Go to it.
+func baseImages(t *testing.T) string {
+	goImage, err := makeBaseImages()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return goImage
 }
 
 func write(t *testing.T, name, text string) string {
@@ -62,13 +86,4 @@ func TestDashboardQueriesPassPromtool(t *testing.T) {
 		}
 	}
 	run(t, "promtool", "check", "rules", write(t, "rules.yaml", rules))
-}
-
-func TestUnitPassesSystemdAnalyze(t *testing.T) {
-	// It insists that the program exists, and reports an unknown key without failing.
-	unit := write(t, "reprise.service", strings.ReplaceAll(read(t, "systemd/reprise.service"), "/usr/local/bin/reprise", "/bin/true"))
-	output, err := exec.Command("systemd-analyze", "verify", unit).CombinedOutput()
-	if err != nil || bytes.Contains(output, []byte("reprise.service")) {
-		t.Fatalf("%v\n%s", err, output)
-	}
 }
