@@ -39,5 +39,6 @@ type DiffOptions struct {
 
 // Diff returns what Apply would change, or the error with which it would be refused. It needs only the role viewer.
 func (c *Client) Diff(ctx context.Context, files []File, options *DiffOptions) (*Diff, error) {
-	return sendFiles[Diff](ctx, c, "/v1/diff", url.Values{"prune": {orDefaults(options).Prune}}, files)
+	query := url.Values{"prune": {orDefaults(options).Prune}}
+	return sendFiles[Diff](ctx, c, request{path: "/v1/diff", query: query, hold: wholeFolderWait, readOnly: true}, files)
 }

@@ -37,6 +37,8 @@ type request struct {
 	header       http.Header
 	// hold is how long the server may rightly take, beyond the usual.
 	hold time.Duration
+	// readOnly marks a POST that stores nothing.
+	readOnly bool
 	// stream leaves the body of the response unread.
 	stream bool
 }
@@ -127,7 +129,7 @@ func (c *Client) send(ctx context.Context, r request) (*response, error) {
 		if answered {
 			failure, mayBeStored = err, mayBeStored || refusal.MayBeStored
 		} else {
-			mayBeStored = mayBeStored || connected && r.method != http.MethodGet
+			mayBeStored = mayBeStored || connected && r.method != http.MethodGet && !r.readOnly
 			if StatusOf(failure) == 0 { // what a node said tells more than another's silence
 				failure = fmt.Errorf("%w at %s: %w", ErrUnreachable, c.servers[server], err)
 			}

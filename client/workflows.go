@@ -11,6 +11,8 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,8 +35,17 @@ type ApplyOptions struct {
 // Apply stores everything in the files, or nothing if any part is refused. Together
 // they may hold 32 MiB.
 func (c *Client) Apply(ctx context.Context, files []File, options *ApplyOptions) (*ApplyReport, error) {
-	return sendFiles[ApplyReport](ctx, c, "/v1/apply", url.Values{"dry_run": {flag(orDefaults(options).DryRun)}}, files)
+	r := request{path: "/v1/apply", query: url.Values{"dry_run": {flag(orDefaults(options).DryRun)}}}
+	if slices.ContainsFunc(files, func(file File) bool { return folderDocument.Match(file.Data) }) {
+		r.hold = wholeFolderWait
+	}
+	return sendFiles[ApplyReport](ctx, c, r, files)
 }
+
+// wholeFolderWait is for a request whose work grows with a folder's workflows, however small its files are.
+const wholeFolderWait = time.Minute
+
+var folderDocument = regexp.MustCompile(`kind\W+(?i:folder)`)
 
 // Prune is Apply that also deletes, in the same commit, the workflows of a folder that the files lack.
 // It is refused if the files hold none of that folder.
@@ -42,10 +53,11 @@ func (c *Client) Prune(ctx context.Context, folder string, files []File, options
 	if folder == "" {
 		return nil, errors.New("a prune needs a folder")
 	}
-	return sendFiles[ApplyReport](ctx, c, "/v1/apply", url.Values{"dry_run": {flag(orDefaults(options).DryRun)}, "prune": {folder}}, files)
+	query := url.Values{"dry_run": {flag(orDefaults(options).DryRun)}, "prune": {folder}}
+	return sendFiles[ApplyReport](ctx, c, request{path: "/v1/apply", query: query, hold: wholeFolderWait}, files)
 }
 
-func sendFiles[T any](ctx context.Context, c *Client, path string, query url.Values, files []File) (*T, error) {
+func sendFiles[T any](ctx context.Context, c *Client, r request, files []File) (*T, error) {
 	var body bytes.Buffer
 	form := multipart.NewWriter(&body)
 	// With a random boundary, a repeat under the same idempotency key would be another request.
@@ -68,7 +80,8 @@ func sendFiles[T any](ctx context.Context, c *Client, path string, query url.Val
 	if err := form.Close(); err != nil {
 		return nil, err
 	}
-	return call[T](ctx, c, request{method: http.MethodPost, path: path, query: query, body: body.Bytes(), contentType: form.FormDataContentType()})
+	r.method, r.body, r.contentType = http.MethodPost, body.Bytes(), form.FormDataContentType()
+	return call[T](ctx, c, r)
 }
 
 // ScheduleOptions choose how far ahead to look.

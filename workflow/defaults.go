@@ -27,6 +27,8 @@ type Defaults struct {
 	Priority    *int              `json:"priority,omitempty"`
 	OnIsolation Isolation         `json:"on_isolation,omitempty"`
 	Keep        []string          `json:"keep,omitempty"`
+	User        string            `json:"user,omitempty"`
+	Container   *Container        `json:"container,omitempty"`
 }
 
 // KeySet holds the keys that a file gives as zero or empty, as in "retries: 0". They take no default.

@@ -28,6 +28,9 @@ func TestADeployFromAFolderOfFiles(t *testing.T) {
 	term.ok("export", "sales/load", "-o", "json").shows(`"retries": 0`)
 	term.ok("folder", "copy", "sales", "staging").shows("folder +staging +created", "staging/load +created")
 
+	writeFiles(t, dir, map[string]string{"z.yaml": "{kind: folder, name: sales, env: {STAGE: other}}"})
+	term.fails(exitFailure, "diff", "-f", dir).stdout.shows("Because +folder sales changed")
+
 	live := term.start("sales/report")
 	edited := writeFiles(t, t.TempDir(), map[string]string{"load.yaml": load + "schedule: {cron: '0 2 * * *', start: 2200-06-15}"})
 	term.fails(exitFailure, "diff", "-f", edited, "--prune", "--folder", "sales").stdout.shows(

@@ -233,8 +233,13 @@ func (a *application) planWorkflow(put command.Put) error {
 	if err != nil {
 		return refuse(command.Invalid, "%s: schedule: %v", path, err)
 	}
+	next := &model.Revision{Definition: definition, Source: put.Source}
+	if old != nil && same(old.Revision.Written(), next.Written()) {
+		folder, _ := workflow.SplitPath(path)
+		put.Note = "folder " + folder + " changed"
+	}
 	put.Paused = definition.Schedule != nil && definition.Schedule.Paused
-	put.TasksChanged = old != nil && tasksChanged(old.Revision, &model.Revision{Definition: definition, Source: put.Source})
+	put.TasksChanged = old != nil && tasksChanged(old.Revision, next)
 	if put.TasksChanged {
 		a.unknown = append(a.unknown, a.stored.recoverable(path)...)
 	}

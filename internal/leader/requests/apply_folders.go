@@ -23,10 +23,10 @@ func (a *application) planFolders() (puts []command.Put, err error) {
 		return folders[name]
 	}
 	expander := workflow.NewExpander(a.bundle.FindFolder(func(name string) *workflow.Folder { return folderOf(name).Definition }))
-	expand := func(written *workflow.Workflow, replaces uint32, note string) (command.Put, error) {
+	expand := func(written *workflow.Workflow, replaces uint32) (command.Put, error) {
 		folder, _ := workflow.SplitPath(written.Path())
 		definition, err := expander.Expand(written)
-		put := command.Put{Definition: definition, Replaces: replaces, Note: note, FolderVersion: folderOf(folder).Version}
+		put := command.Put{Definition: definition, Replaces: replaces, Note: a.options.note, FolderVersion: folderOf(folder).Version}
 		if definition != written {
 			put.Source = written
 		}
@@ -45,7 +45,7 @@ func (a *application) planFolders() (puts []command.Put, err error) {
 		if firstFormat {
 			written = withoutCleared(written)
 		}
-		put, err := expand(written, replaces, a.options.note)
+		put, err := expand(written, replaces)
 		if err != nil {
 			return nil, err
 		}
@@ -72,7 +72,7 @@ func (a *application) planFolders() (puts []command.Put, err error) {
 			if _, planned := a.workflows[path]; planned {
 				continue
 			}
-			put, err := expand(revision.Written(), revision.Number, "folder "+folder.Name+" changed")
+			put, err := expand(revision.Written(), revision.Number)
 			if err != nil {
 				return nil, err
 			}

@@ -2,6 +2,7 @@ package requests
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -18,7 +19,7 @@ import (
 const timesInDiff = 3
 
 // Diff says what an apply would change. It names only the other workflows that are visible. Any node can answer.
-func (s *Service) Diff(bundle *workflow.Bundle, prune string, visible func(path string) bool) (*client.Diff, error) {
+func (s *Service) Diff(ctx context.Context, bundle *workflow.Bundle, prune string, visible func(path string) bool) (*client.Diff, error) {
 	now := model.TimeOf(s.clock())
 	d := differ{
 		before: newApplication(s.stored, &workflow.Bundle{}, now), after: newApplication(s.stored, bundle, now),
@@ -44,7 +45,7 @@ func (s *Service) Diff(bundle *workflow.Bundle, prune string, visible func(path 
 			continue
 		}
 		difference, err := d.describe(change)
-		if err != nil {
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return nil, err
 		}
 		diff.Changes = append(diff.Changes, difference)

@@ -110,7 +110,7 @@ func (s *Server) diff(ctx context.Context, in *diffInput) (*body[*client.Diff], 
 	if err := cmp.Or(folders.checkBundle(bundle), folders.checkFolder(in.Prune)); err != nil {
 		return nil, err
 	}
-	return answer(s.requests.Diff(bundle, in.Prune, folders.hasWorkflow))
+	return answer(s.requests.Diff(ctx, bundle, in.Prune, folders.hasWorkflow))
 }
 
 // bundleOf reads a body that is one file, or a form of several.
