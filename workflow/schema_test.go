@@ -109,11 +109,11 @@ func madeWhole(document any) any {
 			return whole
 		}
 	case map[string]any:
-		if part["apiVersion"] != nil {
-			return nil
-		} else if part["kind"] != nil {
+		switch {
+		case part["apiVersion"] != nil:
+		case part["kind"] != nil:
 			return part
-		} else if has(part, reflect.TypeFor[Workflow]()) {
+		case has(part, reflect.TypeFor[Workflow]()):
 			maps.Copy(whole, part)
 			return whole
 		}

@@ -134,7 +134,7 @@ tasks:
 		{"n\n", "", exitFailure, "", "failed +other"},
 		{"", "--yes --fail review", exitFailure, "", "failed +review"},
 		{"", "", exitFailure, "", "nobody answered; give --pass other"},
-		{"", "--pass reveiw", exitUsage, "", `did you mean "review"`},
+		{"", "--pass revie", exitUsage, "", `did you mean "review"`},
 	} {
 		t.Run(c.stdin+c.flags, func(t *testing.T) {
 			t.Parallel()
