@@ -135,8 +135,9 @@ func (r *localRun) plan(out *printer, args []string) (*localPlan, error) {
 	// The files of -f come first, and NAME may be left out if the rest have one workflow.
 	candidates := bundle.Workflows
 	if last := files[len(files)-1]; len(args) == 1 && last.Name == args[0] {
-		own, _ := workflow.Parse(last.Name, last.Data) // it is valid
-		candidates = own.Workflows
+		if own, err := workflow.Parse(last.Name, last.Data); err == nil { // alone, it may lack its folder's names
+			candidates = own.Workflows
+		}
 	}
 	path, err := chooseWorkflow(candidates, optional(args, 1))
 	if err != nil {

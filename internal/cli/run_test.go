@@ -56,6 +56,18 @@ tasks: {name: a, command: echo follower >> ran}
 	wantLines(t, dir, "ran", "top", "child")
 }
 
+func TestRunTakesTheKeysOfAFolderButNotItsNodes(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, t.TempDir(), map[string]string{"folder.yaml": `{kind: folder, name: sales, env: {HERE: .}, run_on: {zone: eu}}`})
+	j, _ := runFile(t, `
+name: w
+folder: sales
+defaults: {run_on: {disk: fast}, env: {STAGE: test}}
+tasks: {name: a, dir: "${HERE}", command: 'echo "$HERE $STAGE"'}
+`, "", "-f", filepath.Join(dir, "folder.yaml"))
+	j.exits(exitSuccess).stdout.shows(`a \| \. test`)
+}
+
 const threeSteps = `
 name: w
 recovery: off
