@@ -64,6 +64,8 @@ type rules struct {
 	restartNeedsParams bool
 	// placesByFolder queues each folder's tasks apart, since a node may take those of some folders only.
 	placesByFolder bool
+	// offersRepairs advises actions on single tasks, whose command an older format refuses.
+	offersRepairs bool
 }
 
 var rulesOfFormat = [...]rules{
@@ -98,6 +100,7 @@ var rulesOfFormat = [...]rules{
 		restartNeedsParams: true,
 		placesByFolder:     true,
 		repeatsMissed:      true,
+		offersRepairs:      true,
 	},
 }
 

@@ -156,7 +156,7 @@ func (s *state) checkGoingOn(r *model.Run) command.Outcome {
 // MayGoOn reports whether r would go on now if one of its failed tasks were repaired.
 // It says no for an ended child, whose answer would change when its parent went to the archive.
 func (v View) MayGoOn(r *model.Run) bool {
-	return (r.Parent == 0 || !r.State.Ended()) && v.s.checkGoingOn(r).Code == command.OK
+	return v.s.rules().offersRepairs && (r.Parent == 0 || !r.State.Ended()) && v.s.checkGoingOn(r).Code == command.OK
 }
 
 // SuitableRepairs returns the actions that task i of r takes in its state. The run may still be unable to go on.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/server/node"
 )
 
 func TestAFailedTaskIsMarkedByHandAndShownWithWhoAndWhy(t *testing.T) {
@@ -31,6 +32,19 @@ tasks:
 	term.ok("status", "1").shows("held by .*: totals", "reprise task release 1 publish")
 	term.ok("task", "release", "1", "publish", "--wait").shows("succeeded")
 	term.ok("audit").shows("release-task", `retry-task +done +1 +1/load\[1\]`, "hold-task .*1/publish: totals")
+}
+
+func TestStatusAdvisesARetryOnlyInAFormatThatTakesIt(t *testing.T) {
+	for name, held := range map[string]bool{"format 1": true, "the newest": false} {
+		t.Run(name, func(t *testing.T) {
+			term := terminalWithNode(t, func(config *node.Config) { config.HoldFormat = held })
+			term.apply(`{name: w, tasks: [{name: t, command: 'false'}]}`)
+			term.fails(exitFailure, "start", "w", "--wait")
+			if status := term.ok("status", "1").String(); strings.Contains(status, "task retry") == held {
+				t.Errorf("the status is:\n%s", status)
+			}
+		})
+	}
 }
 
 func TestRunsAreRestartedAndStoppedInBulk(t *testing.T) {
