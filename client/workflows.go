@@ -100,7 +100,7 @@ func (c *Client) Preview(ctx context.Context, file File, options *ScheduleOption
 
 // ExportOptions choose what to export.
 type ExportOptions struct {
-	// Folder limits the export to that folder's document and workflows.
+	// Folder limits the export to that folder's document, workflows and own pools.
 	Folder string
 }
 

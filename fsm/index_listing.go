@@ -278,6 +278,7 @@ func (s *state) listAttempt(r *runRecord, i int, present bool) {
 	}
 	node.SlotsUsed += sign(present)
 	s.listLockHolder(r, i, present)
+	add(s.poolUse, workflow.FolderLimit(folderOf(&r.Run)), sign(present)) // even with no limit, as one may be set at any time
 	if spec.Pool != "" {
 		add(s.poolUse, spec.Pool, sign(present))
 	}

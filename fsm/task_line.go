@@ -130,11 +130,20 @@ func (s *state) listInQueue(d demand, t turn, present bool) {
 	}
 }
 
-// rivals returns the lines of the tasks that want what a demand lacks: its pool, or else a slot.
+// rivals returns the lines of the tasks that want what a demand lacks: its pool, a place in its folder, or else a slot.
 func (s *state) rivals(d demand, why obstacle) (lines []line) {
 	for other, queue := range s.ready {
-		sameNodes := other.home == "" || d.home == "" || other.home == d.home
-		if why == poolFull && other.pool == d.pool || why != poolFull && sameNodes && other.slot == d.slot && s.poolObstacle(other.pool) == noObstacle {
+		var competes bool
+		switch why {
+		case poolFull:
+			competes = other.pool == d.pool
+		case folderFull:
+			competes = other.folder == d.folder && s.poolObstacle(other) == folderFull
+		default:
+			sameNodes := other.home == "" || d.home == "" || other.home == d.home
+			competes = sameNodes && other.slot == d.slot && s.poolObstacle(other) == noObstacle
+		}
+		if competes {
 			lines = append(lines, queue.tasks)
 		}
 	}

@@ -116,6 +116,7 @@ const (
 	noObstacle obstacle = iota
 	noSuchPool
 	poolFull
+	folderFull
 	homeUnreachable
 	homeFull
 	fileUnseen
@@ -127,7 +128,7 @@ const (
 // place picks the node for a demand: the run's home while that lives and fits, and
 // otherwise the least loaded.
 func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID) (*model.Node, obstacle) {
-	if why := s.poolObstacle(d.pool); why != noObstacle {
+	if why := s.poolObstacle(d); why != noObstacle {
 		return nil, why
 	}
 	hasRoom := func(node *model.Node) bool { return !d.slot || node.SlotsUsed < node.Profile.Slots }
@@ -166,15 +167,20 @@ func (s *state) place(d demand, runOn map[string]string, owner model.WorkflowID)
 	return best, noObstacle
 }
 
-func (s *state) poolObstacle(name string) obstacle {
-	if name == "" {
+// poolObstacle judges a demand by its pool and by its folder's limit.
+func (s *state) poolObstacle(d demand) obstacle {
+	if !d.slot {
 		return noObstacle
 	}
-	switch pool, found := s.pools.Get(name); {
-	case !found:
+	pool, used := View{s}.Pool(d.pool)
+	limit, running := View{s}.Pool(workflow.FolderLimit(d.folder))
+	switch {
+	case pool == nil && d.pool != "":
 		return noSuchPool
-	case s.poolUse[name] >= pool.Limit:
+	case pool != nil && used >= pool.Limit:
 		return poolFull
+	case limit != nil && running >= limit.Limit:
+		return folderFull
 	}
 	return noObstacle
 }
@@ -285,6 +291,8 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 		return "there is no pool " + d.pool
 	case poolFull:
 		return fmt.Sprintf("pool %s is full, with %d running", d.pool, s.poolUse[d.pool]) + ahead()
+	case folderFull:
+		return fmt.Sprintf("folder %s is at its limit, with %d running", d.folder, s.poolUse[workflow.FolderLimit(d.folder)]) + ahead()
 	case homeUnreachable:
 		return "node " + d.home + ", where this run's tasks stay, cannot be reached; the task moves when that node's lease ends"
 	case homeFull:

@@ -124,7 +124,11 @@ func (c *Calendar) faults() []fault {
 func (p *Pool) faults() []fault {
 	var r report
 	r.checkValues(p)
-	r.check(placeOf("name"), CheckName(p.Name))
+	if folder := PoolFolder(p.Name); p.Name == FolderLimit(folder) {
+		r.check(placeOf("name"), CheckName(folder))
+	} else {
+		r.check(placeOf("name"), checkPoolName(p.Name))
+	}
 	if p.Limit < 1 {
 		r.failf(placeOf("limit"), "a pool needs a limit of at least 1")
 	}

@@ -237,6 +237,6 @@ Folder:
   defaults: Task keys for every task that can use them, unless the task or its workflow gives them.
 
 Pool:
-  name: The name by which tasks use the pool.
+  name: The name by which tasks use the pool. One such as sales/db belongs to that folder, and sales/* limits all of its tasks.
   description: What the pool protects, for people.
   limit: How many of its tasks may execute at once in the whole cluster.

@@ -52,7 +52,7 @@ func (v *validator) checkTask(at place, t *Task) {
 		}
 	}
 	if t.Pool != "" {
-		v.check(at.key("pool"), CheckName(t.Pool))
+		v.check(at.key("pool"), checkPoolName(t.Pool))
 	}
 	v.checkSharing(at, t)
 	v.checkKeep(at.key("keep"), t.Keep)

@@ -161,7 +161,8 @@ type Calendar struct {
 }
 
 // Pool limits how many tasks that name it execute at once in the whole cluster. In
-// a file it is a document with "kind: pool".
+// a file it is a document with "kind: pool". A name such as "sales/db" gives it to a folder,
+// and "sales/*" limits all the tasks of one.
 type Pool struct {
 	Name        string `json:"name"`
 	Description string `json:"description,omitempty"`

@@ -112,10 +112,12 @@ func (n *night) includeUpstreams() {
 }
 
 func (n *night) includeFor(w *workflow.Workflow, t *workflow.Task) {
-	if pool := n.state.Pool(t.Pool); pool != nil && n.pools[t.Pool] == nil {
-		n.pools[t.Pool] = &resource{free: pool.Limit}
-		for id := range n.state.PoolUsers(t.Pool) {
-			n.include(n.state.WorkflowByID(id))
+	for _, name := range []string{t.Pool, workflow.FolderLimit(folderOf(w))} {
+		if pool := n.state.Pool(name); pool != nil && n.pools[name] == nil {
+			n.pools[name] = &resource{free: pool.Limit}
+			for id := range n.state.PoolUsers(name) {
+				n.include(n.state.WorkflowByID(id))
+			}
 		}
 	}
 	switch {

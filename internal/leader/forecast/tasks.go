@@ -121,7 +121,7 @@ func (n *night) resourcesOf(r *run, i int) (resources []*resource) {
 		n.locks[name] = cmp.Or(n.locks[name], &resource{free: 1})
 		resources = append(resources, n.locks[name])
 	}
-	for _, shared := range []*resource{n.pools[spec.Pool], n.slots} {
+	for _, shared := range []*resource{n.pools[spec.Pool], n.pools[workflow.FolderLimit(folderOf(r.revision.Definition))], n.slots} {
 		if shared != nil {
 			resources = append(resources, shared)
 		}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"net/http"
@@ -68,11 +69,16 @@ func (s scope) checkBundle(bundle *workflow.Bundle) error {
 	if len(s) == 0 {
 		return nil
 	}
-	if len(bundle.Calendars)+len(bundle.Pools) > 0 {
-		return s.denial("a calendar or pool, which all folders share,")
+	if len(bundle.Calendars) > 0 {
+		return s.denial("a calendar, which all folders share,")
+	}
+	for _, pool := range bundle.Pools {
+		if refused := s.checkPoolChange(pool.Name); refused != nil {
+			return refused
+		}
 	}
 	for _, folder := range bundle.Folders {
-		if err := s.checkFolder(folder.Name); err != nil {
+		if err := cmp.Or(s.checkFolder(folder.Name), s.checkDefaults(folder.Defaults)); err != nil {
 			return err
 		}
 	}
@@ -80,6 +86,26 @@ func (s scope) checkBundle(bundle *workflow.Bundle) error {
 		if err := s.checkDefinition(w); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+// seesPool reports whether the caller may read a pool, and have its tasks name it.
+func (s scope) seesPool(name string) bool {
+	folder := workflow.PoolFolder(name)
+	return folder == "" || s.hasFolder(folder)
+}
+
+// checkPoolChange leaves a folder's own pools to its admin, and the shared ones and its limit to the cluster's.
+func (s scope) checkPoolChange(name string) *refusal {
+	switch folder := workflow.PoolFolder(name); {
+	case len(s) == 0:
+	case folder == "":
+		return s.denial("pool " + name + ", which all folders share, unlike one named " + s[0] + "/" + name + ",")
+	case !s.hasFolder(folder):
+		return s.denial("pool " + name)
+	case name == workflow.FolderLimit(folder):
+		return refuse(http.StatusForbidden, "%s is the limit of a folder, which only an admin of the whole cluster may change", name)
 	}
 	return nil
 }
@@ -96,11 +122,21 @@ func (s scope) checkDefinition(w *workflow.Workflow) error {
 		}
 	}
 	for i := range w.Tasks {
+		if pool := w.Tasks[i].Pool; !s.seesPool(pool) {
+			return s.denial("pool " + pool + ", which " + w.Path() + " uses,")
+		}
 		if child := w.Tasks[i].Workflow; child != nil && !s.hasWorkflow(w.Resolve(child.Name)) {
 			return s.denial(w.Resolve(child.Name) + ", which " + w.Path() + " runs,")
 		}
 	}
-	return s.checkWorkflow(w.Path())
+	return cmp.Or(s.checkWorkflow(w.Path()), s.checkDefaults(w.Defaults))
+}
+
+func (s scope) checkDefaults(defaults *workflow.Defaults) error {
+	if defaults != nil && !s.seesPool(defaults.Pool) {
+		return s.denial("pool " + defaults.Pool + ", which the defaults name,")
+	}
+	return nil
 }
 
 // workflows narrows a walk by path, of one folder or of all, to the scope.
@@ -149,6 +185,8 @@ func (s *Server) authorize(op operation, r *http.Request) *refusal {
 		}
 	case strings.Contains(op.route, " /v1/runs/{id}"):
 		return s.checkRun(r.Context(), who.folders, r.PathValue("id"), false)
+	case op.id == "put-pool", op.id == "delete-pool":
+		return who.folders.checkPoolChange(r.PathValue("name"))
 	case !slices.Contains(mindsFolders, op.id):
 		return who.folders.denial("this concerns the whole cluster, which")
 	}

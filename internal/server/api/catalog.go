@@ -3,6 +3,7 @@ package api
 import (
 	"context"
 	"net/http"
+	"slices"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
@@ -138,9 +139,21 @@ func poolOf(v fsm.View, p *workflow.Pool) client.Pool {
 	return client.Pool{Name: p.Name, Description: p.Description, Limit: p.Limit, Used: used}
 }
 
-func (s *Server) listPools(_ context.Context, in *Paging) (*body[client.Page[client.Pool]], error) {
+// ownPools returns the pools that the admin of a folder, or else of all the folders, may apply.
+func (s *Server) ownPools(folders scope, folder string) (pools []*workflow.Pool) {
+	if folder != "" {
+		folders = scope{folder}
+	}
+	s.machine.Read(func(v fsm.View) { pools = v.Pools() })
+	return slices.DeleteFunc(pools, func(p *workflow.Pool) bool { return folders.checkPoolChange(p.Name) != nil })
+}
+
+func (s *Server) listPools(ctx context.Context, in *Paging) (*body[client.Page[client.Pool]], error) {
 	return list(s, *in, func(v fsm.View, p *pager[client.Pool]) error {
 		for pool := range v.PoolsAfter(p.after) {
+			if !scopeOf(ctx).seesPool(pool.Name) {
+				continue // unvisited, or a cursor would hold its name
+			}
 			if !p.visit(pool.Name) {
 				break
 			}
@@ -150,7 +163,10 @@ func (s *Server) listPools(_ context.Context, in *Paging) (*body[client.Page[cli
 	})
 }
 
-func (s *Server) getPool(_ context.Context, in *NamePath) (found *body[client.Pool], err error) {
+func (s *Server) getPool(ctx context.Context, in *NamePath) (found *body[client.Pool], err error) {
+	if folders := scopeOf(ctx); !folders.seesPool(in.Name) {
+		return nil, folders.denial("pool " + in.Name)
+	}
 	s.machine.Read(func(v fsm.View) {
 		if pool, _ := v.Pool(in.Name); pool != nil {
 			found, err = answer(poolOf(v, pool), nil)

@@ -188,7 +188,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Pr
 }
 
 type exportInput struct {
-	Folder string `query:"folder" doc:"Only this folder's document and workflows, with no calendars or pools."`
+	Folder string `query:"folder" doc:"Only this folder's document, workflows and own pools."`
 }
 
 // export sends the workflows in steps, so that neither the lock nor memory is held for all of them.
@@ -209,6 +209,8 @@ func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamRespo
 		s.machine.Read(func(v fsm.View) { part.Calendars, part.Pools = v.Calendars(), v.Pools() })
 	} else if in.Folder != "" && len(part.Workflows)+len(part.Folders) == 0 {
 		return nil, refuse(http.StatusNotFound, "there is no folder %.200s", in.Folder)
+	} else {
+		part.Pools = s.ownPools(folders, in.Folder)
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {
 		ctx.SetHeader("Content-Type", yamlType)

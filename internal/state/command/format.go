@@ -3,8 +3,11 @@ package command
 import (
 	"cmp"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/reprise/reprise/workflow"
 )
 
 // The formats of the log and of snapshots.
@@ -25,6 +28,10 @@ type RaiseFormat struct {
 func (c *Command) NewerThan(format uint32) string {
 	if format >= Format {
 		return ""
+	}
+	ofFolder := func(p *workflow.Pool) bool { return p != nil && workflow.PoolFolder(p.Name) != "" }
+	if format == FirstFormat && c.Apply != nil && slices.ContainsFunc(c.Apply.Pools, ofFolder) {
+		return "a folder's pool or limit"
 	}
 	return newerThan(format, reflect.ValueOf(c))
 }

@@ -276,7 +276,9 @@ func checkCapacity(view fsm.View, fail func(string, ...any)) {
 		for _, ref := range node.Attempts {
 			if spec := view.Run(ref.Run).Spec(ref.Task); !taskkind.Of(spec.Kind()).Waits {
 				slots++
+				folder, _ := workflow.SplitPath(view.Run(ref.Run).Path)
 				inPool[spec.Pool]++
+				inPool[workflow.FolderLimit(folder)]++
 			}
 		}
 		if slots > node.Profile.Slots || !node.Leased && len(node.Attempts) > 0 {

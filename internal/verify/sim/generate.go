@@ -31,7 +31,7 @@ func (s *simulation) workflowFile(name, tasks string) string {
 	}
 	keys += s.sometimes(4, "suspend_on_error: true, ") + s.sometimes(3, "spread: true, ") +
 		s.deadlineKeys()
-	keys += "params: {k: a}, " + s.inFormat2(s.sometimes(4, "priority: 5, "))
+	keys += "params: {k: a}, " + s.inFormat2(s.sometimes(4, "priority: 5, ")+s.sometimes(2, "metrics: true, "))
 	switch name {
 	case "child":
 		keys += "schedule: {overlap: " + pick(s, "skip", "allow", "replace", "queue"+s.inFormat2(", overlap_key: params.k")) + "}, " + s.sometimes(4, "history: {runs: 2}, ")
@@ -111,7 +111,7 @@ func (s *simulation) taskKind(name string) string {
 		return pick(s, "", "300ms ", "1s ", "2500ms ") + pick(s, "ok", "ok", "ok n=1", "fail", "flake")
 	}
 	keys := "command: " + act() + " then " + act() + " then " + pick(s, "1s ok", act()) +
-		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: p") +
+		s.sometimes(3, ", retries: 1"+s.sometimes(2, ", retry_delay: 1s")) + s.sometimes(6, ", pool: "+s.pool) +
 		s.sometimes(8, ", run_on: {name: n2}") + s.sometimes(4, s.forEachKey()) + s.sharingKeys() + s.claimKeys()
 	if s.random.IntN(6) == 0 {
 		return keys + ", timeout: 3s" + s.inFormat2(", poll: {every: 700ms"+s.sometimes(2, ", until: self.outputs.n == 1")+"}")

@@ -21,6 +21,8 @@ const (
 type simulation struct {
 	*cluster
 	random *rand.Rand
+	// pool is the one that tasks name: a shared one, or their folder's own.
+	pool string
 	// graphs holds each workflow's tasks, so that an edit can leave them as they are.
 	graphs map[string]string
 	// delayed holds commands that may still arrive, for the first time or again.
@@ -53,7 +55,9 @@ func simulate(seed uint64, sabotage func(*cluster)) (log [][]byte, err error) {
 	s.cluster = newCluster(simulatedLease, 1+s.random.IntN(3), format, func(format string, args ...any) {
 		panic(violation(fmt.Sprintf(format, args...)))
 	})
-	s.mustApply("{kind: pool, name: p, limit: 2}\n---\n" + s.rewrite("child") + "---\n" + s.rewrite("w0") +
+	s.pool = s.inFormat2(s.sometimes(2, "default/")) + "p"
+	folderLimit := s.inFormat2(s.sometimes(2, "{kind: pool, name: default/*, limit: "+pick(s, "2", "3")+"}\n---\n"))
+	s.mustApply(folderLimit + "{kind: pool, name: " + s.pool + ", limit: 2}\n---\n" + s.rewrite("child") + "---\n" + s.rewrite("w0") +
 		"---\n" + s.rewrite("w1") + "---\n" + s.rewrite("follower"))
 
 	reliable := s.send
