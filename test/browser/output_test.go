@@ -89,6 +89,10 @@ func TestAllOfALargeOutputIsSearchedFollowedAndSaved(t *testing.T) {
 	m.seeInLog("part 100000 ")
 	m.press("Follow")
 	m.seeInLog("later")
+	m.do(chromedp.Focus(chromedp.CSS(".log")))
+	m.keys(kb.Home)
+	m.see("[aria-pressed=false]", "Follow")
+	m.seeInLog("Needle")
 	m.press("Download")
 	if want := output.String() + "later\n"; saved("run-1-a-1.log", len(want)) != want {
 		t.Error("the download is not what the task printed")

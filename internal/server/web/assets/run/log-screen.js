@@ -37,9 +37,9 @@ export class Screen {
   constructor(label, changed) {
     this.#changed = changed;
     this.element = element(h('div.log', { tabindex: 0, role: 'region', 'aria-label': label, onscroll: () => this.#scrolled() }, this.#content));
-    this.#nearby = new IntersectionObserver((entries) => {
+    this.#nearby = new IntersectionObserver((entries) => this.#resize(() => {
       for (const { target, isIntersecting } of entries) this.#showIf(/** @type {HTMLElement} */ (target), isIntersecting);
-    }, { root: this.element, rootMargin: '1000px 0px' });
+    }), { root: this.element, rootMargin: '1000px 0px' });
     this.#resizes.observe(this.#content);
     this.#growing = this.#append(this.#cutter.open);
   }
@@ -61,6 +61,22 @@ export class Screen {
 
   /** @param {string} text */
   add(text) {
+    this.#resize(() => this.#take(text));
+  }
+
+  /**
+   * A change of height can move the view, which must not pass for the reader's scrolling.
+   * @param {() => void} change
+   */
+  #resize(change) {
+    this.#scrolled();
+    change();
+    if (this.following) this.#toEnd();
+    this.#lastTop = this.element.scrollTop;
+  }
+
+  /** @param {string} text */
+  #take(text) {
     const complete = this.#cutter.add(text);
     const [first, ...others] = [...complete, this.#cutter.open];
     this.#blocks.set(this.#growing, first);

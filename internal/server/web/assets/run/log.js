@@ -11,11 +11,9 @@ import { icon } from '../ui/icons.js';
 import { iconButton, searchBox } from '../ui/parts.js';
 import { Screen } from './log-screen.js';
 
-const PAINT_GAP = 100;
+const PAINT_GAP = 200;
 const RETRY_GAP = 1000;
 const RECHECK_GAP = 3000;
-// The most that is taken in before the page may answer a key or a click.
-const MOST_AT_ONCE = 256 * 1024;
 
 /**
  * shortfallOf tells apart the ways in which an answer may lack output. It is empty for a whole one.
@@ -69,7 +67,7 @@ export class Log {
         await response.body?.cancel();
       } else {
         if (this.#shortfall) this.#startOver();
-        await this.#read(response, shortfall, signal);
+        await this.#read(response, shortfall);
       }
       if (!shortfall) return true;
       await pause(RECHECK_GAP, signal);
@@ -89,16 +87,12 @@ export class Log {
     this.#screen.clear();
   }
 
-  /** @param {Response} response @param {string} shortfall @param {AbortSignal} signal */
-  async #read(response, shortfall, signal) {
+  /** @param {Response} response @param {string} shortfall */
+  async #read(response, shortfall) {
     const reader = must(response.body).getReader();
     for (let chunk; !(chunk = await reader.read()).done; ) {
       this.#offset += chunk.value.length;
       this.#unpainted += this.#decoder.decode(chunk.value, { stream: true });
-      while (this.#unpainted.length > MOST_AT_ONCE && !signal.aborted) {
-        this.#paint(MOST_AT_ONCE);
-        await pause(0);
-      }
       this.#timer ||= setTimeout(() => this.#paint(), PAINT_GAP);
     }
     this.#unpainted += this.#decoder.decode();
@@ -106,10 +100,10 @@ export class Log {
     this.#paint();
   }
 
-  #paint(most = Infinity) {
+  #paint() {
     clearTimeout(this.#timer);
-    this.#screen.add(this.#unpainted.slice(0, most));
-    [this.#unpainted, this.#timer] = [this.#unpainted.slice(most), 0];
+    this.#screen.add(this.#unpainted);
+    [this.#unpainted, this.#timer] = ['', 0];
     this.#draw();
   }
 
