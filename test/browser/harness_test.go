@@ -8,6 +8,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -39,13 +41,21 @@ type monitor struct {
 	t   *testing.T
 	tab context.Context
 	api *client.Client
+	// interrupted is set when Chromium drops its requests, as it does whenever the machine gains or loses an address.
+	interrupted atomic.Bool
 }
 
 func newMonitor(t *testing.T, nodes int) *monitor {
 	t.Helper()
+	return newMonitorOf(t, localcluster.Config{Nodes: nodes})
+}
+
+func newMonitorOf(t *testing.T, config localcluster.Config) *monitor {
+	t.Helper()
 	m := &monitor{t: t}
+	config.Binary = binary
 	var err error
-	m.Cluster, err = localcluster.Start(m.soon(), localcluster.Config{Binary: binary, Nodes: nodes})
+	m.Cluster, err = localcluster.Start(m.soon(), config)
 	m.must(err)
 	t.Cleanup(func() { m.must(m.Close()) })
 	m.api = m.Client()
@@ -71,6 +81,9 @@ func (m *monitor) startBrowser() {
 		for message, err := range messages {
 			if err != nil {
 				return
+			}
+			if strings.Contains(fmt.Sprint(message), "ERR_NETWORK_CHANGED") {
+				m.interrupted.Store(true)
 			}
 			// The browser also logs each refused request, and tests cause those on purpose.
 			if message.IsException() || message.Type == chromedp.ConsoleError && message.Source != "network" {
@@ -156,7 +169,16 @@ func (m *monitor) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (m *monitor) open(path string) {
 	m.t.Helper()
+	m.interrupted.Store(false)
 	m.do(chromedp.Navigate(m.Nodes[0].URL + path))
+	m.until("the scripts have loaded", func() bool {
+		drawn := m.shows("#app > *", "")
+		if !drawn && m.interrupted.Swap(false) {
+			m.t.Log("the network changed while the page loaded")
+			m.do(chromedp.Reload())
+		}
+		return drawn
+	})
 }
 
 func (m *monitor) shows(selector, text string) bool {

@@ -27,7 +27,7 @@ var (
 // views are the addresses that assets/main.js has a page for.
 var views = []string{
 	"/{$}", "/tonight", "/workflows", "/workflows/{folder}/{name}", "/workflows/{folder}/{name}/edit", "/new", "/runs", "/runs/{id}", "/cluster", "/sign-in",
-	"/workflows/{folder}/{name}/revisions", "/pools", "/calendars", "/tokens", "/audit",
+	"/workflows/{folder}/{name}/revisions", "/agents", "/pools", "/calendars", "/tokens", "/audit",
 }
 
 // policy lacks only the other nodes. With Trusted Types and no policy to make them, the

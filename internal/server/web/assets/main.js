@@ -10,6 +10,7 @@ import { must } from './lib/must.js';
 import { arrive, restorePlace } from './lib/place.js';
 import { identify, session } from './lib/session.js';
 import { pause } from './lib/wait.js';
+import { agentsPage } from './pages/agents.js';
 import { auditPage } from './pages/audit.js';
 import { calendarsPage } from './pages/calendars.js';
 import { clusterPage } from './pages/cluster.js';
@@ -45,6 +46,7 @@ const ROUTES = [
   [/^\/runs$/, runsPage],
   [/^\/runs\/(\d+)$/, runPage],
   [/^\/cluster$/, clusterPage],
+  [/^\/agents$/, agentsPage],
   [/^\/pools$/, poolsPage],
   [/^\/calendars$/, calendarsPage],
   [/^\/tokens$/, tokensPage],

@@ -5,7 +5,7 @@ import { h } from '../lib/dom.js';
 import { clock, viewerZone, words } from '../lib/format.js';
 import { here, param } from '../lib/router.js';
 import { icon } from '../ui/icons.js';
-import { empty, filterBox, heading, linkButton, pager, runLink, table } from '../ui/parts.js';
+import { ago, empty, filterBox, heading, linkButton, pager, runLink, table } from '../ui/parts.js';
 
 const PAGE_SIZE = 100;
 /** @type {Record<string, [Tone, Icon] | undefined>} */
@@ -23,7 +23,7 @@ const filterLink = (name, record) => h('a.name', { href: here({ [name]: record[n
 /** @type {Column<API.AuditRecord>[]} */
 const COLUMNS = [
   [`When (${viewerZone})`, ({ time }) => h('time', { datetime: time }, clock(time)), 'soft tight wide'],
-  ['Who', (record) => [filterLink('by', record), h('div.second.unless-wide', clock(record.time))], 'wrap'],
+  ['Who', (record) => [filterLink('by', record), h('div.second.unless-wide', ago(record.time))], 'wrap'],
   ['From', ({ address }) => address, 'soft wide'],
   ['Action', (record) => [filterLink('action', record), h('div.second.unless-wide', record.target)], 'wrap'],
   ['Target', ({ target }) => h('span', { title: target }, target), 'fill wide'],
@@ -40,7 +40,7 @@ export const auditPage = () => ({
   title: 'Audit trail',
   load: (signal) => get('/audit', { by: param('by'), action: param('action'), cursor: param('cursor'), limit: PAGE_SIZE }, signal),
   view: (page) => [
-    heading(h('h1', 'Audit trail'), filterBox('Who', 'by'), filterBox('Action, as in start-run', 'action')),
+    heading(h('h1', 'Audit trail'), filterBox('Who', 'by'), filterBox('Action', 'action')),
     h('section.card', page.items.length ? table(COLUMNS, page.items, ({ id }) => id) : nothing()),
     pager(page),
   ],

@@ -28,6 +28,12 @@ function leadButton(node) {
   }), 'quiet');
 }
 
+/** @param {API.Node} node */
+export const labelsOf = (node) => Object.entries(node.labels ?? {}).map((pair) => pair.join('=')).join(', ');
+
+/** @param {API.Node} node */
+const isServer = (node) => node.role !== 'agent';
+
 /** @type {Column<Member>[]} */
 const NODE_COLUMNS = [
   ['Node', (node) => h('span.name', node.id)],
@@ -35,7 +41,7 @@ const NODE_COLUMNS = [
   ['State', (node) => [badge(health(node)), node.reachable && !node.leased && h('span.soft', ' · no lease')]],
   ['Lag', (node) => (node.lag == null ? h('span.faint', 'Not known') : count(node.lag, 'entry', 'entries'))],
   ['Running tasks', (node) => usage(node.running, node.slots)],
-  ['Labels', (node) => Object.entries(node.labels ?? {}).map((pair) => pair.join('=')).join(', '), 'fill soft wide'],
+  ['Labels', labelsOf, 'fill soft wide'],
   ['Address', (node) => node.url, 'soft wide'],
   ['Version', (node) => h('span.version', { title: node.version }, node.version), 'soft wide'],
   [h('span.unseen', 'Actions'), leadButton, 'end tight'],
@@ -69,12 +75,15 @@ const historyNotices = (nodes) => nodes.filter((node) => node.history_notice).ma
  */
 export function clusterNotices({ leader, nodes, safe_mode }) {
   // Only a leader knows which nodes answer.
-  const down = leader ? nodes.filter(({ reachable }) => !reachable).map(({ id }) => id) : [];
+  const down = leader ? nodes.filter((node) => isServer(node) && !node.reachable).map(({ id }) => id) : [];
+  const agentsDown = nodes.filter((node) => !isServer(node) && !node.leased).length;
   return [
     safe_mode && safeModeNotice(),
     ...historyNotices(nodes),
     down.length > 0 && notice('warn', 'warning', h('strong', `${down.join(', ')} ${down.length === 1 ? 'does' : 'do'} not answer`),
       h('p', 'Schedules go on while a majority of the nodes is up. ', h('a.link', { href: '/cluster' }, 'See the cluster'))),
+    agentsDown > 0 && notice('warn', 'warning', h('strong', `${count(agentsDown, 'agent does', 'agents do')} not answer`),
+      h('p', h('a.link', { href: '/agents?state=unreachable' }, 'See which'))),
   ];
 }
 
@@ -89,7 +98,7 @@ export const clusterPage = () => ({
      * @returns {Member}
      */
     const judge = (node) => (cluster.leader || node.id === cluster.node ? node : { ...node, unheard: true, reachable: false });
-    return { ...cluster, nodes: cluster.nodes.map(judge) };
+    return { ...cluster, nodes: cluster.nodes.filter(isServer).map(judge) };
   },
   view: ({ leader, node, nodes, terms, safe_mode }) => [
     heading([h('h1', 'Cluster'),

@@ -65,11 +65,11 @@ export function revisionsPage(folder, name) {
             rollBack(path, chosen, current).catch((error) => toast(capital(messageOf(error)), 'failed')), 'primary')),
         h('div.revisions',
           h('section.card', h('div.bounded', table([
-            ['Revision', ({ revision, note }) => [
+            ['Revision', ({ revision }) => [
               h('a.link', { href: here({ revision }), 'aria-current': revision === chosen.revision && 'true' }, `Revision ${revision}`),
-              revision === current && h('span.soft', ' · current'), note && h('div.second', capital(note)),
-            ], 'wrap'],
-            ['By', ({ by }) => h('span', { title: by }, by), 'fill soft'],
+              revision === current && h('span.soft', ' · current'),
+            ]],
+            ['By', ({ by, note }) => [h('div', { title: by }, by), note && h('div.second', { title: note }, capital(note))], 'fill soft'],
             ['Applied', (revision) => ago(revision.applied_at), 'end soft'],
           ], revisions, ({ revision }) => String(revision)))),
           card(title, tabs('Compare', 'compare', [['', 'What it changed'], ['latest', 'Changes since']]), changes)),

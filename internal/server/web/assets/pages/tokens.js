@@ -11,7 +11,10 @@ import { ago, button, empty, heading, notice, pager, table } from '../ui/parts.j
 
 const PAGE_SIZE = 100;
 /** @type {[API.Role, string][]} */
-const ROLES = [['viewer', 'reads'], ['operator', 'also starts and repairs runs'], ['admin', 'also changes definitions'], ['metrics', 'reads only /metrics']];
+const ROLES = [
+  ['viewer', 'reads'], ['operator', 'also starts and repairs runs'], ['admin', 'also changes definitions'],
+  ['metrics', 'reads only /metrics'], ['agent', 'only runs tasks'],
+];
 
 /** @param {(token: API.Token) => void} made */
 const createButton = (made) => button('New token', 'plus', () => ask({
@@ -57,7 +60,7 @@ const COLUMNS = [
   ['Token', ({ name, person }) => [
     h('a.name', { href: withQuery('/audit', { by: person ?? name }), title: 'See what it has done' }, person ?? name), person && h('div.second', 'Signed in'),
   ], 'wrap'],
-  ['Role', ({ role, grants = [] }) => [words(role), grants.map((grant) => h('div.second', `${words(grant.role)} in ${grant.folders.join(', ') || 'all'}`))], 'wrap'],
+  ['Role', ({ role, grants = [] }) => [words(role), grants.map((grant) => h('div.second', `${words(grant.role)} in ${grant.folders.join(', ') || 'all'}`))]],
   ['Folders', ({ folders }) => h('span', { title: folders.join(', ') }, folders.join(', ') || 'All'), 'fill soft wide'],
   ['Created', (token) => [ago(token.created_at), ` by ${token.created_by}`], 'soft wide'],
   ['Expires', expiry, 'soft wrap'],

@@ -5,7 +5,8 @@ import { mayRunCluster } from '../lib/session.js';
 
 /** @type {[name: string, href: string, forAdmins?: boolean][]} */
 export const CLUSTER_PAGES = [
-  ['Nodes', '/cluster'], ['Pools and locks', '/pools'], ['Calendars', '/calendars'], ['Tokens', '/tokens', true], ['Audit trail', '/audit', true],
+  ['Nodes', '/cluster'], ['Agents', '/agents'], ['Pools and locks', '/pools'], ['Calendars', '/calendars'],
+  ['Tokens', '/tokens', true], ['Audit trail', '/audit', true],
 ];
 
 export const clusterTabs = () => h('nav.tabs.pages', { 'aria-label': 'Cluster' }, CLUSTER_PAGES.map(([name, href, forAdmins]) =>

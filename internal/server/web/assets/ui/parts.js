@@ -16,7 +16,7 @@ export const taskLink = (run, task, text = task) => h('a.link', { href: withQuer
 /** @param {string} path */
 export function workflowName(path) {
   const [folder, name] = path.split('/');
-  return [h('span.folder', `${folder}/`), name];
+  return [h('span.folder', `${folder}/`), h('wbr'), name];
 }
 
 /** @param {string} path */
@@ -99,11 +99,11 @@ export function searchBox(label, props) {
     h('input', { type: 'search', placeholder: label, 'aria-label': label, autocomplete: 'off', spellcheck: 'false', ...props }), h('kbd', { 'aria-hidden': true }, '/'));
 }
 
-/** @param {HTMLInputElement | HTMLSelectElement} field @param {string} name */
-function setFilter(field, name) {
-  if (field.isConnected && field.value.trim() !== param(name)) go(here({ [name]: field.value.trim(), cursor: '' }), { replace: true });
-}
-const setFilterSoon = debounce(200, setFilter);
+// Every box is read, as the typing may have moved on to the next one within the delay.
+const setFilters = debounce(200, (/** @type {HTMLInputElement} */ typedIn) => {
+  const boxes = /** @type {NodeListOf<HTMLInputElement>} */ (document.querySelectorAll('input[data-filter]'));
+  if (typedIn.isConnected) go(here({ ...Object.fromEntries([...boxes].map((box) => [box.dataset.filter, box.value.trim()])), cursor: '' }), { replace: true });
+});
 
 /**
  * filterBox is a search box that sets one parameter of the address.
@@ -111,7 +111,7 @@ const setFilterSoon = debounce(200, setFilter);
  * @param {string} name
  */
 export const filterBox = (label, name) =>
-  searchBox(label, { value: param(name), maxlength: 256, oninput: ({ target }) => setFilterSoon(target, name), onchange: ({ target }) => setFilter(target, name) });
+  searchBox(label, { value: param(name), maxlength: 256, 'data-filter': name, oninput: ({ target }) => setFilters(target) });
 
 /** @param {{next: string}} page @param {string} cursor The parameter that holds the list's place. */
 export function pager({ next }, cursor = 'cursor') {

@@ -29,7 +29,7 @@ const origin = ({ saved, run }) => (run ? ['Run ', runLink(run)] : saved ? 'An o
 
 /** @param {string} workflow @param {API.VariablePage} variables */
 export const variablesCard = (workflow, { items }) => items.length > 0 && card('Persistent variables', null, table([
-  ['Name', ({ name }) => h('span.name', name), 'wrap'],
+  ['Name', ({ name }) => h('span.name', name)],
   ['Value', ({ value }) => (value ? h('code', { title: value }, value) : h('span.faint', 'empty')), 'fill'],
   ['From', origin, 'soft wide'],
   [h('span.unseen', 'Actions'), (variable) => setButton(workflow, variable), 'end tight'],
