@@ -119,7 +119,11 @@ func (e *Engine) Command(a Attempt) (command supervisor.Command, err error) {
 		mountOption(hosting.Source{Path: e.initFile(), ReadOnly: true}, initPath),
 		mountOption(hosting.Source{Path: tether, ReadOnly: true}, tetherPath),
 	}, e.userOptions(a.User), a.resourceOptions(), []string{a.Image, initArgument})
-	return supervisor.Command{Path: e.Program, Args: args, Env: e.Env, Dir: "/", Tether: &supervisor.Tether{Path: tether, Message: message.Bytes()}}, nil
+	return supervisor.Command{
+		Path: e.Program, Args: args, Env: e.Env, Dir: "/",
+		// Podman has no daemon, so only its client can remove the container.
+		Tether: &supervisor.Tether{Path: tether, Message: message.Bytes(), Cleanup: limits.ContainerRemoval},
+	}, nil
 }
 
 func (e *Engine) nodeLabel() string { return "reprise.node=" + e.Node + ":" + e.Dir }

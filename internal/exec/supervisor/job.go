@@ -21,6 +21,8 @@ type job struct {
 	// signal is what every process of the job is due: none, TERM during a grace, or KILL.
 	signal syscall.Signal
 	killer *time.Timer
+	// cleaningUp says that its tether was cut in place of KILL, which comes at the end of the Cleanup.
+	cleaningUp bool
 }
 
 // run sees a job through from its start to its report.
@@ -55,21 +57,37 @@ func (k *keeper) stop(j *job, why Ending, grace time.Duration) {
 		j.exit.Ending = why
 	}
 	switch {
-	case j.signal == syscall.SIGKILL:
+	case j.signal == syscall.SIGKILL || j.cleaningUp:
+	case grace <= 0 && j.tether != nil && k.leaders[j.pid] == j:
+		j.signal, j.cleaningUp = syscall.SIGTERM, true
+		j.tether.cut()
+		k.after(j, j.tether.cleanup, j.kill)
 	case grace <= 0:
-		j.signal = syscall.SIGKILL
-		j.signalGroup()
+		j.kill()
 	case j.signal == 0:
 		j.signal = syscall.SIGTERM
 		j.signalGroup()
-		j.killer = time.AfterFunc(grace, func() {
-			k.mu.Lock()
-			defer k.mu.Unlock()
-			if k.jobs[j.id] == j {
-				k.stop(j, why, 0)
-			}
-		})
+		k.after(j, grace, func() { k.stop(j, why, 0) })
 	}
+}
+
+// after sets the next step in ending a job, which is taken under mu unless the job is gone by then.
+func (k *keeper) after(j *job, delay time.Duration, step func()) {
+	if j.killer != nil {
+		j.killer.Stop()
+	}
+	j.killer = time.AfterFunc(delay, func() {
+		k.mu.Lock()
+		defer k.mu.Unlock()
+		if k.jobs[j.id] == j {
+			step()
+		}
+	})
+}
+
+func (j *job) kill() {
+	j.signal = syscall.SIGKILL
+	j.signalGroup()
 }
 
 func (j *job) signalGroup() {
@@ -78,9 +96,7 @@ func (j *job) signalGroup() {
 	case j.signal == syscall.SIGTERM && j.tether != nil:
 		j.tether.askToStop()
 	default:
-		// In this order, or the command could seem to have ended by itself.
 		deliver(-j.pid, j.signal)
-		j.tether.cut()
 	}
 }
 

@@ -21,7 +21,7 @@ type Command struct {
 	Dir  string
 	// User runs the command. Nil means the server's own user.
 	User *syscall.Credential
-	// Tether, if set, takes the command's TERM, and is cut with its KILL or its first process.
+	// Tether, if set, takes the command's TERM and its KILL. It also ends with the command's first process.
 	Tether *Tether
 	// Nice is given to the command's group as soon as it has started.
 	Nice int

@@ -1,6 +1,9 @@
 package supervisor
 
-import "os"
+import (
+	"os"
+	"time"
+)
 
 // Tether reaches the part of a command that is no descendant of the supervisor, such as a
 // container. It is a named pipe that the supervisor alone holds open for writing. Its reader gets
@@ -9,11 +12,14 @@ import "os"
 type Tether struct {
 	Path    string
 	Message []byte
+	// Cleanup is how long the command's own processes have, once the pipe has ended, to tidy up after its reader.
+	Cleanup time.Duration
 }
 
 // heldTether is nil for a command that has none.
 type heldTether struct {
-	pipe *os.File
+	pipe    *os.File
+	cleanup time.Duration
 	// sent is closed once the message is written, or never will be.
 	sent chan struct{}
 }
@@ -27,7 +33,7 @@ func (t *Tether) hold() (*heldTether, error) {
 	if err != nil {
 		return nil, err
 	}
-	held := &heldTether{pipe, make(chan struct{})}
+	held := &heldTether{pipe, t.Cleanup, make(chan struct{})}
 	go func() {
 		defer close(held.sent)
 		_, _ = pipe.Write(t.Message) // it fails when the tether is cut

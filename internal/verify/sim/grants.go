@@ -25,7 +25,7 @@ func (n *node) checkGrant(a reconciler.Assignment) {
 		return
 	}
 	mounts := task.Container != nil && len(task.Container.Mounts) > 0
-	if n.id == "n1" && (task.User != "" || task.Container != nil) || n.id == "n3" && mounts {
+	if n.id != "n2" && (mounts || n.id != "n3" && (task.User != "" || task.Container != nil)) {
 		n.cluster.fail("not allowed: task %s of run %s begins on %s", task.Name, a.RunID, n.id)
 	}
 }
