@@ -54,6 +54,7 @@ type project struct {
 func buildImage(t *testing.T, image string) {
 	goImage, source := baseImages(t), t.TempDir()
 	run(t, "sh", "-c", `cd .. && tar --exclude=./.git --exclude=./bin --exclude=./dist -c . | tar -C "$0" -x && cd "$0" && go mod vendor`, source)
+	fillBuildCache(t)
 	run(t, "./copy-build-cache.sh", source+"/.gocache")
 	run(t, "docker", "build", "--force-rm", "--network=none", "--file", source+"/deploy/Dockerfile", "--tag", image, "--build-arg", "BUILD_IMAGE="+goImage,
 		"--build-arg", "RUNTIME_IMAGE=reprise-base", source)

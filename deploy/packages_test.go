@@ -39,6 +39,7 @@ tasks:
 
 func TestPackages(t *testing.T) {
 	t.Parallel()
+	fillBuildCache(t)
 	packages := t.TempDir()
 	dist := func(version, folder string) {
 		run(t, "env", "PLATFORMS=linux/"+runtime.GOARCH, "VERSION="+version, "DIST="+filepath.Join(packages, folder), "make", "-C", "..", "dist")

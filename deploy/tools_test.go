@@ -58,6 +58,17 @@ func baseImages(t *testing.T) string {
 	return goImage
 }
 
+var compile = sync.OnceValues(func() (string, error) {
+	return try("", "env", "CGO_ENABLED=0", "go", "list", "-trimpath", "-export", "../cmd/reprise")
+})
+
+// fillBuildCache compiles the product as a release does, which tests that run side by side would each do.
+func fillBuildCache(t *testing.T) {
+	if _, err := compile(); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func write(t *testing.T, name, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
