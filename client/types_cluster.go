@@ -48,6 +48,8 @@ type Node struct {
 	// Token names an agent's API token. Folders, if there are any, are the only ones whose tasks it takes.
 	Token   string   `json:"token,omitempty"`
 	Folders []string `json:"folders,omitempty"`
+	// TokenExpiresAt is when an agent's token ends, and the agent with it.
+	TokenExpiresAt time.Time `json:"token_expires_at,omitzero"`
 	// Running counts the attempts on it.
 	Running int `json:"running"`
 	// SlotsUsed counts those of them that execute, rather than wait for a file.

@@ -127,6 +127,22 @@ func checkResult(r *model.Run, c *command.Finish) error {
 	return nil
 }
 
+// describeExcluded explains why a node that seems to suit a task does not get it.
+func (s *state) describeExcluded(d demand, runOn map[string]string) (note string) {
+	for _, node := range s.nodes.Values() {
+		open := *node
+		open.Agent, open.Profile.Reserved = nil, false
+		switch {
+		case !takesNewRuns(node) || !fits(&open, d, runOn):
+		case !node.Agent.Serves(d.folder):
+			return ", among those that take tasks of folder " + d.folder
+		default:
+			note = ", apart from reserved ones, which take only tasks with a run_on"
+		}
+	}
+	return note
+}
+
 // shutOutAgents gives a token's agents no more work. Their leases run out rather than end
 // here, because an agent that is cut off runs its tasks until then.
 func (s *state) shutOutAgents(token *model.APIToken) {

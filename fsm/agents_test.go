@@ -44,9 +44,13 @@ func TestAnAgentIsGivenOnlyItsFoldersAndAReservedNodeOnlyWhatAsksForIt(t *testin
 ---
 {folder: sales, name: w, params: {p: 7}, tasks: [{name: a, run_on: {name: db}, command: ok n=1}, {name: b, needs: a, run_on: {name: gpu}, command: ok}]}
 ---
-{name: many, spread: true, tasks: [{name: a, for_each: 1..14, command: 1s}]}`)
+{name: many, spread: true, tasks: [{name: a, for_each: {items: 1..14}, command: 1s}]}`)
 		foreign, own := s.Start("hr/w"), s.Start("sales/w")
+		s.Wait("20s") // a leader that was restored tells agents nothing new until its next entry
 		s.RunIs(foreign, "running: pending")
+		s.Read(func(view fsm.View) {
+			s.Says(view.Waiting(view.Run(foreign), 0), "among those that take tasks of folder hr")
+		})
 		s.RunIs(own, "succeeded: succeeded succeeded")
 		s.Is(s.Began()[1].Node+" "+s.Began()[1].Values.String(), "gpu map[a_n:1 p:7]")
 		s.Start("many")

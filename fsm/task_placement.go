@@ -302,7 +302,7 @@ func (s *state) whyUnplaced(r *runRecord, i int) string {
 	case shareTaken:
 		return View{s}.WorkflowByID(r.level.owner).Path + " has its whole share of each node that the task could use" + ahead()
 	case noFittingNode:
-		return describeMissingNode(d)
+		return describeMissingNode(d) + s.describeExcluded(d, runOn)
 	}
 	return "no node has a free slot" + ahead()
 }

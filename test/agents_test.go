@@ -2,16 +2,24 @@ package test
 
 import (
 	"bufio"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
+
+// copies counts the files in all the servers' stores that match a pattern.
+func (c *cluster) copies(pattern string) (count int) {
+	for _, node := range c.Nodes {
+		count += len(c.blobs(node, pattern))
+	}
+	return count
+}
 
 func TestAnAgentRunsItsTasksUntilItsTokenIsRevoked(t *testing.T) {
 	t.Parallel()
@@ -25,7 +33,7 @@ func TestAnAgentRunsItsTasksUntilItsTokenIsRevoked(t *testing.T) {
 	agent.Flags = []string{"--label", "role=db", "--reserved", "--lease", "10s", "--runner", `copy=echo 41 >> "$REPRISE_CHECKPOINT_FILE"; sleep 600`}
 	c.must(agent.Start())
 	c.must(agent.WaitReady(t.Context()))
-	c.says(0, "agent", "cluster", "status", token)
+	c.says(0, "role=db (reserved) (for sales)", "cluster", "status", token)
 	c.says(1, "holds a lease", "cluster", "remove", "db1", token)
 	c.says(1, "the id of a server", "agent", "--node-id", "n2", "--data-dir", t.TempDir(), "--token", strings.TrimPrefix(agent.Env[0], "REPRISE_TOKEN="))
 	c.says(1, "the role agent", "agent", "--data-dir", t.TempDir(), token)
@@ -60,7 +68,7 @@ tasks:
 	c.says(0, "one\none\n", "logs", string(id), "use", token)
 	c.until("the agent holds no blob", func() bool { return len(c.blobs(agent, "*")) == 0 })
 	c.until("two servers have each output", func() bool {
-		return len(slices.Concat(c.blobs(c.Nodes[0], "*.log.*"), c.blobs(c.Nodes[1], "*.log.*"), c.blobs(c.Nodes[2], "*.log.*"))) >= 4
+		return c.copies("*.log.*") >= 4
 	})
 
 	aborted := c.start("sales/long")
@@ -70,9 +78,14 @@ tasks:
 	c.settles(aborted, client.RunAborted)
 	c.says(0, "hello you 3\none\none\n", "logs", string(id), "load", token)
 
+	// What no server took before the agent stopped, it sends when it starts again.
 	c.must(agent.Stop(t.Context()))
+	c.writeFile(filepath.Join(agent.DataDir, "output", fmt.Sprint(c.task(aborted, "a").Attempts[0].Token, ".log")), "late\n")
 	c.must(agent.Start())
 	c.must(agent.WaitReady(t.Context()))
+	c.until("the output is sent", func() bool {
+		return len(c.blobs(agent, "*")) == 0 && c.copies("*.log.5.*") > 0
+	})
 	c.must(c.Client().RevokeToken(t.Context(), "db1"))
 	<-agent.Exited()
 	if log, _ := os.ReadFile(agent.LogFile); !strings.Contains(string(log), "revoked") {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -67,7 +68,7 @@ func printCluster(out *printer, cluster *client.Cluster) {
 			lag = strconv.FormatUint(*node.Lag, 10)
 		}
 		nodes.add(plain(node.ID), plain(node.Role), nodeState(cluster, node), plain(fmt.Sprintf("%d/%d", node.Running, node.Slots)),
-			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(orNone(strings.Join(pairs(node.Labels), ","))))
+			plain(lag), plain(orNone(node.URL)), plain(orNone(node.Version)), plain(labelsOf(node)))
 	}
 	out.table(nodes)
 	if slices.ContainsFunc(cluster.Nodes, func(n client.Node) bool { return n.Differs }) {
@@ -80,6 +81,7 @@ func printCluster(out *printer, cluster *client.Cluster) {
 			out.line(cell{node.ID + ": " + node.HistoryNotice + ".", yellow})
 		}
 	}
+	warnOfEndingTokens(out, cluster)
 	if cluster.Format < command.Format {
 		out.line()
 		out.linef("The cluster has format %d. It moves to format %d once every node runs a build that reads it, without --hold-format%s.",
@@ -99,6 +101,30 @@ func printCluster(out *printer, cluster *client.Cluster) {
 	}
 	out.line()
 	out.table(terms)
+}
+
+func labelsOf(node client.Node) string {
+	text := orNone(strings.Join(pairs(node.Labels), ","))
+	if node.Reserved {
+		text += " (reserved)"
+	}
+	if len(node.Folders) > 0 {
+		text += " (for " + strings.Join(node.Folders, ", ") + ")"
+	}
+	return text
+}
+
+// warnOfEndingTokens names each token once, however many agents share it.
+func warnOfEndingTokens(out *printer, cluster *client.Cluster) {
+	const notice = 14 * 24 * time.Hour
+	warned := map[string]bool{}
+	for _, node := range cluster.Nodes {
+		if end := node.TokenExpiresAt; !end.IsZero() && time.Until(end) < notice && !warned[node.Token] {
+			warned[node.Token] = true
+			out.line()
+			out.line(cell{"Token " + node.Token + " expires at " + localTime(end) + ", and its agents then stop. Give them a new one.", yellow})
+		}
+	}
 }
 
 // awaitedNodes names the members that hold the format back.

@@ -373,7 +373,7 @@ const (
 	AgentAttemptsKept = 1_000     // of each agent, whose output it may still send
 	AgentReportBytes  = 16 << 20
 	AgentReportItems  = 1_000
-	AgentReportRate   = 100                // a second, of one agent; each 64 KiB count as one more
+	AgentReportRate   = 100                // a second, of one agent, and as many polls; each 64 KiB count as one more
 	AgentRunsAsked    = 10_000             // whose folders it holds, in one request
 	AgentAbsence      = 7 * 24 * time.Hour // after which it is forgotten
 )

@@ -59,8 +59,8 @@ type Service struct {
 type contact struct {
 	until time.Time
 	// offered is the last log index of whose attempts the agent may have been told.
-	offered uint64
-	reports *rate.Limiter
+	offered        uint64
+	reports, polls *rate.Limiter
 	// poll is its open poll, or nil.
 	poll *waiter
 }
@@ -95,9 +95,18 @@ func (s *Service) read(read func(fsm.View)) {
 
 func (s *Service) contactOf(id string) *contact {
 	if s.contacts[id] == nil {
-		s.contacts[id] = &contact{reports: rate.NewLimiter(limits.AgentReportRate, 1+limits.AgentReportBytes/bytesPerReport)}
+		const burst = 1 + limits.AgentReportBytes/bytesPerReport
+		s.contacts[id] = &contact{reports: rate.NewLimiter(limits.AgentReportRate, burst), polls: rate.NewLimiter(limits.AgentReportRate, burst)}
 	}
 	return s.contacts[id]
+}
+
+// payer returns the contact against whose rates a request counts. A token's agents that have no id yet share one.
+func (s *Service) payer(view fsm.View, from command.Agent) *contact {
+	if NodeOf(view, from) == nil {
+		return s.contactOf("token " + from.Hash)
+	}
+	return s.contactOf(from.Node)
 }
 
 // hear counts an agent as in contact until it should be heard again. While it polls, that is at its next renewals.
@@ -152,6 +161,11 @@ func (s *Service) Run(ctx context.Context) {
 
 // Poll waits for news, and then answers.
 func (s *Service) Poll(ctx context.Context, from command.Agent, poll *protocol.Poll) (*protocol.Answer, error) {
+	var limiter *rate.Limiter
+	s.read(func(view fsm.View) { limiter = s.payer(view, from).polls })
+	if limiter.Wait(ctx) != nil {
+		return nil, context.DeadlineExceeded
+	}
 	w := &waiter{from: from, poll: poll, news: make(chan struct{})}
 	var polling *contact
 	s.read(func(view fsm.View) {
@@ -219,13 +233,8 @@ func (s *Service) Pace(ctx context.Context, from command.Agent, report *protocol
 	var limiter *rate.Limiter
 	var round time.Duration
 	s.read(func(view fsm.View) {
-		node := NodeOf(view, from)
-		if node == nil {
-			limiter = s.contactOf("").reports
-			return
-		}
-		limiter = s.contactOf(node.ID).reports
-		if len(report.Items) == 1 && isRoutine(node, report.Items[0].Renew) {
+		limiter = s.payer(view, from).reports
+		if node := NodeOf(view, from); node != nil && len(report.Items) == 1 && isRoutine(node, report.Items[0].Renew) {
 			round = node.Profile.Lease / roundsPerLease
 		}
 	})

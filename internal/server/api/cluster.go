@@ -71,6 +71,9 @@ func (s *Server) ownView() client.Cluster {
 		for _, node := range v.Nodes() {
 			shown := nodeOf(node)
 			shown.Runs = runsLeftOn(v, node)
+			if node.Agent != nil {
+				shown.TokenExpiresAt = timeOf(orZero(v.APIToken(node.Agent.Hash)).ExpiresAt)
+			}
 			cluster.Nodes = append(cluster.Nodes, shown)
 		}
 		for _, t := range slices.Backward(v.Terms()) {

@@ -285,6 +285,7 @@ declare namespace API {
     reserved?: boolean;
     token?: string;
     folders?: string[];
+    token_expires_at?: string;
     running: number;
     slots_used: number;
     runs?: number;
