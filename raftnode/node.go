@@ -41,14 +41,14 @@ type Node struct {
 	fatal chan error
 	loops sync.WaitGroup
 
-	folder    *folder
-	machine   *machine
-	port      *port
-	transport *transport
-	raft      *raft.Raft
-	tuneMu    sync.Mutex
-	server    *http.Server
-	client    *http.Transport
+	folder               *folder
+	machine              *machine
+	port                 *port
+	transport            *transport
+	raft                 *raft.Raft
+	tuneMu               sync.Mutex
+	server               *http.Server
+	client, sharedClient *http.Transport
 
 	leader         leaderView
 	leadership     atomic.Pointer[leadership] // nil unless leading
@@ -120,7 +120,7 @@ func (n *Node) start(state StateMachine) (err error) {
 	n.machine.onCommit = n.announceCommit
 	n.machine.onHalt = n.fail
 	n.transport = newTransport(n)
-	n.server, n.client = n.newHTTPServer(), n.newHTTPClient()
+	n.server, n.client, n.sharedClient = n.newHTTPServer(), n.newHTTPClient(), n.newSharedClient()
 	n.raft, err = n.startRaft()
 	if err != nil {
 		return errors.Join(err, n.transport.Close())
@@ -191,6 +191,7 @@ func (n *Node) shutDownWhenStopped() {
 	n.port.close()
 	_ = n.server.Close()
 	n.client.CloseIdleConnections()
+	n.sharedClient.CloseIdleConnections()
 	_ = n.raft.Shutdown().Error() // always nil: it only waits
 	n.leader.set("")
 	n.loops.Wait()

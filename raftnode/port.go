@@ -93,7 +93,7 @@ func (p *port) welcome(raw *trackedConn) {
 	}
 	_ = conn.SetDeadline(time.Time{})
 	if g.Purpose == forHTTP {
-		p.httpConns.push(conn)
+		p.httpConns.push(hiddenTLS{conn})
 		return
 	}
 	p.reroute(raw, route{g.From, inboundRaft})

@@ -16,11 +16,17 @@ const (
 	barrierPath = "/.raftnode/barrier"
 	// idleTimeout is the client's. The server waits longer, so that it never closes a connection as a request sets out.
 	idleTimeout = time.Minute
+	// pingAfter is the silence after which a shared connection is tested, and then how long the answer may take.
+	pingAfter = 3 * time.Second
 )
 
 // Transport carries HTTP requests to the Handler of the node whose id is the URL's host, as in http://n2/path.
 // Connections are pooled. An error that wraps [ErrUnreachable] means that no connection could be made.
 func (n *Node) Transport() http.RoundTripper { return n.client }
+
+// SharedTransport is Transport over HTTP/2, for requests that come by the hundred. With a connection each, their
+// handshakes would cost a new leader its term. A build that reads only the first format does not answer it.
+func (n *Node) SharedTransport() http.RoundTripper { return n.sharedClient }
 
 // request makes one of this package's own requests, which are all safe to repeat.
 // It is a GET, because the client repeats those when a pooled connection turns out to be dead.
@@ -57,8 +63,33 @@ func (n *Node) newHTTPClient() *http.Transport {
 	}
 }
 
+func (n *Node) newSharedClient() *http.Transport {
+	client := n.newHTTPClient()
+	client.Protocols = new(http.Protocols)
+	client.Protocols.SetUnencryptedHTTP2(true)
+	client.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingAfter}
+	client.MaxConnsPerHost = 2 // or each request that waits for the first connection would dial
+	return client
+}
+
+// hiddenTLS keeps net/http from seeing that the port has secured a connection. It would expect HTTP/2 to have been agreed in that handshake.
+type hiddenTLS struct{ net.Conn }
+
+// CloseWrite lets an early answer arrive before the connection is reset.
+func (c hiddenTLS) CloseWrite() error {
+	if conn, ok := c.Conn.(interface{ CloseWrite() error }); ok {
+		return conn.CloseWrite()
+	}
+	return nil
+}
+
 func (n *Node) newHTTPServer() *http.Server {
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
+		Protocols: protocols,
+		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: 4 * limits.Agents, SendPingTimeout: pingAfter, PingTimeout: pingAfter},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case barrierPath:

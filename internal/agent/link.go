@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -62,6 +63,8 @@ type stay struct {
 	ctx     context.Context
 	end     context.CancelFunc
 	endedAt time.Time
+	// leaderlessSince is when the server began to say that it has no leader, or zero.
+	leaderlessSince time.Time
 }
 
 func stayWith(server int) *stay {
@@ -214,7 +217,7 @@ func (l *Link) succeeded(with *stay) {
 	if l.failures >= len(l.Servers) {
 		l.logger.Info("the cluster answers again", "server", l.Servers[with.server])
 	}
-	l.failures, l.refusal = 0, nil
+	l.failures, l.refusal, with.leaderlessSince = 0, nil, time.Time{}
 }
 
 // failed gives up only once every server has had its turn, as one of the addresses may be wrong.
@@ -223,6 +226,13 @@ func (l *Link) failed(with *stay, err error) {
 	defer l.mu.Unlock()
 	if with != l.stay {
 		return
+	}
+	if client.StatusOf(err) == http.StatusServiceUnavailable {
+		// An election is the worst time for every agent to make new connections.
+		with.leaderlessSince = cmp.Or(with.leaderlessSince, time.Now())
+		if time.Since(with.leaderlessSince) < l.lease/8 {
+			return
+		}
 	}
 	with.end()
 	with.endedAt = time.Now()

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/agent/protocol"
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/server/api"
 	"github.com/reprise/reprise/internal/state/command"
@@ -19,7 +21,15 @@ type cluster struct{ *Node }
 func (c cluster) ID() string                        { return c.config.ID }
 func (c cluster) Leader() (string, <-chan struct{}) { return c.raft.Leader() }
 func (c cluster) Sync(ctx context.Context) error    { return c.raft.Sync(ctx) }
-func (c cluster) Transport() http.RoundTripper      { return c.raft.Transport() }
+func (c cluster) Transport() http.RoundTripper      { return c }
+
+// RoundTrip lets the requests that are passed on for agents share their connections.
+func (c cluster) RoundTrip(r *http.Request) (*http.Response, error) {
+	if strings.HasPrefix(r.URL.Path, protocol.Prefix) {
+		return c.raft.SharedTransport().RoundTrip(r)
+	}
+	return c.raft.Transport().RoundTrip(r)
+}
 
 func (c cluster) Members() []api.Member {
 	var members []api.Member
