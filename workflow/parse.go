@@ -56,7 +56,7 @@ func foldersIn(files []File) *Bundle {
 	for _, file := range files {
 		if text, _ := decodeText(file.Data); folderKind.Match(text) || folderList.Match(text) {
 			p := &parser{onlyFolders: true}
-			p.parse(file.Data)
+			_ = p.parse(file.Data)
 			found.Folders = append(found.Folders, slices.DeleteFunc(p.bundle.Folders, func(f *Folder) bool { return len(f.faults()) > 0 })...)
 		}
 		if len(found.Folders) > limits.DocumentsPerApply {

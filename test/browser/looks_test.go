@@ -87,7 +87,7 @@ func TestEveryPageIsLegibleFitsAPhoneAndTakesTyping(t *testing.T) {
 	}
 
 	m.open("/new")
-	m.fill("textarea", "nmae: wrong # a comment")
+	m.fill("textarea", "unknown: wrong # a comment")
 	m.see(".line[data-wrong]", "")
 	m.inspect("/new with a problem")
 }

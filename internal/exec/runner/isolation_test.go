@@ -80,7 +80,7 @@ func TestKeptFilesPassBetweenTheUsersOfARun(t *testing.T) {
 	second := attemptAs("sales", "54322", script("cd $REPRISE_RUN_DIR; echo z >> kept; cat *"))
 	second.Files = r.Run(t.Context(), first).Files
 	expect(t, r.Run(t.Context(), second), Succeeded, "")
-	must(t, r.TidyRunFolders(func(runs []string) []string { return []string{"7"} }))
+	must(t, r.TidyRunFolders(func([]string) []string { return []string{"7"} }))
 	if left, _ := os.ReadDir(r.runs.dir); printed(t, r, second) != "x\nz\n" || len(left) > 0 {
 		t.Errorf("it printed %q, and %v are left", printed(t, r, second), left)
 	}

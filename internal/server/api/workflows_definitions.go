@@ -205,11 +205,12 @@ func (s *Server) export(ctx context.Context, in *exportInput) (*huma.StreamRespo
 			}
 		}
 	})
-	if in.Folder == "" && len(folders) == 0 {
+	switch {
+	case in.Folder == "" && len(folders) == 0:
 		s.machine.Read(func(v fsm.View) { part.Calendars, part.Pools = v.Calendars(), v.Pools() })
-	} else if in.Folder != "" && len(part.Workflows)+len(part.Folders) == 0 {
+	case in.Folder != "" && len(part.Workflows)+len(part.Folders) == 0:
 		return nil, refuse(http.StatusNotFound, "there is no folder %.200s", in.Folder)
-	} else {
+	default:
 		part.Pools = s.ownPools(folders, in.Folder)
 	}
 	return &huma.StreamResponse{Body: func(ctx huma.Context) {

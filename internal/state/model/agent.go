@@ -30,7 +30,8 @@ func (a *Agent) WithAttempt(token FencingToken) *Agent {
 		return nil
 	}
 	next := *a
-	next.Given = append(a.Given[max(len(a.Given)+1-limits.AgentAttemptsKept, 0):], token)
+	next.Given = append(next.Given, token)
+	next.Given = next.Given[max(len(next.Given)-limits.AgentAttemptsKept, 0):]
 	return &next
 }
 

@@ -38,7 +38,7 @@ func ClaimOf(workflowPath string, task *workflow.Task) (c Claim) {
 		sources := make([]string, len(task.Container.Mounts))
 		for i, text := range task.Container.Mounts {
 			mount, _ := hosting.ParseMount(text) // it was validated
-			sources[i] = mount.Source.String()
+			sources[i] = mount.String()
 		}
 		c.mounts = strings.Join(sources, ",")
 	}
