@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -86,8 +87,8 @@ func (r *localRun) run(cmd *cobra.Command, args []string) (err error) {
 	if err != nil {
 		return err
 	}
-	// Neither a second Ctrl-C nor a closed terminal or pipe may leave the folder behind.
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
+	// Neither a second Ctrl-C, nor Ctrl-\, nor a closed terminal or pipe may leave the folder behind.
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT, syscall.SIGPIPE)
 	defer stop()
 	engine, err := startEngine(ctx, r.config, cmd.ErrOrStderr())
 	if err != nil {
@@ -132,11 +133,10 @@ func (r *localRun) plan(out *printer, args []string) (*localPlan, error) {
 		return nil, exitWith(exitFailure)
 	}
 	printWarnings(out.notes, checked.Warnings)
-	// The files of -f come first, and NAME may be left out if the rest have one workflow.
 	candidates := bundle.Workflows
-	if last := files[len(files)-1]; len(args) == 1 && last.Name == args[0] {
-		if own, err := workflow.Parse(last.Name, last.Data); err == nil { // alone, it may lack its folder's names
-			candidates = own.Workflows
+	if len(args) == 1 && len(r.files.paths) > 0 {
+		if candidates, err = workflowsAt(args[0], files, bundle); err != nil {
+			return nil, err
 		}
 	}
 	path, err := chooseWorkflow(candidates, optional(args, 1))
@@ -149,6 +149,26 @@ func (r *localRun) plan(out *printer, args []string) (*localPlan, error) {
 	}
 	printWarnings(out.notes, plan.warnings)
 	return plan, r.answers.check(plan)
+}
+
+// workflowsAt returns the workflows of those files that path names, so that the files of -f do not make a NAME necessary.
+func workflowsAt(path string, files []client.File, all *workflow.Bundle) ([]*workflow.Workflow, error) {
+	names, err := definitionFiles(path)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	var own []workflow.File
+	for _, file := range files {
+		if _, named := slices.BinarySearch(names, file.Name); named || path == "-" && file.Name == stdinName {
+			own = append(own, workflow.File(file))
+		}
+	}
+	bundle, err := workflow.ParseFiles(own, all.FindFolder(nil))
+	if err != nil {
+		return nil, err
+	}
+	return bundle.Workflows, nil
 }
 
 // chooseWorkflow takes a name without its folder, if only one folder has it.

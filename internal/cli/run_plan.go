@@ -60,6 +60,9 @@ func disableAllBut(w *workflow.Workflow, only string) error {
 	for i := range w.Tasks {
 		t := &w.Tasks[i]
 		names = append(names, t.Name)
+		if t.Name == only && t.Disabled {
+			return usagef("task %s of %s is disabled, so --task would run nothing", only, w.Path())
+		}
 		if t.Name != only && (t.Kind() != workflow.KindSet || len(t.Needs) > 0) {
 			t.Disabled, t.When = true, ""
 		}

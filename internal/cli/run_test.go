@@ -86,6 +86,27 @@ func TestRunFailsWithItsTask(t *testing.T) {
 	j.stderr.shows(`^c \| broken$`, "failed +c .*status 3")
 }
 
+func TestRunShowsWhyAChildIsSuspended(t *testing.T) {
+	t.Parallel()
+	j, _ := runFile(t, `
+{name: w, tasks: {name: sub, workflow: child}}
+---
+{name: child, suspend_on_error: true, tasks: {name: a, command: 'seq 5000; echo the cause; exit 1'}}
+`, "", "w")
+	j.exits(exitFailure).stdout.shows(`^sub/a \| the cause$`)
+}
+
+func TestRunNeedsNoNameForTheOneWorkflowOfItsFile(t *testing.T) {
+	t.Parallel()
+	dir := writeFiles(t, t.TempDir(), map[string]string{
+		"a.yaml": `{name: top, tasks: [{name: sub, workflow: child}, {name: b, command: "true", lock: "${STAGE}"}]}`,
+		"b.yaml": `{name: child, tasks: {name: a, command: 'echo $STAGE'}}`,
+		"c.yaml": `{kind: folder, name: default, env: {STAGE: test}}`,
+	})
+	j := (&terminal{t: t}).background("", "run", dir+"/./a.yaml", "-f", dir)
+	j.exits(exitSuccess).stdout.shows(`^sub/a \| test$`)
+}
+
 func TestRunOfOneTask(t *testing.T) {
 	t.Parallel()
 	j, dir := runFile(t, threeSteps, "", "--task", "b")
@@ -183,6 +204,7 @@ func TestRunSaysWhatItLacks(t *testing.T) {
 		want        string
 	}{
 		{threeSteps, "--task bb", exitUsage, `no task "bb"`},
+		{"{name: w, tasks: {name: a, command: x, disabled: true}}", "--task a", exitUsage, "is disabled"},
 		{threeSteps, "--crash all", exitUsage, "the word each"},
 		{threeSteps, "other", exitUsage, "the files have default/w"},
 		{threeSteps + "---\n{name: v, tasks: {name: a, wait: 1s}}", "", exitUsage, "name the workflow"},

@@ -141,8 +141,10 @@ func (v *runView) show(ctx context.Context, run *client.Run) {
 	tasks, err := v.logs.wantedTasks(ctx, run)
 	v.abortOn(err)
 	for _, task := range tasks {
+		// The attempt of a suspended child stays open, but nothing more will come of it.
+		childSuspended := run.State.Settled() && task.Child != "" && task.State == client.TaskWaiting
 		for _, attempt := range task.Attempts {
-			if !attempt.EndedAt.IsZero() {
+			if !attempt.EndedAt.IsZero() || childSuspended {
 				<-v.attend(ctx, run, task, attempt)
 			}
 		}

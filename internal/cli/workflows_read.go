@@ -19,6 +19,9 @@ import (
 
 var definitionExtensions = []string{"yaml", "yml", "json"}
 
+// stdinName is what messages call the file "-".
+const stdinName = "stdin"
+
 // fileFlag is -f. Further arguments are files too, so that -f *.yaml works.
 type fileFlag struct {
 	cmd   *cobra.Command
@@ -110,7 +113,7 @@ func definitionFiles(path string) ([]string, error) {
 func readFile(ctx context.Context, name string, stdin io.Reader, limit int64) (client.File, error) {
 	source := stdin
 	if name == "-" {
-		name = "stdin"
+		name = stdinName
 	} else {
 		file, err := os.Open(name)
 		if err != nil {
