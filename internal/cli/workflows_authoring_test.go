@@ -27,6 +27,7 @@ func TestADeployFromAFolderOfFiles(t *testing.T) {
 	}
 	term.ok("export", "sales/load", "-o", "json").shows(`"retries": 0`)
 	term.ok("folder", "copy", "sales", "staging").shows("folder +staging +created", "staging/load +created")
+	term.fails(exitFailure, "folder", "copy", "sales", "default").stderr.shows("would change the workflows that default has")
 
 	writeFiles(t, dir, map[string]string{"z.yaml": "{kind: folder, name: sales, env: {STAGE: other}}"})
 	term.fails(exitFailure, "diff", "-f", dir).stdout.shows("Because +folder sales changed")

@@ -14,7 +14,8 @@ import (
 )
 
 // CopyFolder copies the workflows of one folder into another, replacing none. Their
-// schedules start afresh, and one that is paused is copied paused. The folder's document is copied if the other has none.
+// schedules start afresh, and one that is paused is copied paused. The folder's document is copied if the other has none,
+// but never over workflows that are there already.
 func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string) (*client.ApplyReport, error) {
 	if err := workflow.CheckName(to); err != nil {
 		return nil, refuse(command.Invalid, "the folder to copy to: %v", err)
@@ -33,6 +34,12 @@ func (s *Service) CopyFolder(ctx context.Context, caller Caller, from, to string
 		for _, copied := range bundle.Workflows {
 			if s.definition(copied.Path()) != nil {
 				return nil, refuse(command.Conflict, "%s already exists; nothing was copied", copied.Path())
+			}
+		}
+		if len(bundle.Folders) > 0 {
+			if present, err := s.revisionsIn(to); err != nil || len(present) > 0 {
+				return nil, refuse(command.Conflict,
+					"the document of folder %s would change the workflows that %s has; apply a document for %[2]s first; nothing was copied", from, to)
 			}
 		}
 		a := newApplication(s.stored, bundle, now)
