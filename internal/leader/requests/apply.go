@@ -9,6 +9,7 @@ import (
 
 	"github.com/reprise/reprise/catchup"
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/codec"
 	"github.com/reprise/reprise/internal/state/command"
@@ -23,9 +24,13 @@ type ApplyOptions struct {
 	Prune string
 	// Expect, if set, may refuse the revision that a workflow of the bundle would replace. That is zero for a new one.
 	Expect func(revision uint32) error
+	// Visible, if set, tells the workflows of which a refusal may speak.
+	Visible func(path string) bool
 	// note goes with the revisions of the bundle's workflows.
 	note string
 }
+
+func (o ApplyOptions) hides(path string) bool { return o.Visible != nil && !o.Visible(path) }
 
 // Apply stores a valid bundle, all or nothing.
 func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bundle, options ApplyOptions) (*client.ApplyReport, error) {
@@ -40,6 +45,10 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 		planned, report.Changes, report.UnknownRuns = true, a.changes, runIDs(a.unknown)
 		warnings = slices.Concat(a.calendarWarnings(), a.pruneWarnings())
 		if options.DryRun {
+			// It only warns, so that the apply which follows is refused with the names of the nodes to upgrade.
+			if lack := s.checkFormat(c); lack != nil {
+				warnings = append(warnings, lack.Error())
+			}
 			return nil, err
 		}
 		return c, err
@@ -55,6 +64,19 @@ func (s *Service) Apply(ctx context.Context, caller Caller, bundle *workflow.Bun
 		report.UnknownRuns = runIDs(outcome.Unknown)
 	}
 	return report, nil
+}
+
+// checkFormat foresees the log's refusal of a command that is not sent. c may be nil.
+func (s *Service) checkFormat(c *command.Command) error {
+	if c == nil {
+		return nil
+	}
+	format := read(s.stored, fsm.View.Format)
+	c.FitDates(format)
+	if name := c.NewerThan(format); name != "" {
+		return refuse(command.Conflict, "%s needs format %d, and the cluster has format %d", name, command.Format, format)
+	}
+	return nil
 }
 
 func runIDs(ids []model.RunID) []client.RunID {
@@ -307,7 +329,11 @@ func (a *application) checkCallers() error {
 				continue
 			}
 			seen[path], pending = true, append(pending, path)
-			if err := a.checker.Check(caller); err != nil {
+			err := a.checker.Check(caller)
+			if err != nil && a.options.hides(path) {
+				return refuse(command.Invalid, "the change would break a workflow outside this token's folders, which runs one of these as a child")
+			}
+			if err != nil {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package requests
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
@@ -125,6 +126,9 @@ func (a *application) reportPruned() error {
 		replaced[path] = true
 	}
 	for _, path := range a.apply.Prune.Paths {
+		if slices.ContainsFunc(a.stored.users(path), a.options.hides) {
+			return refuse(command.Conflict, "a workflow outside this token's folders needs %s, so it cannot be deleted", path)
+		}
 		unused := read(a.stored, func(view fsm.View) command.Outcome {
 			return view.CheckUnused(&command.Delete{Workflow: path}, replaced)
 		})

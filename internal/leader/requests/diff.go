@@ -23,11 +23,12 @@ func (s *Service) Diff(ctx context.Context, bundle *workflow.Bundle, prune strin
 	now := model.TimeOf(s.clock())
 	d := differ{
 		before: newApplication(s.stored, &workflow.Bundle{}, now), after: newApplication(s.stored, bundle, now),
-		visible: visible, puts: map[string]command.Put{}, folders: map[string]*workflow.Folder{}, pools: map[string]*workflow.Pool{},
+		puts: map[string]command.Put{}, folders: map[string]*workflow.Folder{}, pools: map[string]*workflow.Pool{},
 		dependents: map[string][]string{},
 	}
-	d.after.options.Prune = prune
-	if _, err := d.after.plan(); err != nil {
+	d.after.options = ApplyOptions{Prune: prune, Visible: visible}
+	c, err := d.after.plan()
+	if err := cmp.Or(err, s.checkFormat(c)); err != nil {
 		return nil, err
 	}
 	for _, put := range d.after.apply.Workflows {
@@ -57,7 +58,6 @@ func (s *Service) Diff(ctx context.Context, bundle *workflow.Bundle, prune strin
 // differ holds the state without and with an apply.
 type differ struct {
 	before, after *application
-	visible       func(path string) bool
 	puts          map[string]command.Put
 	folders       map[string]*workflow.Folder
 	pools         map[string]*workflow.Pool
@@ -135,13 +135,7 @@ func (d *differ) directlyAfter(path string) []string {
 	if paths, known := d.dependents[path]; known {
 		return paths
 	}
-	paths := d.before.stored.callers(path)
-	d.before.stored.machine.Read(func(view fsm.View) {
-		for w := range view.Dependents(path) {
-			paths = append(paths, w.Path)
-		}
-	})
-	paths = slices.DeleteFunc(paths, func(path string) bool { return !d.visible(path) })
+	paths := slices.DeleteFunc(d.before.stored.users(path), d.after.options.hides)
 	d.dependents[path] = paths[:min(len(paths), limits.DiffNames)]
 	return d.dependents[path]
 }

@@ -87,6 +87,25 @@ func TestACopiedFolderStartsAfresh(t *testing.T) {
 	})
 }
 
+func TestADiffAndADryRunForeseeWhatTheFormatLacks(t *testing.T) {
+	s := sim.InFormat(t, command.FirstFormat)
+	diff := func(file string) error {
+		bundle, err := workflow.Parse("file", []byte(file))
+		s.Must(err)
+		return s.Ask(func(_ context.Context, service *requests.Service) error {
+			_, err := service.Diff(t.Context(), bundle, "", nil)
+			return err
+		})
+	}
+	s.Schedule("every: 1h", "ok")
+	s.Must(diff("{name: w, schedule: {every: 2h}, tasks: [{name: a, command: ok, retries: 0}]}"))
+	const newer = "{name: w, defaults: {retries: 1}, tasks: [{name: a, command: ok}]}"
+	s.Says(diff(newer), "needs format 2")
+	report, err := s.TryApply(newer, true)
+	s.Must(err)
+	s.Is(report.Warnings, "[this request needs format 2, and the cluster has format 1]")
+}
+
 func TestUpcomingTimesAreTheOnesThatFire(t *testing.T) {
 	s := sim.New(t)
 	s.Schedule(`cron: "*/20 * * * * *", jitter: 15s, times: 3, except: "2027-03-01T00:00:30Z..2027-03-01T00:00:50Z"`, "ok")

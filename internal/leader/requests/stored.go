@@ -104,6 +104,17 @@ func (s stored) callers(path string) []string {
 	})
 }
 
+// users returns the paths of the workflows that run the one at path, wait for it or are triggered by it.
+func (s stored) users(path string) []string {
+	paths := s.callers(path)
+	s.machine.Read(func(view fsm.View) {
+		for w := range view.Dependents(path) {
+			paths = append(paths, w.Path)
+		}
+	})
+	return paths
+}
+
 func (s stored) recoverable(path string) []model.RunID {
 	return read(s, func(view fsm.View) []model.RunID {
 		if w := view.Workflow(path); w != nil {

@@ -93,7 +93,8 @@ func (s *Server) apply(ctx context.Context, in *applyInput) (*body[*client.Apply
 	if in.IfMatch != "" && len(bundle.Workflows) != 1 {
 		return nil, refuse(http.StatusUnprocessableEntity, "If-Match is for one workflow, and the files hold %d", len(bundle.Workflows))
 	}
-	return answer(s.requests.Apply(ctx, asker(ctx), bundle, requests.ApplyOptions{DryRun: in.Dry, Prune: in.Prune, Expect: in.check}))
+	options := requests.ApplyOptions{DryRun: in.Dry, Prune: in.Prune, Expect: in.check, Visible: scopeOf(ctx).hasWorkflow}
+	return answer(s.requests.Apply(ctx, asker(ctx), bundle, options))
 }
 
 type diffInput struct {
@@ -329,7 +330,7 @@ func (s *Server) putDefinition(ctx context.Context, in *putDefinitionInput) (*pu
 	if err := scopeOf(ctx).checkDefinition(definition); err != nil {
 		return nil, err
 	}
-	options := requests.ApplyOptions{DryRun: in.Dry, Expect: in.check}
+	options := requests.ApplyOptions{DryRun: in.Dry, Expect: in.check, Visible: scopeOf(ctx).hasWorkflow}
 	report, err := s.requests.Apply(ctx, asker(ctx), &workflow.Bundle{Workflows: []*workflow.Workflow{definition}}, options)
 	if err != nil {
 		return nil, err

@@ -60,7 +60,7 @@ type rollbackInput struct {
 }
 
 func (s *Server) rollback(ctx context.Context, in *rollbackInput) (*body[*client.ApplyReport], error) {
-	options := requests.ApplyOptions{DryRun: in.Dry, Expect: in.check}
+	options := requests.ApplyOptions{DryRun: in.Dry, Expect: in.check, Visible: scopeOf(ctx).hasWorkflow}
 	return answer(s.requests.Rollback(ctx, asker(ctx), in.path(), in.Body.Revision, options, scopeOf(ctx).checkDefinition))
 }
 

@@ -74,3 +74,32 @@ func TestAFoldersAdminCannotReachAnotherThroughItsFiles(t *testing.T) {
 		t.Errorf("the export has another folder: %s", file)
 	}
 }
+
+func TestARefusalSaysNothingOfAnotherFoldersWorkflow(t *testing.T) {
+	e := realNode(t)
+	const job = "{folder: sales, name: job, tasks: [{name: a, command: x}]}"
+	e.apply(job)
+	e.apply(`
+{folder: sales, name: job, params: {p: ""}, tasks: [{name: a, command: x}]}
+---
+{folder: hidden, name: caller, tasks: [{name: a, workflow: {name: sales/job, params: {p: v}}}]}`)
+	root := e.token(nil, "root", "admin", "")
+	limited := e.token(root, "l", "admin", `,"folders":["sales"]`)
+	const other = "{folder: sales, name: other, tasks: [{name: a, command: x}]}"
+	for _, c := range []struct {
+		route, body string
+		status      int
+	}{
+		{"POST /v1/diff", job, 422},
+		{"POST /v1/apply", job, 422},
+		{"PUT /v1/workflows/sales/job", job, 422},
+		{"POST /v1/workflows/sales/job/rollback", `{"revision": 1}`, 422},
+		{"POST /v1/diff?prune=sales", other, 409},
+		{"POST /v1/apply?prune=sales", other, 409},
+	} {
+		e.curl(c.route, c.body, root...).expect(t, c.status, "hidden/caller")
+		if body := e.curl(c.route, c.body, limited...).expect(t, c.status, "outside this token").body; strings.Contains(body, "hidden") {
+			t.Errorf("%s names another folder: %s", c.route, body)
+		}
+	}
+}
