@@ -163,7 +163,7 @@ func (s scope) workflows(folder string, walk func(folder string) iter.Seq[*model
 // show nothing that belongs to a folder. A token that is limited to folders is refused any
 // other, unless the path names a folder or a run.
 var mindsFolders = []string{
-	"apply", "diff", "preview", "export", "raise-event", "watch-events", "get-overview", "get-forecast", "get-me",
+	"apply", "diff", "preview", "export", "raise-event", "watch-events", "get-overview", "get-forecast", "get-night", "get-me",
 	"list-folders", "list-workflows", "list-runs", "list-notifications",
 	"get-cluster", "list-calendars", "get-calendar", "list-calendar-days", "list-pools", "get-pool", "list-locks",
 	"cancel-runs", "abort-runs", "recover-runs", "restart-runs", "pause-workflows", "resume-workflows",

@@ -97,6 +97,8 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 				t.Errorf("%s is open to the %s of sales", foreign, role)
 			case !refused && route != "GET /v1/events" && strings.Contains(e.curl(foreign, "", token...).body, "hidden"):
 				t.Errorf("%s shows the %s of sales another folder", foreign, role)
+			case refused && hasRole && foreign == own && mayPass:
+				t.Errorf("%s is closed to the %s of sales", foreign, role)
 			case foreign != own && guardRefuses(own, token) == hasRole:
 				t.Errorf("%s needs %s; that it refuses the %s of sales is %t", own, needs, role, hasRole)
 			}
