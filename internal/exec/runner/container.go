@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/reprise/reprise/internal/exec/container"
@@ -46,6 +47,12 @@ func (e *execution) runInContainer(ctx context.Context, args []string) Result {
 	if err != nil {
 		return failed(WorkflowError, "%v", err)
 	}
+	if !e.runner.lookups.do(ctx, func() { err = e.runner.checkMounts(e.Task.Container.Mounts) }) {
+		return e.stoppedBeforeStart(context.Cause(ctx))
+	}
+	if err != nil {
+		return failed(RecoverableError, "%v", err)
+	}
 	if err := e.createFiles(); err != nil {
 		return failed(RecoverableError, "%v", err)
 	}
@@ -72,6 +79,24 @@ func (e *execution) runInContainer(ctx context.Context, args []string) Result {
 	}
 	e.start(command)
 	return e.followProgram(ctx)
+}
+
+// checkMounts refuses a path that a task could turn into a link, which the engine would follow as root.
+// To look only for a link that is there would not do, as one could come before the engine looks.
+func (r *Runner) checkMounts(mounts []string) error {
+	users := slices.DeleteFunc(r.taskUsers(), func(u *taskUser) bool { return u.ids.Uid == 0 })
+	for _, text := range mounts {
+		mount, _ := hosting.ParseMount(text) // it was validated
+		for _, user := range users {
+			if step, err := user.firstReplaceable(mount.Path); err != nil {
+				return fmt.Errorf("cannot mount %s: %w", mount.Path, err)
+			} else if step != "" {
+				return fmt.Errorf("cannot mount %s, as the task user %s could put a link in place of %s; no task user may own or write the folders above a mount",
+					mount.Path, user.name, step)
+			}
+		}
+	}
+	return nil
 }
 
 // judgeContainer keeps the exit status of the engine's client from passing for the command's.

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/internal/state/scope"
 	"github.com/reprise/reprise/workflow"
 )
@@ -108,6 +110,30 @@ func TestASecretThatATaskCouldReadIsWarnedOf(t *testing.T) {
 		if strings.Contains(log.String(), "KEY") != warns {
 			t.Errorf("with mode %o the log has %q", mode, log.String())
 		}
+	}
+}
+
+func TestAPathThatATaskCouldReplaceIsNotMounted(t *testing.T) {
+	base := publicFolder(t)
+	layout := exec.Command("sh", "-ec", `umask 022; mkdir -p own/sub/deep open/sub group/sub sticky/roots sticky/users closed
+		chown 54321 own; chmod 555 own; chmod 777 open; chgrp 54300 group; chmod 775 group; chmod 1777 sticky; chown 54323 sticky/users
+		ln -s closed safe; ln -s own/sub unsafe; ln -s ../closed own/link; ln -s own/link chain; ln -s loop loop`)
+	layout.Dir = base
+	must(t, layout.Run())
+	// The client says that it was reached, and starts nothing.
+	r := newRunner(t, Config{WorkDir: base, Isolation: Isolation{AllowUsers: teams, ContainerEngine: "true", AllowContainers: []string{"sales"}}})
+	const reached = "true did not start the container"
+	link := func(step string) string { return "a link in place of " + filepath.Join(base, step) + ";" }
+	for name, want := range map[string]string{
+		"own": reached, "open": reached, "sticky/roots": reached, "safe": reached,
+		"own/sub/deep": link("own/sub"), "open/sub": link("open/sub"), "group/sub": link("group/sub"), "sticky/users": link("sticky/users"),
+		"unsafe": link("own/sub"), "chain": link("own/link"), "sticky/missing": "no such file", "loop": "too many levels",
+	} {
+		path := filepath.Join(base, name)
+		r.grants["sales"] = model.HostGrant{Containers: true, Mounts: []string{path}}
+		task := script("true")
+		task.Container = &workflow.Container{Image: "etl", Mounts: []string{path + ":/in"}}
+		expect(t, r.Run(t.Context(), attemptAs("sales", "", task)), RecoverableError, want)
 	}
 }
 

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"os/user"
@@ -37,7 +38,7 @@ func (u *taskUser) firstClosed(dir string) (closed string) {
 }
 
 // The rights of a mode's last digit.
-const searchRight, readRight = 0o1, 0o4
+const searchRight, writeRight, readRight = 0o1, 0o2, 0o4
 
 func (u *taskUser) lacks(right int, path string) bool {
 	var stat syscall.Stat_t
@@ -54,6 +55,35 @@ func (u *taskUser) lacks(right int, path string) bool {
 
 func (u *taskUser) mayRead(path string) bool {
 	return !u.lacks(readRight, path) && u.firstClosed(filepath.Dir(path)) == ""
+}
+
+// firstReplaceable returns the outermost step on the way to an absolute path in whose place the user could put a link, if any.
+func (u *taskUser) firstReplaceable(path string) (string, error) {
+	parent := filepath.Dir(path)
+	if parent == path {
+		return "", nil
+	}
+	if step, err := u.firstReplaceable(parent); step != "" || err != nil {
+		return step, err
+	}
+	var folder, entry syscall.Stat_t
+	if err := cmp.Or(syscall.Stat(parent, &folder), syscall.Lstat(path, &entry)); err != nil {
+		return "", err
+	}
+	sticky := folder.Mode&syscall.S_ISVTX != 0
+	if folder.Uid == u.ids.Uid || !u.lacks(writeRight, parent) && (!sticky || entry.Uid == u.ids.Uid) {
+		return path, nil
+	}
+	if entry.Mode&syscall.S_IFMT != syscall.S_IFLNK {
+		return "", nil
+	}
+	_, broken := os.Stat(path) // or a loop of links would be followed for ever
+	target, linkErr := os.Readlink(path)
+	parent, err := filepath.EvalSymlinks(parent)
+	if err := cmp.Or(broken, linkErr, err); err != nil {
+		return "", err
+	}
+	return u.firstReplaceable(filepath.Clean(resolve(parent, target)))
 }
 
 // disk is the file system as far as the user may look at it.
