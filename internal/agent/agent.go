@@ -42,6 +42,9 @@ type Config struct {
 // Run is an agent's whole life. When ctx ends, its tasks have the shutdown timeout to finish.
 // If the cluster refuses the agent, they are killed, and the refusal is returned.
 func Run(ctx context.Context, config Config) (err error) {
+	if err := config.CreateParents(); err != nil {
+		return err
+	}
 	lock, err := lockFolder(config.DataDir)
 	if err != nil {
 		return err

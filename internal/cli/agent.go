@@ -49,6 +49,7 @@ and is sent only its own attempts, from the folders of its token. SIGTERM waits 
 				return usageError{err}
 			}
 			config.Logger = logging.logger(cmd.ErrOrStderr())
+			config.WarnOfOpenKeys(config.Logger, connectionFlag(cmd, "token-file"))
 			config.Logger.Info("connecting", "node", config.ID, "servers", strings.Join(config.Servers, ","), "data", config.DataDir, "version", version.String())
 			return agent.Run(cmd.Context(), config)
 		},

@@ -79,6 +79,24 @@ func (s *Settings) Profile(grants model.Grants) model.Profile {
 	}
 }
 
+// CreateParents makes the folders above the data folder, which would otherwise get its mode
+// and keep a task user from a work or scratch folder beside it.
+func (s *Settings) CreateParents() error {
+	if err := os.MkdirAll(filepath.Dir(filepath.Clean(s.DataDir)), 0o711); err != nil {
+		return fmt.Errorf("create the data folder: %w", err)
+	}
+	return nil
+}
+
+// WarnOfOpenKeys names each of the node's own files that a task user is no protection for.
+func (s *Settings) WarnOfOpenKeys(logger *slog.Logger, keyFiles ...string) {
+	for _, file := range keyFiles {
+		if info, err := os.Stat(file); err == nil && s.RunnerConfig(nil).DefaultUser() != "" && info.Mode()&0o004 != 0 {
+			logger.Warn("every user may read this node's key, so --task-user may not keep it from tasks; chmod 600 it", "file", file)
+		}
+	}
+}
+
 // CheckSecretsDir keeps the node's own keys from any workflow that would name them as secrets.
 func (s *Settings) CheckSecretsDir(keyFiles ...string) error {
 	if s.SecretsDir == "" {

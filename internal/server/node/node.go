@@ -83,6 +83,9 @@ func Start(config Config) (*Node, error) {
 	if n.keys, err = config.readCredentials(n.logger); err != nil {
 		return nil, err
 	}
+	if err := config.CreateParents(); err != nil {
+		return nil, err
+	}
 	n.working, n.stopWorking = context.WithCancel(context.Background())
 	n.serving, n.stopServing = context.WithCancel(n.working)
 

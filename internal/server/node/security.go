@@ -127,6 +127,7 @@ func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err err
 	if err := c.CheckSecretsDir(c.ClusterSecretFile, c.TLSKeyFile, c.PeerKeyFile, c.File); err != nil {
 		return keys, err
 	}
+	c.WarnOfOpenKeys(logger, c.ClusterSecretFile, c.TLSKeyFile, c.PeerKeyFile)
 	keys.provider, err = openid.New(c.OpenID)
 	if err != nil {
 		return keys, err
@@ -135,9 +136,6 @@ func (c *Config) readCredentials(logger *slog.Logger) (keys credentials, err err
 		keys.secret, err = peertls.ReadSecret(c.ClusterSecretFile)
 		if err != nil {
 			return keys, fmt.Errorf("--cluster-secret-file: %w", err)
-		}
-		if info, err := os.Stat(c.ClusterSecretFile); err == nil && c.defaultUser() != "" && info.Mode()&0o004 != 0 {
-			logger.Warn("every user may read the cluster secret, so --task-user may not keep it from tasks; chmod 600 it", "file", c.ClusterSecretFile)
 		}
 	}
 	if c.PeerCertFile != "" {
