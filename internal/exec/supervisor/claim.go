@@ -85,7 +85,8 @@ func (id *identity) killLeftovers() error {
 			switch {
 			case !p.zombie && syscall.Kill(p.pid, syscall.SIGKILL) == nil:
 				alive = append(alive, p.pid)
-				sessions[p.session] = true
+				// It may have begun a session of its own since the table was read.
+				sessions[p.session], sessions[p.pid] = true, true
 			case p.zombie && p.pid != int(id.Session):
 				// A server that is process 1 inherits these. Any other gets ECHILD.
 				_, _ = syscall.Wait4(p.pid, nil, syscall.WNOHANG, nil)
