@@ -7,10 +7,12 @@ package api
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -165,6 +167,7 @@ func New(config Config) *Server {
 // Public returns the handler for the port that users reach.
 func (s *Server) Public() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		defer s.logPanic(r)
 		var c *call
 		if s.config.AccessLog {
 			logged, began := &loggedResponse{ResponseWriter: w}, time.Now()
@@ -184,6 +187,18 @@ func (s *Server) Public() http.Handler {
 		}
 		s.serve(w, withCall(r, c))
 	})
+}
+
+// logPanic is needed because net/http's own log, which is mostly of failed handshakes, is kept at debug level.
+func (s *Server) logPanic(r *http.Request) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	if err, _ := cause.(error); !errors.Is(err, http.ErrAbortHandler) {
+		s.config.Logger.Error("a request failed by a fault in Reprise", "path", r.URL.Path, "panic", cause, "stack", string(debug.Stack()))
+	}
+	panic(http.ErrAbortHandler)
 }
 
 // Peer returns the handler for /v1/ on the node-to-node port. It takes a token's hash
