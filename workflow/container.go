@@ -36,6 +36,9 @@ func (v *validator) checkContainer(at place, c *Container) {
 	if v.atMost(at.key("image"), len(c.Image), limits.ImageBytes, "bytes") && (!imageName.MatchString(c.Image) || imageTransport.MatchString(c.Image)) {
 		v.failf(at.key("image"), "%q is not the name of an image, as etl:2027.03 is", c.Image)
 	}
+	if c.Image == "false" || c.Image == "true" {
+		v.failf(at.key("image"), "%s is no image; a task runs outside a container if neither it nor its defaults name one", c.Image)
+	}
 	if c.Memory != "" {
 		_, err := hosting.ParseMemory(c.Memory)
 		v.check(at.key("memory"), err)
