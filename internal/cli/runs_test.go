@@ -94,7 +94,10 @@ tasks:
 	term.ok("logs", id).shows("at 7")
 
 	id = term.start("w")
+	wait = term.background("", "wait", id)
+	wait.stderr.await("reprise approve " + id)
 	term.fails(exitFailure, "reject", id, "review", "-m", "too dear", "--wait").stdout.shows("State +failed", "too dear")
+	wait.exits(exitFailure)
 	term.ok("runs", "w", "--state", "failed").shows(`\ARUN .*\n` + id + ` .*\n\z`)
 	if page := decoded[client.Page[client.Run]](term.ok("runs", "-n", "1", "-o", "json")); len(page.Items) != 1 || page.Next == "" {
 		t.Errorf("one of two runs: %+v", page)

@@ -66,10 +66,10 @@ notifications:
   - on: [missed]
     slack: ${SLACK_URL}
     secrets: [SLACK_URL]
-metrics: true
 history:
   runs: 10
   age: 30d
+metrics: true
 params:
   batch: 500
   code: '007'

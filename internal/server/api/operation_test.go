@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -101,14 +102,20 @@ func TestOpenAPIGivesEveryOperationARole(t *testing.T) {
 	}
 	for path, methods := range spec.Paths {
 		for method, op := range methods {
-			if path == "/v1/session" {
-				continue // signing in and out changes only a cookie
-			}
-			if strings.HasPrefix(path, "/v1/hooks/") {
+			allowed := []string{"operator", "admin"}
+			switch {
+			case path == "/v1/session" || strings.HasPrefix(path, "/v1/login"):
+				continue // these come before there is a token
+			case strings.HasPrefix(path, "/v1/hooks/"):
 				continue // a signature stands in for the token
+			case strings.HasPrefix(path, "/v1/agents/"):
+				allowed = []string{"agent"}
+			case method == "get" && !strings.HasPrefix(path, "/v1/"):
+				allowed = append(allowed, "viewer", "metrics", "anyone")
+			case method == "get" || path == "/v1/preview" || path == "/v1/diff":
+				allowed = append(allowed, "viewer")
 			}
-			changes := method != "get" && path != "/v1/preview"
-			if op.Role == "" || changes && op.Role != "operator" && op.Role != "admin" || strings.HasPrefix(path, "/v1/") && op.Role == "anyone" {
+			if !slices.Contains(allowed, op.Role) {
 				t.Errorf("%s %s has the role %q", method, path, op.Role)
 			}
 		}
