@@ -19,6 +19,7 @@ func TestUsersAndContainersAreValidated(t *testing.T) {
 		{"not the name or number of a user", Task{User: "etl:root"}},
 		{"not the name of an image", image("")},
 		{"not the name of an image", image("--privileged")},
+		{"false is no image", image("false")},
 		{"not the name of an image", image("dir:secrets")},
 		{"not a size", Task{Container: &Container{Image: "etl", Memory: "512"}}},
 		{"give a number", Task{Container: &Container{Image: "etl", CPUs: math.NaN()}}},
