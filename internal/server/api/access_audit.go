@@ -54,6 +54,7 @@ func (s *Server) guardedWrite(op operation, r *http.Request, handle func() *repl
 		return replyOf(refused)
 	}
 	c.action, c.target = op.id, pathTarget(op, r)
+	c.dry, _ = strconv.ParseBool(r.URL.Query().Get("dry_run"))
 	if refused := s.authorize(op, r); refused != nil {
 		s.note(ctx, model.AuditDenied)
 		return replyOf(refused)
@@ -64,11 +65,10 @@ func (s *Server) guardedWrite(op operation, r *http.Request, handle func() *repl
 	result := handle()
 	var recorded bool
 	s.machine.Read(func(v fsm.View) { _, recorded = v.Receipt(asker(ctx).Key) })
-	dry, _ := strconv.ParseBool(r.URL.Query().Get("dry_run"))
 	switch {
 	case result.status == http.StatusForbidden:
 		s.note(ctx, model.AuditDenied)
-	case dry, result.status == http.StatusServiceUnavailable:
+	case c.dry, result.status == http.StatusServiceUnavailable:
 	case result.status >= http.StatusBadRequest:
 		s.note(ctx, model.AuditRefused)
 	case !recorded && !op.movesLeader:

@@ -66,6 +66,8 @@ type call struct {
 	secure, forgeable bool
 	// action and target describe a write for the audit trail. A handler may refine the target.
 	action, target string
+	// dry says that the write changes nothing. A handler sets it if the body, not the query, asks for that.
+	dry bool
 
 	// The rest is set for requests that may have a body.
 	body          []byte

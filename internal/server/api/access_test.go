@@ -165,6 +165,23 @@ func TestAuditRecordsEachWriteOnce(t *testing.T) {
 	}
 }
 
+func TestAuditLeavesOutDryRuns(t *testing.T) {
+	const daily, path = `{name: daily, schedule: {cron: "0 9 * * *"}, tasks: [{name: a, human: go}]}`, "POST /v1/workflows/default/daily"
+	e := realNode(t)
+	e.apply(daily)
+	before := e.curl("GET /v1/audit", "").body
+	e.curl("POST /v1/apply?dry_run", daily).expect(t, 200)
+	e.curl(path+"/rerun", `{"date":"2020-01-01","dry_run":true}`).expect(t, 200)
+	e.curl(path+"/rerun", `{"date":"some day","dry_run":true}`).expect(t, 422)
+	e.curl(path+"/backfill", `{"from":"2020-01-01","to":"2020-01-03","dry_run":true}`).expect(t, 200)
+	e.curl(path+"/backfill", `{"from":"some day","to":"2020-01-03","dry_run":true}`).expect(t, 422)
+	if after := e.curl("GET /v1/audit", "").body; after != before {
+		t.Errorf("the trail is %s", after)
+	}
+	e.curl(path+"/rerun", `{"date":"some day"}`).expect(t, 422)
+	e.curl("GET /v1/audit?limit=1", "").expect(t, 200, `"rerun"`, `"refused"`)
+}
+
 func TestAuditNamesTheClientsAddress(t *testing.T) {
 	_, follower := newGroup(t, func(c *api.Config) {
 		c.TrustedProxies = []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32"), netip.MustParsePrefix("10.0.0.0/8")}

@@ -158,5 +158,6 @@ type backfillInput struct {
 }
 
 func (s *Server) backfill(ctx context.Context, in *backfillInput) (*body[client.BackfillResult], error) {
+	callOf(ctx).dry = in.Body.DryRun
 	return answer(s.requests.Backfill(ctx, asker(ctx), in.path(), in.Body))
 }

@@ -113,6 +113,7 @@ type rerunInput struct {
 }
 
 func (s *Server) rerun(ctx context.Context, in *rerunInput) (*body[client.RerunResult], error) {
+	callOf(ctx).dry = in.Body.DryRun
 	return answer(s.requests.Rerun(ctx, asker(ctx), in.path(), in.Body, func(path string) error {
 		if folders := scopeOf(ctx); !folders.hasWorkflow(path) {
 			return folders.denial("a workflow downstream of " + in.path())
