@@ -30,7 +30,7 @@ func TestTheOverviewHasEachKindOfTrouble(t *testing.T) {
 	e.apply(fmt.Sprintf(`[{name: slow, deadline: 1ms, tasks: [{name: a, human: {prompt: Go}}]},
 {name: nowhere, run_on: {gpu: "yes"}, tasks: [{name: a, command: "true"}]},
 {name: ends, tasks: [{name: a, terminate: no rates}]},
-{name: tells, notifications: [{on: [failure], webhook: %q}], tasks: [{name: a, command: 'echo first; echo disk full; echo; exit 1'}]}]`, receiver.URL))
+{name: tells, notifications: [{on: [failure], webhook: %q}], tasks: [{name: a, command: 'echo first; printf "\033[1;31mdisk\033[0m full\n\033[?25h\n"; exit 1'}]}]`, receiver.URL))
 	for _, name := range []string{"slow", "nowhere", "ends", "tells"} {
 		must(e.api.Start(ctx, name, nil))
 	}

@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -58,13 +59,16 @@ func runOf(v fsm.View, r *model.Run) client.Run {
 	return run
 }
 
+// terminalCode matches a colour or a move of the cursor, which would be noise in a line of plain text.
+var terminalCode = regexp.MustCompile(`\x1b(\[[0-?]*[ -/]*[@-~]|\(B)`)
+
 func errorLine(r *model.Run) string {
 	if r.State == model.RunSucceeded {
 		return ""
 	}
 	for i := range r.Tasks {
 		if t := &r.Tasks[i]; t.State == model.TaskFailed && !r.Spec(i).AllowFailure && orZero(t.Last()).Tail != "" {
-			tail := strings.TrimSpace(t.Last().Tail)
+			tail := strings.TrimSpace(terminalCode.ReplaceAllString(t.Last().Tail, ""))
 			return fmt.Sprintf("%.300s", strings.TrimSpace(tail[strings.LastIndexAny(tail, "\r\n")+1:]))
 		}
 	}
