@@ -48,4 +48,4 @@ test-js:
 # This needs Chromium.
 .PHONY: test-browser
 test-browser:
-	go test -tags browser -count=1 ./test/browser
+	go test -tags browser -count=1 -timeout 30m ./test/browser

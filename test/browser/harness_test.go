@@ -72,7 +72,9 @@ func newMonitorOf(t *testing.T, config localcluster.Config) *monitor {
 
 func (m *monitor) startBrowser() {
 	// The sandbox cannot start as root, which CI is.
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(patience))
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.NoSandbox, chromedp.WindowSize(1360, 900), chromedp.WSURLReadTimeout(patience),
+		// Nobody sees the address bar, and with no graphics card these are half of the work of a start.
+		chromedp.DisableGPU, chromedp.Flag("disable-features", "Translate,WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI,WebUIReloadButton"))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	m.tab, _ = chromedp.NewContext(allocator)
 	messages, drained := chromedp.Console(m.tab), make(chan struct{})
@@ -118,10 +120,26 @@ func (m *monitor) soon() context.Context {
 func (m *monitor) until(what string, holds func() bool) {
 	m.t.Helper()
 	for deadline := time.Now().Add(patience); !holds(); time.Sleep(pollInterval) {
+		m.reloadIfInterrupted()
 		if time.Now().After(deadline) {
 			m.t.Fatalf("gave up waiting until %s; the page says:\n%s", what, evaluate[string](m,
-				`() => document.body.innerText.replace(/\s+/g, ' ').slice(0, 3000) + '\nThe focus is on ' + document.activeElement.cloneNode().outerHTML`))
+				`() => location + ' ' + document.body.innerText.replace(/\s+/g, ' ').slice(0, 3000) + '\nThe focus is on ' + document.activeElement.cloneNode().outerHTML`))
 		}
+	}
+}
+
+// reloadIfInterrupted does what a person would with a page that stays blank, however it was reached.
+func (m *monitor) reloadIfInterrupted() {
+	m.t.Helper()
+	if !m.interrupted.Load() {
+		return
+	}
+	// A script fails while the page is being replaced.
+	blank, _ := chromedp.Run(m.soon(), chromedp.Evaluate[bool](`document.readyState === 'complete' && !document.querySelector('#app > *')`))
+	if blank {
+		m.t.Log("the network changed while the page loaded")
+		m.interrupted.Store(false)
+		m.do(chromedp.Reload())
 	}
 }
 
@@ -171,14 +189,7 @@ func (m *monitor) open(path string) {
 	m.t.Helper()
 	m.interrupted.Store(false)
 	m.do(chromedp.Navigate(m.Nodes[0].URL + path))
-	m.until("the scripts have loaded", func() bool {
-		drawn := m.shows("#app > *", "")
-		if !drawn && m.interrupted.Swap(false) {
-			m.t.Log("the network changed while the page loaded")
-			m.do(chromedp.Reload())
-		}
-		return drawn
-	})
+	m.see("#app > *", "")
 }
 
 func (m *monitor) shows(selector, text string) bool {

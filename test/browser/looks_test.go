@@ -24,6 +24,10 @@ var (
 	lowContrasts string
 )
 
+// cutOff lists the names in tables, and the tiles, that their boxes do not show whole.
+const cutOff = `() => [...document.querySelectorAll('td .name, .tile')]
+	.filter((e) => innerWidth < 760 && e.getBoundingClientRect().right > e.closest('td, .tiles').getBoundingClientRect().right + 1).map((e) => e.textContent)`
+
 const colourful = `
 name: export
 tasks:
@@ -42,6 +46,9 @@ func TestEveryPageIsLegibleFitsAPhoneAndTakesTyping(t *testing.T) {
 	run, export := m.start("month-end"), m.start("export")
 	m.start("ledger")
 	m.apply(catalog + "description: Posts the day's entries")
+	first, err := m.api.Run(m.soon(), "1")
+	m.must(err)
+	tonight := "/tonight?date=" + first.Date // midnight may pass meanwhile
 	token := m.token(client.Admin)
 	m.open("/")
 	m.see("h1", "Sign in")
@@ -52,8 +59,8 @@ func TestEveryPageIsLegibleFitsAPhoneAndTakesTyping(t *testing.T) {
 	// A button opens a dialog, which is then inspected in place of the page.
 	for _, page := range []struct{ path, text, button string }{
 		{"/", "Task convert failed", ""},
-		{"/tonight", "month-end", ""},
-		{"/tonight?view=graph", "in trouble", ""},
+		{tonight, "month-end", ""},
+		{tonight + "&view=graph", "in trouble", ""},
 		{"/workflows/default/month-end?view=grid", "convert", "Rerun"},
 		{"/workflows", "month-end", ""},
 		{"/workflows/default/month-end", "Last 1 run", ""},
@@ -99,6 +106,9 @@ func (m *monitor) inspect(name string) {
 		m.do(chromedp.EmulateViewport(width, 900))
 		if over := evaluate[int](m, `() => document.documentElement.scrollWidth - document.documentElement.clientWidth`); over > 0 {
 			m.t.Errorf("%s is %d pixels wider than %d", name, over, width)
+		}
+		for _, text := range evaluate[[]string](m, cutOff) {
+			m.t.Errorf("%s, at %d pixels: %q is cut off", name, width, text)
 		}
 		for _, theme := range []string{"dark", "light"} {
 			evaluate[string](m, `(theme) => document.documentElement.dataset.theme = theme`, theme)

@@ -92,6 +92,7 @@ func TestANightIsRepairedWithTheKeyboardAlone(t *testing.T) {
 	m.enter("dialog button", "Restart runs")
 	m.see(".toast", "3 of 3 runs restarted")
 
+	m.tabTo("thead .pick", "") // a checkbox takes no text, so the shortcuts work there
 	m.keys("gt")
 	m.see(report+" .deadlines [data-tone=good]", "Met")
 	m.see(".notice", "All done")
@@ -126,6 +127,18 @@ func TestFindTheCauseAndRerunADate(t *testing.T) {
 	m.see(".grid thead", "#5")
 	m.typeInto("[type=date]", inTwoDays())
 	m.see(".causes", "nobody has started it")
+}
+
+func TestTonightLeadsToSuspendedAndStoppedRuns(t *testing.T) {
+	m := newMonitor(t, 1)
+	m.apply(suspends + "---\n{name: ends, tasks: [{name: a, terminate: no rates}]}")
+	for _, trouble := range []struct{ workflow, link string }{{"month-end", "Suspended runs"}, {"ends", "Stopped runs"}} {
+		run, err := m.api.Start(m.soon(), trouble.workflow, nil)
+		m.must(err)
+		m.open("/tonight?date=" + run.Date)
+		m.press(trouble.link)
+		m.see("tbody tr:only-child", trouble.workflow)
+	}
 }
 
 // inTwoDays returns the keys for that date, in a field that takes month, day and year.

@@ -8,8 +8,16 @@ const ROLES = ['viewer', 'operator', 'admin'];
 /** @type {{me: API.Identity | null, signedOut: boolean}} */
 export const session = { me: null, signedOut: false };
 
-/** @param {API.Role} role */
-export const may = (role) => session.me !== null && ROLES.indexOf(session.me.role) >= ROLES.indexOf(role);
+/**
+ * may tells whether the role is held in the folder of a path such as sales/load or, with no path, in any folder.
+ * @param {API.Role} role
+ * @param {string} [path]
+ */
+export function may(role, path) {
+  const grants = session.me ? [session.me, ...session.me.grants ?? []] : [];
+  return grants.some(({ role: held, folders }) =>
+    ROLES.indexOf(held) >= ROLES.indexOf(role) && (!path || !folders.length || folders.includes(path.split('/')[0])));
+}
 
 // mayRunCluster is true of an admin whom no folders limit.
 export const mayRunCluster = () => may('admin') && !session.me?.folders.length;

@@ -35,13 +35,14 @@ const faults = (error) => (problemsOf(error).length ? problemsOf(error) : [{ mes
 /**
  * judge asks for a dry run too, since only that checks a text against the cluster's pools and other workflows.
  * @param {string} text
+ * @param {string} path
  */
-async function judge(text) {
+async function judge(text, path) {
   /** @type {Verdict} */
   const verdict = { previews: [], problems: [], warnings: [] };
   try {
     verdict.previews = /** @type {API.Preview} */ (await send('/preview', text)).workflows;
-    if (may('admin')) verdict.warnings = (await dryRun(text)).warnings ?? [];
+    if (may('admin', path)) verdict.warnings = (await dryRun(text)).warnings ?? [];
   } catch (error) {
     verdict.problems = faults(error);
   }
@@ -72,7 +73,7 @@ export function editorPage(folder, name) {
 
   async function check() {
     const { text } = source;
-    const found = await judge(text);
+    const found = await judge(text, path);
     if (text === source.text) show(found);
   }
   const checkSoon = debounce(350, check);
@@ -137,7 +138,7 @@ export function editorPage(folder, name) {
       if (!source) {
         const draft = readDraft(path) ?? { text: stored.text, base: stored };
         base = draft.base;
-        source = new Source(draft.text, { readOnly: !may('admin'), changed });
+        source = new Source(draft.text, { readOnly: !may('admin', path), changed });
         check();
       }
       if (isOvertaken() && !isEdited()) goOnFrom(stored.text);
@@ -147,15 +148,15 @@ export function editorPage(folder, name) {
     },
     view: () => [
       path ? crumbs(['Workflows', '/workflows'], [path, workflowRoute(path)]) : crumbs(['Workflows', '/workflows']),
-      heading([h('h1', path ? 'Definition' : 'New workflow'), h('span.soft', may('admin') ? isEdited() && 'Not applied yet' : 'Only an admin can change it')],
+      heading([h('h1', path ? 'Definition' : 'New workflow'), h('span.soft', may('admin', path) ? isEdited() && 'Not applied yet' : 'Only an admin can change it')],
         path && linkButton('Revisions', 'clock', `${workflowRoute(path)}/revisions`),
         isEdited() && discardButton(),
-        may('admin') && (isOvertaken() ? button('Go on with my text', null, () => goOnFrom(source.text)) : reviewButton())),
+        may('admin', path) && (isOvertaken() ? button('Go on with my text', null, () => goOnFrom(source.text)) : reviewButton())),
       isOvertaken() && theirChange(),
       h('div.editor',
         h('section.card', source.element),
         h('div.stack',
-          may('admin') && card('Problems', null, findings()),
+          may('admin', path) && card('Problems', null, findings()),
           verdict?.previews.slice(0, MOST_PREVIEWS).map(({ workflow, words, upcoming, timezone }) =>
             card('Next times', h('span.soft', workflow), h('p.sentence', capital(words)), upcoming.length > 0 && nextTimes(upcoming, timezone))))),
     ],

@@ -4,7 +4,7 @@ import { get, route, send } from '../lib/api.js';
 import { h } from '../lib/dom.js';
 import { count, number } from '../lib/format.js';
 import { param } from '../lib/router.js';
-import { mayRunCluster } from '../lib/session.js';
+import { may, mayRunCluster } from '../lib/session.js';
 import { ask } from '../ui/dialog.js';
 import { field, textOf } from '../ui/fields.js';
 import { ago, button, card, empty, heading, pager, table, taskLink, usage, workflowLink, workflowName } from '../ui/parts.js';
@@ -12,9 +12,15 @@ import { ago, button, card, empty, heading, pager, table, taskLink, usage, workf
 const PAGE_SIZE = 50;
 const WAITERS_NAMED = 5;
 
+/**
+ * A folder's admin changes its own pools, such as sales/db, but not its limit, sales/*, or a shared pool.
+ * @param {string} name
+ */
+const mayChange = (name) => (name.includes('/') && !name.endsWith('/*') ? may('admin', name) : mayRunCluster());
+
 /** @param {API.Pool} pool */
 function limitButton({ name, limit }) {
-  return mayRunCluster() && button('Change limit', null, () => ask({
+  return mayChange(name) && button('Change limit', null, () => ask({
     title: `Change the limit of ${name}`,
     text: 'Tasks that are running go on. The next apply of a file that defines this pool sets its limit again.',
     body: field('Tasks at once', h('input', { name: 'limit', type: 'number', min: 1, required: true, value: limit })),

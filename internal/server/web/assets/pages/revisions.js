@@ -61,7 +61,7 @@ export function revisionsPage(folder, name) {
       return [
         crumbs(['Workflows', '/workflows'], [path, workflowRoute(path)]),
         heading([h('h1', 'Revisions'), !current && h('span.soft', 'This workflow is deleted')],
-          may('admin') && chosen.revision !== current && button(`Roll back to ${chosen.revision}`, 'restart', () =>
+          may('admin', path) && chosen.revision !== current && button(`Roll back to ${chosen.revision}`, 'restart', () =>
             rollBack(path, chosen, current).catch((error) => toast(capital(messageOf(error)), 'failed')), 'primary')),
         h('div.revisions',
           h('section.card', h('div.bounded', table([

@@ -37,14 +37,29 @@ const createButton = (made) => button('New token', 'plus', () => ask({
   },
 }), 'primary');
 
+/** @param {string} name */
+const revoke = (name) => send(route`/tokens/${name}`, undefined, { method: 'DELETE' });
+
 /** @param {API.Token} token */
-const revokeButton = ({ name, person }) => button('Revoke', null, () => ask({
-  title: person ? `End this session of ${person}?` : `Revoke ${name}?`,
+const endSessionButton = ({ name, person }) => button('End session', null, () => ask({
+  title: `End this session of ${person}?`,
+  text: person === session.me?.name ? 'If it is the one in this browser, this signs you out.' : 'They can sign in again for as long as the provider gives them a role.',
+  verb: 'End session',
+  danger: true,
+  async action() {
+    await revoke(name);
+    return `A session of ${person} has ended`;
+  },
+}), 'quiet');
+
+/** @param {API.Token} token */
+const revokeButton = ({ name }) => button('Revoke', null, () => ask({
+  title: `Revoke ${name}?`,
   text: name === session.me?.name ? 'You are signed in with it, so this signs you out. It cannot be undone.' : 'Whoever uses it is refused from now on. It cannot be undone.',
   verb: 'Revoke token',
   danger: true,
   async action() {
-    await send(route`/tokens/${name}`, undefined, { method: 'DELETE' });
+    await revoke(name);
     return `Token ${name} revoked`;
   },
 }), 'quiet');
@@ -64,7 +79,7 @@ const COLUMNS = [
   ['Folders', ({ folders }) => h('span', { title: folders.join(', ') }, folders.join(', ') || 'All'), 'fill soft wide'],
   ['Created', (token) => [ago(token.created_at), ` by ${token.created_by}`], 'soft wide'],
   ['Expires', expiry, 'soft wrap'],
-  [h('span.unseen', 'Actions'), revokeButton, 'end tight'],
+  [h('span.unseen', 'Actions'), (token) => (token.person ? endSessionButton : revokeButton)(token), 'end tight'],
 ];
 
 // The first token would sign this page out before it could show the text.

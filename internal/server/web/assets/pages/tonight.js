@@ -15,6 +15,8 @@ const DAYS_BACK = 365;
 const OBSTACLES_SHOWN = 5;
 /** @type {[API.Standing, string][]} */
 const STANDINGS = [['trouble', 'In trouble'], ['under_way', 'Under way'], ['to_come', 'To come'], ['succeeded', 'Succeeded']];
+// Each has a list of its own, so that a restart of all the failures does not undo someone's decision to stop a run.
+const OTHER_TROUBLES = [['Suspended runs', 'suspended,suspending'], ['Stopped runs', 'canceled,aborted']];
 
 /** @param {API.Night} night */
 const total = ({ counts }) => Object.values(counts).reduce((a, b) => a + b, 0);
@@ -22,8 +24,12 @@ const total = ({ counts }) => Object.values(counts).reduce((a, b) => a + b, 0);
 /** @param {API.Night} night */
 function verdict(night) {
   const { date, threatened, unforecast, counts: { trouble = 0, succeeded = 0 } } = night;
+  /** @param {string} text @param {string} state */
+  const runsLink = (text, state) => h('a.link', { href: withQuery('/runs', { date, folder: param('folder'), state }) }, text);
+  const runs = night.items.flatMap((w) => (w.standing === 'trouble' ? w.runs ?? [] : []));
   const progress = h('p', `${number(succeeded)} of ${count(total(night), 'workflow')} succeeded for ${date}. `,
-    trouble > 0 && h('a.link', { href: withQuery('/runs', { date, folder: param('folder'), state: 'failed,unknown' }) }, 'Failed runs of this date'));
+    trouble > 0 && runsLink('Failed runs of this date', 'failed,unknown'),
+    OTHER_TROUBLES.map(([text, states]) => runs.some(({ state }) => states.split(',').includes(state)) && [' · ', runsLink(text, states)]));
   const gap = unforecast && h('p', `The forecast leaves out ${count(unforecast, 'workflow')}. Choose a folder or search to include them.`);
   if (!trouble) return notice(unforecast ? 'quiet' : 'good', 'success', h('strong', succeeded === total(night) ? 'All done' : unforecast ? 'No trouble so far' : 'On track'), progress, gap || null);
   return notice(threatened ? 'bad' : 'warn', 'warning',

@@ -65,7 +65,7 @@ export function workflowPage(folder, name) {
     view: ([workflow, schedule, { items: runs }, variables, why]) => [
       crumbs(['Workflows', '/workflows'], [folder, withQuery('/workflows', { folder })]),
       heading([h('h1', name), pill(workflow.state)],
-        linkButton(may('admin') ? 'Edit' : 'Definition', 'edit', `${base}/edit`),
+        linkButton(may('admin', path) ? 'Edit' : 'Definition', 'edit', `${base}/edit`),
         backfillButton(workflow, schedule), resetButton(workflow, schedule), pauseButton(workflow), startButton(workflow, 'primary')),
       workflow.description && h('p.lede', workflow.description),
       facts([

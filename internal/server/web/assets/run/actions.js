@@ -8,8 +8,8 @@ import { ask, atOnce } from '../ui/dialog.js';
 import { choice, field, paramFields, paramValues, textOf } from '../ui/fields.js';
 import { button } from '../ui/parts.js';
 
-/** @param {API.Run | API.Task} subject @param {API.Action} action */
-const offers = (subject, action) => may('operator') && subject.actions?.includes(action);
+/** @param {API.Run} run @param {API.Action} action @param {API.Run | API.Task} subject */
+const offers = (run, action, subject = run) => may('operator', run.workflow) && subject.actions?.includes(action);
 
 /** @param {API.Run} run @param {ButtonKind} [kind] */
 function recoverButton(run, kind) {
@@ -101,7 +101,7 @@ export function answerButtons(run, task) {
     },
   });
   return [
-    offers(task, 'reject') && button('Reject', 'close', answer('reject', 'Reject')),
-    offers(task, 'approve') && button('Approve', 'check', answer('approve', 'Approve', task.inputs), 'primary'),
+    offers(run, 'reject', task) && button('Reject', 'close', answer('reject', 'Reject')),
+    offers(run, 'approve', task) && button('Approve', 'check', answer('approve', 'Approve', task.inputs), 'primary'),
   ];
 }

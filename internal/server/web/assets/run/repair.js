@@ -28,7 +28,7 @@ export function parseOutputs(text) {
 
 /** @param {API.Run} run @param {API.Task} task */
 export function repairButtons(run, task) {
-  return may('operator') && REPAIRS.filter(({ verb }) => task.repair_actions?.includes(verb)).map(({ verb, label, shape, done, text, onItems }) =>
+  return may('operator', run.workflow) && REPAIRS.filter(({ verb }) => task.repair_actions?.includes(verb)).map(({ verb, label, shape, done, text, onItems }) =>
     button(label, shape, () => ask({
       title: `${label}: ${task.name}?`,
       text: task.items && onItems ? `This is for each of its items that ${onItems}. ${text}` : text,

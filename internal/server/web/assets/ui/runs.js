@@ -26,9 +26,12 @@ export function progress({ task_counts: counts, state: runState, ended_at }) {
 }
 
 /** @param {API.Run} run */
-const causeOf = ({ cause, error_line, restarted_as }) => [
-  h('div', { title: cause }, restarted_as && ['Restarted as ', runLink(restarted_as), '. '], capital(cause)),
-  error_line && h('div.second.error-line', { title: error_line }, error_line),
+const restartNote = ({ restarted_as }) => restarted_as && ['Restarted as ', runLink(restarted_as), '. '];
+
+/** @param {API.Run} run */
+const causeOf = (run) => [
+  h('div', { title: run.cause }, restartNote(run), capital(run.cause)),
+  run.error_line && h('div.second.error-line', { title: run.error_line }, run.error_line),
 ];
 
 /** @param {API.Run} run */
@@ -42,7 +45,7 @@ const scheduled = ({ scheduled_at, date }) =>
  */
 export function runTable(runs, { named = true, first = false } = {}) {
   /** @param {API.Run} run */
-  const below = (run) => h('div.narrow.second', scheduled(run), h('div', run.error_line ?? capital(run.cause)));
+  const below = (run) => h('div.narrow.second', scheduled(run), h('div', restartNote(run), run.error_line ?? capital(run.cause)));
   return table([
     first,
     ['Run', (run) => [runLink(run.id), !named && below(run)], named ? 'tight' : ''],

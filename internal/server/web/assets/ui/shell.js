@@ -27,7 +27,7 @@ document.documentElement.dataset.theme = localStorage.theme ?? '';
 
 let lastKey = '';
 document.addEventListener('keydown', (event) => {
-  const typing = event.target instanceof Element && event.target.closest('input, textarea, select, dialog');
+  const typing = event.target instanceof Element && event.target.closest('input:not([type=checkbox]), textarea, select, dialog');
   if (event.ctrlKey || event.metaKey || event.altKey || typing) return;
   const section = lastKey === 'g' && SECTIONS.find(([, , key]) => key === event.key);
   const search = event.key === '/' && (document.activeElement?.closest('.viewer') ?? document).querySelector('input[type=search]');

@@ -10,7 +10,7 @@ import { button, card, runLink, table } from './parts.js';
 /** @param {string} workflow @param {API.Variable} variable */
 function setButton(workflow, { name, type, value }) {
   const path = /** @type {`${string}/variables`} */ (`${workflowRoute(workflow)}/variables`);
-  return may('operator') && button('Set', null, () => ask({
+  return may('operator', workflow) && button('Set', null, () => ask({
     title: `Set ${name}`,
     text: 'Runs that begin from now on find this value.',
     body: paramFields({ [name]: { type, default: value } }),
@@ -29,7 +29,7 @@ const origin = ({ saved, run }) => (run ? ['Run ', runLink(run)] : saved ? 'An o
 
 /** @param {string} workflow @param {API.VariablePage} variables */
 export const variablesCard = (workflow, { items }) => items.length > 0 && card('Persistent variables', null, table([
-  ['Name', ({ name }) => h('span.name', name)],
+  ['Name', ({ name }) => h('span.name', name), 'wrap'],
   ['Value', ({ value }) => (value ? h('code', { title: value }, value) : h('span.faint', 'empty')), 'fill'],
   ['From', origin, 'soft wide'],
   [h('span.unseen', 'Actions'), (variable) => setButton(workflow, variable), 'end tight'],

@@ -21,7 +21,7 @@ const order = (workflow, verb, body) => send(`${workflowRoute(workflow.path)}/${
 
 /** @param {API.WorkflowSummary} workflow @param {ButtonKind} kind */
 export function startButton(workflow, kind) {
-  return may('operator') && button('Start', 'play', () => ask({
+  return may('operator', workflow.path) && button('Start', 'play', () => ask({
     title: `Start ${workflow.path}`,
     text: `This makes one run of ${count(workflow.task_count, 'task')} now. It does not count towards the schedule.`,
     body: paramFields(workflow.params),
@@ -39,7 +39,7 @@ export function startButton(workflow, kind) {
 export function pauseButton(workflow) {
   /** @type {[string, Icon, string]} */
   const [label, shape, verb] = workflow.state === 'active' ? ['Pause', 'pause', 'pause'] : ['Resume', 'recover', 'resume'];
-  return may('operator') && ['active', 'paused', 'held'].includes(workflow.state) && button(label, shape, atOnce(async () => {
+  return may('operator', workflow.path) && ['active', 'paused', 'held'].includes(workflow.state) && button(label, shape, atOnce(async () => {
     await order(workflow, verb);
     return `${workflow.path} ${verb}d`;
   }));
@@ -52,7 +52,7 @@ const owedRuns = ({ owed }, ...kinds) => owed.reduce((sum, span) => sum + (kinds
 export function resetButton(workflow, schedule) {
   const losses = [['backfill', 'of a backfill would be dropped'], ['rerun', 'of a rerun would be dropped'], ['catch_up', 'of catch-up would be recorded as missed']]
     .flatMap(([kind, fate]) => (owedRuns(schedule, kind) ? [h('p', `${count(owedRuns(schedule, kind), 'run')} ${fate}.`)] : []));
-  return may('operator') && workflow.state !== 'on_demand' && button('Reset', 'restart', () => ask({
+  return may('operator', workflow.path) && workflow.state !== 'on_demand' && button('Reset', 'restart', () => ask({
     title: `Reset the schedule of ${workflow.path}?`,
     text: `It forgets its count (${runsMade(workflow)}) and starts from its next time. The runs stay in the history.`,
     body: losses.length > 0 && notice('warn', 'warning', h('strong', 'Work that has yet to start is lost'), losses),
@@ -74,7 +74,7 @@ export function backfillButton(workflow, schedule) {
   const backfill = (form, dry_run) => order(workflow, 'backfill', {
     from: textOf(form, 'from'), to: textOf(form, 'to'), force: form.has('force'), no_triggers: form.has('no_triggers'), params: paramValues(form, workflow.params), dry_run,
   });
-  return may('operator') && hasTimes && button('Backfill', 'calendar', () => ask({
+  return may('operator', workflow.path) && hasTimes && button('Backfill', 'calendar', () => ask({
     title: `Backfill ${workflow.path}`,
     text: `This makes a run for each past occurrence in the range, ends included. Times are in ${workflow.timezone}.`,
     body: withPreview([
@@ -94,7 +94,7 @@ export function backfillButton(workflow, schedule) {
 /** @param {API.WorkflowSummary} workflow @param {API.Schedule} schedule */
 export function cancelBackfillButton(workflow, schedule) {
   const runs = owedRuns(schedule, 'backfill', 'rerun');
-  return may('operator') && runs > 0 && button('Cancel backfill', 'close', () => ask({
+  return may('operator', workflow.path) && runs > 0 && button('Cancel backfill', 'close', () => ask({
     title: `Cancel the backfills and reruns of ${workflow.path}?`,
     text: `This drops ${count(runs, 'run')} that they have yet to start. Runs that have begun go on.`,
     verb: 'Drop runs',
@@ -119,7 +119,7 @@ export function rerunButton(workflow, date) {
   const rerun = (form, dry_run) => order(workflow, 'rerun', { date: textOf(form, 'date'), downstream: form.has('downstream'), dry_run });
   /** @param {API.RerunResult} result */
   const made = ({ steps }) => count(steps.reduce((sum, { runs }) => sum + runs, 0), 'run');
-  return may('operator') && button('Rerun', 'restart', () => ask({
+  return may('operator', workflow.path) && button('Rerun', 'restart', () => ask({
     title: `Rerun ${workflow.path}`,
     text: 'This does a date again, with the present definition. The date has not succeeded until the new runs have.',
     wide: true,
