@@ -22,7 +22,7 @@ func TestPageOutlivesTheLeader(t *testing.T) {
 			m.must(err)
 			leader := m.Node(cluster.Leader)
 			server := m.Nodes[slices.IndexFunc(m.Nodes, func(n *localcluster.Node) bool { return (n == leader) == servedByLeader })]
-			m.do(chromedp.Navigate(server.URL + run))
+			m.openOn(server, run)
 			m.signIn(token)
 			m.seeState("running")
 			// After a reload the page has only the cookie to show to the other nodes.

@@ -25,6 +25,9 @@ const (
 	// patience bounds each wait. Only a failure takes that long.
 	patience     = 25 * time.Second
 	pollInterval = 50 * time.Millisecond
+
+	networkChanged = "ERR_NETWORK_CHANGED"
+	mostLoads      = 10
 )
 
 // binary is the path of the reprise executable that TestMain built.
@@ -84,7 +87,7 @@ func (m *monitor) startBrowser() {
 			if err != nil {
 				return
 			}
-			if strings.Contains(fmt.Sprint(message), "ERR_NETWORK_CHANGED") {
+			if strings.Contains(fmt.Sprint(message), networkChanged) {
 				m.interrupted.Store(true)
 			}
 			// The browser also logs each refused request, and tests cause those on purpose.
@@ -187,8 +190,20 @@ func (m *monitor) do(steps ...chromedp.Action[chromedp.Void]) {
 
 func (m *monitor) open(path string) {
 	m.t.Helper()
-	m.interrupted.Store(false)
-	m.do(chromedp.Navigate(m.Nodes[0].URL + path))
+	m.openOn(m.Nodes[0], path)
+}
+
+// openOn loads the page again if a change of network has cost it the document, a script or a style.
+func (m *monitor) openOn(node *localcluster.Node, path string) {
+	m.t.Helper()
+	for range mostLoads {
+		m.interrupted.Store(false)
+		err := chromedp.Do(m.soon(), chromedp.Navigate(node.URL+path))
+		if !m.interrupted.Load() && !strings.Contains(fmt.Sprint(err), networkChanged) {
+			m.must(err)
+			break
+		}
+	}
 	m.see("#app > *", "")
 }
 

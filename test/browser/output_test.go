@@ -111,7 +111,7 @@ func TestOutputThatWasCutOffResumesWithItsNode(t *testing.T) {
 	copied, left := m.Nodes[(at+1)%3], m.Nodes[(at+2)%3]
 	own.Kill()
 	copied.Kill()
-	m.do(chromedp.Navigate(left.URL + page))
+	m.openOn(left, page)
 	m.see(".log", "cannot be reached")
 	m.see(".log-note", "may not be all")
 
