@@ -109,6 +109,10 @@ func TestOutputThatWasCutOffResumesWithItsNode(t *testing.T) {
 	own := m.Node(run.Tasks[0].Attempts[0].Node)
 	at := slices.Index(m.Nodes, own)
 	copied, left := m.Nodes[(at+1)%3], m.Nodes[(at+2)%3]
+	m.until("the node that is left knows that the run has ended", func() bool {
+		known, err := left.Client().Stale().Run(m.soon(), run.ID)
+		return err == nil && known.State == run.State
+	})
 	own.Kill()
 	copied.Kill()
 	m.openOn(left, page)
@@ -116,7 +120,9 @@ func TestOutputThatWasCutOffResumesWithItsNode(t *testing.T) {
 	m.see(".log-note", "may not be all")
 
 	m.must(m.StartAll())
-	m.see(".log", "the start")
+	m.until("the output is whole", func() bool { return m.shows(".log", "the end") && !m.shows(".viewer", "may not be all") })
+	m.fill(".viewer [type=search]", "the start") // only the part near the view is drawn
+	m.seeInLog("the start")
 	m.lacks(".viewer", "cannot be reached", "may not be all")
 }
 
