@@ -37,9 +37,16 @@ tasks:
 	run, home := string(id), c.Node(c.untilNotes("w load began", 1)[0].node)
 	follower, followed := c.command("logs", run, "load", "--attempt", "1", "-f")
 	c.must(follower.Start())
-	c.until("the running task's output is on two nodes", func() bool { return len(c.holders("*.log")) == 2 })
-	second := slices.DeleteFunc(c.holders("*.file.*"), func(node *localcluster.Node) bool { return node == home })[0]
 	soFar := "began on " + home.ID + "\n"
+	c.until("the running task's output is on a second node", func() bool {
+		return slices.ContainsFunc(c.others(home), func(node *localcluster.Node) bool {
+			return slices.ContainsFunc(c.blobs(node, "*.log"), func(path string) bool {
+				text, _ := os.ReadFile(path) // the file of a task that has ended is renamed
+				return strings.Contains(string(text), soFar)
+			})
+		})
+	})
+	second := slices.DeleteFunc(c.holders("*.file.*"), func(node *localcluster.Node) bool { return node == home })[0]
 
 	c.wipe(home)
 	c.says(0, soFar, "logs", run, "load", "--attempt", "1")

@@ -87,6 +87,7 @@ func TestTheUpgradeKeepsAllHistory(t *testing.T) {
 		t.Errorf("under format 1, tags give %v", err)
 	}
 	restartAll(holdFormat + "=false")
+	before[1].Repairable = true // format 2 brings the actions on one task
 	for _, node := range c.Nodes {
 		c.untilArchived(node)
 		c.wantRuns(node.Client(), before)

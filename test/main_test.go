@@ -4,6 +4,9 @@ package test
 
 import (
 	"flag"
+	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 
 	"github.com/reprise/reprise/test/internal/built"
@@ -18,5 +21,9 @@ func TestMain(m *testing.M) {
 		panic(err)
 	}
 	flag.Parse()
+	// Under nohup the servers would inherit an ignored SIGHUP. They do not inherit a caught one.
+	if signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	}
 	built.Main(m, &binary)
 }
