@@ -56,7 +56,7 @@ func (b *bench) measureHistory(ctx context.Context, s *repriseSystem, nights int
 			return err
 		}
 		report("disk; copy to two empty nodes", "%d MiB; %.0f s", file.Size()>>20, time.Since(began).Seconds())
-		if err := timePages(ctx, s, nights, report); err != nil {
+		if err := errors.Join(timePages(ctx, s, nights, report), timeTonight(ctx, s, nights, report)); err != nil {
 			return err
 		}
 	}
@@ -139,6 +139,20 @@ func timePages(ctx context.Context, s *repriseSystem, nights int, report func(wh
 		report("a page by "+kind.name+" (median, worst; the node's CPU)", "%s, %s; %.0f ms for %d runs",
 			middle(took), slices.Max(took).Round(100*time.Microsecond), 1000*(after.cpuSeconds-before.cpuSeconds)/pagesPerKind, runs/pagesPerKind)
 	}
+	return nil
+}
+
+func timeTonight(ctx context.Context, s *repriseSystem, nights int, report func(what, format string, args ...any)) error {
+	var took []time.Duration
+	for range pagesPerKind {
+		began := time.Now()
+		date := began.UTC().Add(-time.Duration(1+rand.IntN(nights)) * day).Format(time.DateOnly)
+		if _, err := s.Nodes[0].Client().Night(ctx, &client.NightOptions{Date: date}); err != nil {
+			return err
+		}
+		took = append(took, time.Since(began))
+	}
+	report("Tonight for a past date (median, worst)", "%s, %s", middle(took), slices.Max(took).Round(100*time.Microsecond))
 	return nil
 }
 
