@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 10m
+  timeout: 25m
   build-tags: [browser, docker, drills]
 linters:
   default: standard
