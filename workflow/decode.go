@@ -76,6 +76,9 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 			d.list(node, reflect.ValueOf(&target.Codes).Elem())
 		}
 		return true
+	case *KeySet:
+		d.keySet(node, target)
+		return true
 	case *Weekend:
 		d.list(node, out)
 		if len(*target) == 0 { // which would be stored as the default
@@ -113,6 +116,18 @@ func (d *decoder) special(node *yaml.Node, out reflect.Value) bool {
 		return bare
 	}
 	return false
+}
+
+// keySet adds to the keys that were written as zero.
+func (d *decoder) keySet(node *yaml.Node, set *KeySet) {
+	var keys []string
+	d.list(node, reflect.ValueOf(&keys).Elem())
+	for _, key := range keys {
+		if *set = set.With(key); !set.Has(key) && !d.lenient {
+			d.failf(node, "%.40q cannot be cleared; these can: %s", key, strings.Join(clearable, ", "))
+			return
+		}
+	}
 }
 
 // triggers reads a list of them, in which it takes no list.

@@ -10,7 +10,7 @@ import (
 // Env is merged by name. Each field has the key and the type of a field of Task.
 type Defaults struct {
 	AllowFailure     bool       `json:"allow_failure,omitempty"`
-	Cleared          KeySet     `json:"-" cbor:"cleared,omitempty"`
+	Cleared          KeySet     `json:"cleared,omitempty"`
 	Strategy         Strategy   `json:"strategy,omitempty"`
 	Idempotent       bool       `json:"idempotent,omitempty"`
 	Retries          int        `json:"retries,omitempty"`
@@ -32,7 +32,10 @@ type Defaults struct {
 }
 
 // KeySet holds the keys that a file gives as zero or empty, as in "retries: 0". They take no default.
+// JSON lists them under a key of their own, since encoding/json leaves a zero out.
 type KeySet uint32
+
+const clearedKey = "cleared"
 
 // clearable lists the keys that a KeySet can hold. Their positions are stored, so a new one goes last.
 var clearable = []string{"allow_failure", "idempotent", "retries", "retry_delay", "dir", "secrets", "run_on", "pool", "lock", "keep", "user"}
@@ -47,6 +50,10 @@ func (s KeySet) With(key string) KeySet {
 
 // Has reports whether s holds a key.
 func (s KeySet) Has(key string) bool { return s != 0 && s&KeySet(0).With(key) != 0 }
+
+func (s KeySet) keys() []string {
+	return slices.DeleteFunc(slices.Clone(clearable), func(key string) bool { return !s.Has(key) })
+}
 
 // clearedIn returns the KeySet of a Task or of Defaults. For any other struct it is not valid.
 func clearedIn(structure reflect.Value) reflect.Value {
@@ -65,7 +72,7 @@ func (d *Defaults) fill(t *Task) {
 	taskFields := fieldsOf(to.Type())
 	for _, f := range fieldsOf(from.Type()) {
 		value := from.FieldByIndex(f.index)
-		if isEmpty(value) || t.Cleared.Has(f.key) || !t.canUse(f.key) {
+		if isEmpty(value) || f.key == clearedKey || t.Cleared.Has(f.key) || !t.canUse(f.key) {
 			continue
 		}
 		if own := to.FieldByIndex(taskFields[fieldIndex(taskFields, f.key)].index); isEmpty(own) {

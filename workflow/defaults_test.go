@@ -1,6 +1,8 @@
 package workflow
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -15,7 +17,7 @@ func TestDefaultsMirrorTheKeysOfATask(t *testing.T) {
 		if i < 0 || task.FieldByIndex(fieldsOf(task)[i].index).Type != kind {
 			t.Errorf("a task has no key %s of type %s", f.key, kind)
 		}
-		hasOwnZero := kind.Kind() == reflect.Pointer || words[kind] != nil || f.key == "env" || f.key == "timeout"
+		hasOwnZero := kind.Kind() == reflect.Pointer || words[kind] != nil || f.key == "env" || f.key == clearedKey || f.key == "timeout"
 		if !hasOwnZero && !slices.Contains(clearable, f.key) {
 			t.Errorf("a task cannot turn off the default for %s; add it to clearable", f.key)
 		}
@@ -64,11 +66,35 @@ tasks:
 	wantSame(t, "what was written", mustParse(t, string(before)), bundle)
 }
 
+func TestAZeroLastsThroughJSON(t *testing.T) {
+	written := mustParse(t, `{name: w, defaults: {retries: 2, pool: ""}, tasks: [{name: a, command: x, retries: 0, dir: ""}]}`).Workflows[0]
+	data, err := json.Marshal(written)
+	var decoded Workflow
+	if err := errors.Join(err, json.Unmarshal(data, &decoded)); err != nil {
+		t.Fatal(err)
+	}
+	wantSame(t, "decoded", written, &decoded)
+	wantSame(t, "parsed", written, mustParse(t, string(data)).Workflows[0])
+	wantSame(t, "in both spellings", written.Tasks, mustParse(t, `{name: w, tasks: [{name: a, command: x, retries: 0, cleared: dir}]}`).Workflows[0].Tasks)
+}
+
+// JSON methods on Task would be promoted, and hide the other fields of a program's own type.
+func TestATaskCanBeEmbedded(t *testing.T) {
+	data, err := json.Marshal(struct {
+		Task
+		Team string `json:"team"`
+	}{Task{Name: "a"}, "sales"})
+	if want := `{"name":"a","team":"sales"}`; string(data) != want {
+		t.Errorf("got %s (%v), want %s", data, err, want)
+	}
+}
+
 func TestFaultsInDefaultsAndFoldersAreReportedOnce(t *testing.T) {
 	const tasks = "\ntasks: [{name: a, command: x}, {name: b, wait: 1s}, {name: c, http: 'http://h'}]"
 	for file, want := range map[string]string{
 		"name: w\ndefaults: {retries: 1000}" + tasks:                                "f:2:12: defaults.retries: 1000 is not between",
 		"name: w\ndefaults: {command: x}" + tasks:                                   `f:2:12: defaults: unknown key "command"`,
+		"name: w\ndefaults: {cleared: timeout}" + tasks:                             `"timeout" cannot be cleared`,
 		"name: w\ndefaults: {timeout: 0s}" + tasks:                                  "more than zero",
 		"name: w\ndefaults: {keep: ../x}" + tasks:                                   "defaults.keep",
 		"{kind: folder, name: default, env: {1x: y}}\n---\nname: w" + tasks:         "f:1:37: env.1x",

@@ -145,7 +145,7 @@ func structForm(value reflect.Value) *yaml.Node {
 		cleared = KeySet(set.Uint())
 	}
 	for _, f := range fieldsOf(value.Type()) {
-		if item := value.FieldByIndex(f.index); !f.optional || !isEmpty(item) || cleared.Has(f.key) {
+		if item := value.FieldByIndex(f.index); f.key != clearedKey && (!f.optional || !isEmpty(item) || cleared.Has(f.key)) {
 			node.Content = append(node.Content, textNode(f.key), fileForm(item))
 		}
 	}

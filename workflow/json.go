@@ -123,13 +123,7 @@ func (v Variable) MarshalJSON() ([]byte, error) { return marshalForm(v) }
 func (v *Variable) UnmarshalJSON(data []byte) error { return unmarshalForm(data, v) }
 
 // MarshalJSON implements json.Marshaler.
-func (t Task) MarshalJSON() ([]byte, error) { return marshalForm(t) }
+func (s KeySet) MarshalJSON() ([]byte, error) { return json.Marshal(s.keys()) }
 
 // UnmarshalJSON implements json.Unmarshaler.
-func (t *Task) UnmarshalJSON(data []byte) error { return unmarshalForm(data, t) }
-
-// MarshalJSON implements json.Marshaler.
-func (d Defaults) MarshalJSON() ([]byte, error) { return marshalForm(d) }
-
-// UnmarshalJSON implements json.Unmarshaler.
-func (d *Defaults) UnmarshalJSON(data []byte) error { return unmarshalForm(data, d) }
+func (s *KeySet) UnmarshalJSON(data []byte) error { return unmarshalForm(data, s) }

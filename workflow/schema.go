@@ -148,6 +148,8 @@ func (m *schemaMaker) special(t reflect.Type) *schema {
 		return oneOrList(m.text())
 	case reflect.TypeFor[ExitCodes]():
 		return anyOf(&schema{Enum: []string{"any"}}, oneOrList(&schema{Type: "integer"}))
+	case reflect.TypeFor[KeySet]():
+		return oneOrList(&schema{Enum: clearable})
 	case reflect.TypeFor[Assignments]():
 		return &schema{Type: "object", OtherKeys: m.text()}
 	case reflect.TypeFor[Trigger]():

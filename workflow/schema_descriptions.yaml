@@ -132,6 +132,7 @@ Task:
   terminate: Abort the run for good. Give a message, or true.
   allow_failure: Whether the run can go on and succeed though this task fails.
   disabled: Pass over this task without running it.
+  cleared: Keys that take no default. Writing a key as zero or empty does the same.
   strategy: Whether a recovery restarts this task if it was interrupted, which is the default, or skips it.
   idempotent: Declares that running the task twice is safe.
   retries: How many further attempts follow an error.

@@ -28,7 +28,7 @@ type Task struct {
 
 	AllowFailure bool     `json:"allow_failure,omitempty"`
 	Disabled     bool     `json:"disabled,omitempty"`
-	Cleared      KeySet   `json:"-" cbor:"cleared,omitempty" format:"2"`
+	Cleared      KeySet   `json:"cleared,omitempty" format:"2"`
 	Strategy     Strategy `json:"strategy,omitempty"`
 	Idempotent   bool     `json:"idempotent,omitempty"`
 	// Retries covers task errors, not a crash or a lost node.
