@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/reprise/reprise/fsm"
+	"github.com/reprise/reprise/internal/store/disk"
 )
 
 // Write puts the batches that have come on disk. Run calls it.
@@ -75,7 +76,10 @@ func (h *History) writeTo(cluster string, queue []batch, seen uint64) error {
 			return err
 		}
 	}
-	err := errors.Join(s.append(cluster, queue, seen), syncIf(isNew, h.config.Dir))
+	err := s.append(cluster, queue, seen)
+	if isNew {
+		err = errors.Join(err, disk.SyncNames(h.config.Dir)) // which Bolt does not
+	}
 	if isNew && err != nil && !errors.Is(err, errDamaged) {
 		return errors.Join(err, s.db.Close()) // it may lack its buckets, which would pass for damage
 	}
@@ -154,16 +158,4 @@ func (t *tx) putAll(records []record) error {
 		}
 	}
 	return nil
-}
-
-// syncIf makes a new file's name last, which Bolt does not.
-func syncIf(isNew bool, dir string) error {
-	if !isNew {
-		return nil
-	}
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(folder.Sync(), folder.Close())
 }

@@ -209,8 +209,8 @@ func (r *Rig) takeover() (time.Time, bool) {
 	return time.Time{}, false
 }
 
-// outage lets a fault last during which no node can lead, and times recovery from its end.
-func (r *Rig) outage(ctx context.Context) error {
+// Outage lets a fault last during which no node can lead, and times recovery from its end.
+func (r *Rig) Outage(ctx context.Context) error {
 	from := time.Now()
 	if err := sleep.For(ctx, cmp.Or(r.repairAfter, outageLength)); err != nil {
 		return err

@@ -126,13 +126,13 @@ func loseQuorum(ctx context.Context, r *Rig) error {
 	}); err != nil {
 		return err
 	}
-	return r.outage(ctx)
+	return r.Outage(ctx)
 }
 
 func killAll(ctx context.Context, r *Rig) error {
 	r.Begin(ctx, r.Cluster.Nodes...)
 	r.Cluster.KillAll()
-	return r.outage(ctx)
+	return r.Outage(ctx)
 }
 
 func restartEach(ctx context.Context, r *Rig) error {
