@@ -27,7 +27,13 @@ func turnOf(r *runRecord, i int) turn {
 }
 
 func (a turn) compare(b turn) int {
-	return cmp.Or(cmp.Compare(b.priority, a.priority), cmp.Compare(a.arrival, b.arrival), cmp.Compare(a.task, b.task))
+	switch {
+	case a.priority != b.priority:
+		return cmp.Compare(b.priority, a.priority)
+	case a.arrival != b.arrival:
+		return cmp.Compare(a.arrival, b.arrival)
+	}
+	return cmp.Compare(a.task, b.task)
 }
 
 // noteArrival numbers a task as it becomes ready. An attempt that is withdrawn keeps its place.
@@ -83,6 +89,27 @@ func (q *readyQueue) headOf(owner model.WorkflowID) (turn, bool) {
 	return head, found && head.owner == owner
 }
 
+func (q *readyQueue) add(t turn) {
+	if head, found := q.headOf(t.owner); !found {
+		q.heads.Set(t)
+	} else if t.compare(head) < 0 {
+		q.heads.Delete(head)
+		q.heads.Set(t)
+	}
+	q.tasks.Set(t)
+	q.byOwner.Set(t)
+}
+
+func (q *readyQueue) remove(t turn) {
+	q.tasks.Delete(t)
+	q.byOwner.Delete(t)
+	if _, wasHead := q.heads.Delete(t); wasHead {
+		if next, found := q.headOf(t.owner); found {
+			q.heads.Set(next)
+		}
+	}
+}
+
 func (s *state) listReady(r *runRecord, i int, present bool) {
 	s.readyTasks += sign(present)
 	d, _ := s.demandOf(&r.Run, i)
@@ -113,19 +140,14 @@ func (s *state) listInQueue(d demand, t turn, present bool) {
 	queue := s.ready[d]
 	if queue == nil {
 		ref := t.task.ref()
-		byOwner := newItems(func(a, b turn) bool { return cmp.Or(cmp.Compare(a.owner, b.owner), a.compare(b)) < 0 })
+		byOwner := newItems(func(a, b turn) bool { return a.owner < b.owner || a.owner == b.owner && a.compare(b) < 0 })
 		queue = &readyQueue{demand: d, tasks: newLine(), byOwner: line{byOwner}, heads: newLine()}
 		_, queue.runOn = s.demandOf(View{s}.Run(ref.Run), ref.Task)
 		s.ready[d] = queue
 	}
-	if head, found := queue.headOf(t.owner); found {
-		queue.heads.Delete(head)
-	}
-	queue.tasks.put(t, present)
-	queue.byOwner.put(t, present)
-	if head, found := queue.headOf(t.owner); found {
-		queue.heads.Set(head)
-	} else if queue.heads.Len() == 0 {
+	if present {
+		queue.add(t)
+	} else if queue.remove(t); queue.tasks.Len() == 0 {
 		delete(s.ready, d)
 	}
 }

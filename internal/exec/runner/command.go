@@ -35,8 +35,9 @@ type program struct {
 	Linger    time.Duration
 	// User is the task's, or nil for the server's own.
 	User *syscall.Credential
-	// Folder holds the attempt's files, and Tether is a container's pipe. They go when the attempt ends.
-	Folder, Tether string
+	// Folder holds the attempt's files, unless it has only the LoneFile of its outputs.
+	// Tether is a container's pipe. They all go when the attempt ends.
+	LoneFile, Folder, Tether string
 	// Checkpoints says that it is a mapping.
 	Checkpoints bool
 	// Fault is what was wrong with a checkpoint. It fails the attempt.

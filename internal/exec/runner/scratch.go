@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -119,10 +120,16 @@ func giveTo(user *syscall.Credential, path string) error {
 	return os.Lchown(path, int(user.Uid), int(user.Gid))
 }
 
-// createFiles makes the attempt's folder, with the files that the command is to write.
+// createFiles makes the files that the command is to write. A folder for them costs more than
+// the rest of a start, so a lone file that no other user can reach does without.
 func (e *execution) createFiles() error {
-	p := &e.program
-	p.Folder = filepath.Join(e.runner.scratch.dir, strconv.FormatUint(e.Token, 10))
+	p, s := &e.program, e.runner.scratch
+	path := filepath.Join(s.dir, strconv.FormatUint(e.Token, 10))
+	if s.dir == s.home && e.Task.Container == nil && !p.Checkpoints {
+		p.LoneFile = path
+		return os.WriteFile(path, nil, 0o600)
+	}
+	p.Folder = path
 	if err := os.Mkdir(p.Folder, 0o700); err != nil {
 		return err
 	}
@@ -138,10 +145,10 @@ func (e *execution) createFiles() error {
 	return giveTo(p.User, p.Folder)
 }
 
-func (p *program) file(name string) string { return filepath.Join(p.Folder, name) }
+func (p *program) file(name string) string { return cmp.Or(p.LoneFile, filepath.Join(p.Folder, name)) }
 
 func (p *program) removeFiles() {
-	for _, path := range [...]string{p.Folder, p.Tether} {
+	for _, path := range [...]string{p.LoneFile, p.Folder, p.Tether} {
 		_ = os.RemoveAll(path) // what is left goes when the server next starts
 	}
 }
