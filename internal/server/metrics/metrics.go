@@ -30,6 +30,14 @@ type Metrics struct {
 	lateness prometheus.Histogram
 }
 
+// atScrape collects only when it is scraped. A CollectorFunc also does when it is registered, and would
+// hold up the node's start by waiting for an archive that is not open yet.
+type atScrape func(chan<- prometheus.Metric)
+
+func (atScrape) Describe(chan<- *prometheus.Desc) {}
+
+func (collect atScrape) Collect(out chan<- prometheus.Metric) { collect(out) }
+
 // New returns the metrics of a node, whose clock is now. The function differs tells of a member
 // whether its state differs from the others'. The cluster's metrics are left out until
 // caughtUp has once been true: before that the state is a snapshot's, or empty, and its counters
@@ -53,7 +61,7 @@ func New(
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}), lateness, build,
-		prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
+		atScrape(func(out chan<- prometheus.Metric) {
 			var s samples
 			archived := s.archive(archive)
 			machine.Read(func(view fsm.View) {
