@@ -113,3 +113,26 @@ func TestValues(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func FuzzOnlyWhatWasSignedPasses(f *testing.F) {
+	f.Add(exampleID, "1614265330", exampleSignature, exampleBody)
+	f.Fuzz(func(t *testing.T, id, timestamp, signature, body string) {
+		header := http.Header{idHeader: {id}, timeHeader: {timestamp}, signatureHeader: {signature}, gitHubHeader: {signature}}
+		_, err := Verify(exampleSecret, header, []byte(body), exampleTime)
+		if err == nil && (id != exampleID || timestamp != "1614265330" || body != exampleBody) {
+			t.Fatal("it passed")
+		}
+	})
+}
+
+func FuzzValuesComeOnlyFromThePaths(f *testing.F) {
+	f.Add(`{"ref": "main", "commits": [{"id": 12345678901234567890}]}`)
+	f.Add(`payload=%7B%22ref%22%3Anull%7D`)
+	paths := map[string]string{"ref": "body.ref", "commit": "body.commits[0].id", "commits": "body.commits"}
+	f.Fuzz(func(t *testing.T, body string) {
+		values, _ := Values(paths, []byte(body))
+		if _, hasList := values["commits"]; values["commit"] != "" && !hasList {
+			t.Fatalf("a part is there without its whole: %q", values)
+		}
+	})
+}

@@ -63,3 +63,16 @@ func TestADateIsReadAsPeopleWriteIt(t *testing.T) {
 		}
 	}
 }
+
+func FuzzADateReadsBackAsWritten(f *testing.F) {
+	for _, text := range []string{"2027-03-01", "1 March 2027", "20270301", "2027/3/1"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if date, err := ParseDate(text); err == nil {
+			if again, err := ParseDate(date.String()); again != date {
+				t.Fatalf("%q came back as %q, %v", date, again, err)
+			}
+		}
+	})
+}

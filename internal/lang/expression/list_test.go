@@ -29,3 +29,14 @@ func TestListGivesEachItemAsText(t *testing.T) {
 		}
 	}
 }
+
+func FuzzItemsFitInAnEnvironment(f *testing.F) {
+	f.Add("fromJSON(tasks.a.outputs.text)", `["x\ny", 12345678901234567, {"a": [true]}]`)
+	f.Add(`map(lines(tasks.a.outputs.text), # + ".csv")`, "a b\r\n\r\nc")
+	f.Fuzz(func(t *testing.T, source, text string) {
+		scope := &Scope{Task: func(string) (Task, bool) { return Task{Outputs: map[string]string{"text": text}}, true }}
+		if items, _ := List(source, scope); strings.Contains(strings.Join(items, ""), "\x00") {
+			t.Fatalf("got %q", items)
+		}
+	})
+}
