@@ -52,12 +52,7 @@ func (f *fleet) takeLeast() time.Duration {
 }
 
 func (b *bench) manyAgents(ctx context.Context) error {
-	dir, err := os.MkdirTemp("", "reprise-bench-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(dir)
-	config, err := securedConfig(dir)
+	config, err := securedConfig(b.witness.dir)
 	if err != nil {
 		return err
 	}

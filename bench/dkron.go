@@ -25,7 +25,7 @@ import (
 
 const dkronWriters = 8
 
-var dkronClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: dkronWriters}}
+var dkronClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: starters}}
 
 // dkronSystem is three agents of a given binary, or a cluster that was already running.
 type dkronSystem struct {
@@ -55,7 +55,7 @@ func (b *bench) withDkron(ctx context.Context, measure func(*dkronSystem) error)
 	s := &dkronSystem{witness: b.witness, urls: b.dkronURLs}
 	err := checkLoopback(s.urls)
 	if err == nil && s.urls == nil {
-		err = s.start(ctx, b.dkronBinary)
+		err = s.launch(ctx, b.dkronBinary)
 	}
 	if err == nil {
 		b.witness.take()
@@ -77,7 +77,7 @@ func checkLoopback(urls []string) error {
 	return nil
 }
 
-func (s *dkronSystem) start(ctx context.Context, binary string) (err error) {
+func (s *dkronSystem) launch(ctx context.Context, binary string) (err error) {
 	binary, err = filepath.Abs(binary)
 	if err != nil {
 		return err
@@ -180,14 +180,19 @@ func (s *dkronSystem) send(ctx context.Context, method, path string, body []byte
 	return err
 }
 
+func dkronName(id int) string { return fmt.Sprint("reprise-bench-", id) }
+
 func (s *dkronSystem) job(j job) dkronJob {
 	d := dkronJob{
-		Name: fmt.Sprint("reprise-bench-", j.id), Schedule: "* * * * * *",
+		Name: dkronName(j.id), Schedule: "* * * * * *",
 		Tags:     map[string]string{"dc": "dc1:1"}, // one node, rather than all
 		Executor: "http", Config: map[string]string{"method": "GET", "url": s.witness.url(j.id), "timeout": "60"},
 	}
 	if !j.at.IsZero() {
 		d.Schedule = "@at " + j.at.UTC().Format(time.RFC3339)
+	}
+	if j.manual {
+		d.Schedule = "@manually"
 	}
 	if j.shell {
 		d.Executor, d.Config = "shell", map[string]string{"shell": "true", "command": s.witness.command(j.id)}
@@ -216,8 +221,8 @@ func (s *dkronSystem) define(ctx context.Context, jobs []job) error {
 
 func (s *dkronSystem) defineChain(ctx context.Context, steps int) error {
 	for i, parent := 0, ""; i < steps; i++ {
-		d := s.job(job{id: i})
-		d.Schedule, d.Parent = "@manually", parent
+		d := s.job(job{id: i, manual: true})
+		d.Parent = parent
 		if err := s.create(ctx, d); err != nil {
 			return err
 		}
@@ -226,6 +231,6 @@ func (s *dkronSystem) defineChain(ctx context.Context, steps int) error {
 	return nil
 }
 
-func (s *dkronSystem) startChain(ctx context.Context) error {
-	return s.send(ctx, http.MethodPost, "/v1/jobs/"+s.defined[0]+"/run", nil)
+func (s *dkronSystem) start(ctx context.Context, id int) error {
+	return s.send(ctx, http.MethodPost, "/v1/jobs/"+dkronName(id)+"/run", nil)
 }

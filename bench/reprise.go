@@ -73,14 +73,19 @@ func (s *repriseSystem) close() error {
 	return s.Close()
 }
 
+func jobName(id int) string { return fmt.Sprintf("job-%07d", id) }
+
 func (s *repriseSystem) workflow(j job) *workflow.Workflow {
 	w := &workflow.Workflow{
-		Name:     fmt.Sprintf("job-%07d", j.id),
+		Name:     jobName(j.id),
 		Schedule: &workflow.Schedule{Cron: "* * * * * *", Overlap: workflow.OverlapAllow},
 		Tasks:    []workflow.Task{{Name: "call", HTTP: &workflow.HTTP{URL: s.witness.url(j.id)}}},
 	}
 	if !j.at.IsZero() {
 		w.Schedule = &workflow.Schedule{At: workflow.Moment(j.at.UTC().Format(time.RFC3339))}
+	}
+	if j.manual {
+		w.Schedule.Cron = ""
 	}
 	if j.shell {
 		w.Tasks[0].HTTP, w.Tasks[0].Command = nil, &workflow.Command{Shell: s.witness.command(j.id)}
@@ -115,18 +120,22 @@ func (s *repriseSystem) apply(ctx context.Context, workflows ...*workflow.Workfl
 }
 
 func (s *repriseSystem) defineChain(ctx context.Context, steps int) error {
-	w := &workflow.Workflow{Name: "chain", Schedule: &workflow.Schedule{Overlap: workflow.OverlapAllow}}
+	return s.apply(ctx, s.chain(steps))
+}
+
+func (s *repriseSystem) chain(steps int) *workflow.Workflow {
+	w := &workflow.Workflow{Name: jobName(0), Schedule: &workflow.Schedule{Overlap: workflow.OverlapAllow}}
 	for i := range steps {
 		w.Tasks = append(w.Tasks, workflow.Task{Name: fmt.Sprint("step", i), HTTP: &workflow.HTTP{URL: s.witness.url(i)}})
 		if i > 0 {
 			w.Tasks[i].Needs = []string{w.Tasks[i-1].Name}
 		}
 	}
-	return s.apply(ctx, w)
+	return w
 }
 
-func (s *repriseSystem) startChain(ctx context.Context) error {
-	_, err := s.Client().Start(ctx, "chain", nil)
+func (s *repriseSystem) start(ctx context.Context, id int) error {
+	_, err := s.Client().Start(ctx, jobName(id), nil)
 	return err
 }
 

@@ -17,8 +17,10 @@ const (
 type job struct {
 	id int
 	// at makes it run once; without it, it runs at every whole second.
-	at    time.Time
-	shell bool
+	at time.Time
+	// manual leaves it to be started.
+	manual bool
+	shell  bool
 }
 
 // system is a running cluster of either kind.
@@ -26,7 +28,8 @@ type system interface {
 	define(ctx context.Context, jobs []job) error
 	// defineChain makes steps HTTP calls, with the ids from 0, that follow each other.
 	defineChain(ctx context.Context, steps int) error
-	startChain(ctx context.Context) error
+	// start runs the job or the chain whose first id is given.
+	start(ctx context.Context, id int) error
 	close() error
 }
 

@@ -133,17 +133,17 @@ func (b *bench) sustainedShell(ctx context.Context) error {
 func (b *bench) bareShellRate(ctx context.Context) (int, error) {
 	const length = 5 * time.Second
 	b.witness.take()
-	var starters errgroup.Group
+	var shells errgroup.Group
 	began := time.Now()
 	for range 4 * runtime.NumCPU() {
-		starters.Go(func() (err error) {
+		shells.Go(func() (err error) {
 			for err == nil && time.Since(began) < length {
 				err = errors.Join(exec.Command("/bin/sh", "-c", b.witness.command(0)).Run(), ctx.Err())
 			}
 			return err
 		})
 	}
-	err := starters.Wait()
+	err := shells.Wait()
 	return int(float64(b.witness.count()) / time.Since(began).Seconds()), err
 }
 
@@ -186,25 +186,34 @@ func (b *bench) burst(ctx context.Context) error {
 }
 
 func (b *bench) chain(ctx context.Context) error {
-	const steps, rounds = 100, 9
+	const steps = 100
 	return b.withEach(ctx, func(who contender, s system) error {
 		if err := s.defineChain(ctx, steps); err != nil {
 			return err
 		}
-		var each []time.Duration
-		for range rounds {
-			if err := s.startChain(ctx); err != nil {
-				return err
-			}
-			if !await(ctx, time.Minute, func() bool { return b.witness.count() >= steps }) {
-				return fmt.Errorf("%s made %d of %d steps", who, b.witness.count(), steps)
-			}
-			arrivals := b.witness.take()
-			each = append(each, time.Duration(arrivals[steps-1].at-arrivals[0].at)*time.Microsecond/(steps-1))
+		step, err := b.timeChain(ctx, s, steps)
+		if err == nil {
+			b.report(who, "Chain of 100 steps, each step", "%s", ms(step))
 		}
-		b.report(who, "Chain of 100 steps, each step", "%s", ms(quantile(each, 0.5)))
-		return nil
+		return err
 	})
+}
+
+// timeChain returns the median time of a step.
+func (b *bench) timeChain(ctx context.Context, s system, steps int) (time.Duration, error) {
+	const rounds = 9
+	var each []time.Duration
+	for range rounds {
+		if err := s.start(ctx, 0); err != nil {
+			return 0, err
+		}
+		if !await(ctx, time.Minute, func() bool { return b.witness.count() >= steps }) {
+			return 0, fmt.Errorf("the chain made %d of %d steps", b.witness.count(), steps)
+		}
+		arrivals := b.witness.take()
+		each = append(each, time.Duration(arrivals[steps-1].at-arrivals[0].at)*time.Microsecond/time.Duration(steps-1))
+	}
+	return quantile(each, 0.5), nil
 }
 
 func (b *bench) bulkApply(ctx context.Context) error {

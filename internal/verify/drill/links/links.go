@@ -7,8 +7,10 @@ package links
 
 import (
 	"context"
+	"io"
 	"net"
 	"sync"
+	"time"
 
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
@@ -30,6 +32,9 @@ type trap struct {
 
 // Network is the proxies of one cluster.
 type Network struct {
+	// Delay is how long bytes take from one node to another. It is set before the first Route.
+	Delay time.Duration
+
 	ctx   context.Context
 	close context.CancelFunc
 
@@ -187,7 +192,10 @@ func (n *Network) connect(caller net.Conn, out direction, origin machine, addres
 	both.Wait()
 }
 
-func (n *Network) carry(source, sink net.Conn, way direction) {
+func (n *Network) carry(source net.Conn, sink io.WriteCloser, way direction) {
+	if n.Delay > 0 {
+		sink = newDelayed(sink, n.Delay)
+	}
 	defer sink.Close()
 	buffer := make([]byte, 16<<10)
 	for carried := 0; ; {
