@@ -25,7 +25,7 @@ func TestADeployFromAFolderOfFiles(t *testing.T) {
 	for _, format := range []string{"text", "json"} {
 		term.background(term.ok("export", "--folder", "sales", "-o", format).String(), "diff", "-f", "-").exits(exitSuccess)
 	}
-	term.ok("export", "sales/load", "-o", "json").shows(`"retries": 0`)
+	term.ok("export", "sales/load", "-o", "json").shows(`"cleared": \[`, `"retries"$`)
 	term.ok("folder", "copy", "sales", "staging").shows("folder +staging +created", "staging/load +created")
 	term.fails(exitFailure, "folder", "copy", "sales", "default").stderr.shows("would change the workflows that default has")
 
