@@ -22,8 +22,9 @@ import (
 )
 
 const (
-	pollInterval = 20 * time.Millisecond
-	probeTimeout = time.Second
+	pollInterval   = 20 * time.Millisecond
+	probeTimeout   = time.Second
+	supervisorWait = 5 * time.Second
 )
 
 // Config describes a cluster. Its zero value is three nodes of the running binary.
@@ -324,8 +325,9 @@ func (c *Cluster) Close() error {
 		node.client.Close()
 	}
 	c.KillAll()
-	for _, node := range slices.Concat(c.Agents, c.replaced) {
+	for _, node := range slices.Concat(c.Nodes, c.Agents, c.replaced) {
 		node.Kill()
+		node.awaitSupervisor()
 	}
 	if c.client != nil {
 		c.client.Close()

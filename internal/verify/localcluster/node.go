@@ -11,6 +11,8 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/gofrs/flock"
+
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/sleep"
 )
@@ -56,6 +58,10 @@ func (n *Node) Start() error {
 		return err
 	}
 	defer log.Close()
+	// The supervisor inherits the lock with its standard error, so it lasts until both have ended.
+	if err := syscall.Flock(int(log.Fd()), syscall.LOCK_SH); err != nil {
+		return err
+	}
 	arguments := []string{"server", "--http-addr", n.HTTPAddr, "--raft-addr", n.RaftAddr}
 	if n.agent {
 		arguments = []string{"agent"}
@@ -156,6 +162,15 @@ func (n *Node) Kill() {
 	exited := n.Exited()
 	_ = n.Signal(syscall.SIGKILL) // it fails only for a node that is down
 	<-exited
+}
+
+// awaitSupervisor waits for that of a killed node, which may yet write to the data folder.
+func (n *Node) awaitSupervisor() {
+	ctx, cancel := context.WithTimeout(context.Background(), supervisorWait)
+	defer cancel()
+	lock := flock.New(n.LogFile, flock.SetFlag(os.O_RDONLY))
+	defer lock.Close()
+	_, _ = lock.TryLockContext(ctx, pollInterval) // a node that never started has no log, and a frozen supervisor writes nothing
 }
 
 // Stop sends SIGTERM, if the node is running, and waits until the process is gone. It is
