@@ -84,7 +84,7 @@ func TestDrillPassesEveryPlainScenario(t *testing.T) {
 			if err != nil {
 				t.Fatalf("%v\n%s", err, printed)
 			}
-			if !report.Passed || len(report.Faults) != len(names) || report.Runs.Made == 0 || report.Runs.Missed == 0 || report.Writes == 0 || report.Files == 0 {
+			if !report.Passed || len(report.Faults) != len(names) || report.Runs.Made == 0 || report.Runs.Missed == 0 || report.Writes == 0 || report.Files == 0 || report.Deliveries == 0 {
 				t.Fatalf("%s", printed)
 			}
 			if first := report.Faults[0]; first.NewLeader == nil || first.NextFiring == nil || first.Takeover == nil {

@@ -15,12 +15,14 @@ import (
 // withAgent is shared by the faults of an agent, so that those that follow each other have one cluster.
 var withAgent = &Setup{Agent: true}
 
+const agentFailover = "agent-failover"
+
 func agentFaults() []Scenario {
 	return []Scenario{
 		{"agent-kill", "An agent is killed in the middle of a task", withAgent, againstAgent(kill)},
 		{"agent-freeze", "An agent is frozen in the middle of a task, then thawed", withAgent, againstAgent(freeze)},
 		{"agent-cut", "An agent is cut off from every server", withAgent, againstAgent(cutOff(true, true))},
-		{"agent-failover", "The leader is frozen, and an agent must keep its lease", withAgent, failOverAgent},
+		{agentFailover, "The leader is frozen, and an agent must keep its lease", withAgent, failOverAgent},
 	}
 }
 

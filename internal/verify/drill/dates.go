@@ -6,8 +6,6 @@ import (
 	"time"
 
 	"github.com/reprise/reprise/client"
-	"github.com/reprise/reprise/internal/sleep"
-	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 )
 
@@ -19,8 +17,8 @@ const (
 	gathererName = "dated-all"
 
 	dateInterval = 700 * time.Millisecond
-	// firstDate leaves room for four hours of dates before today.
-	firstDate = "1971-01-01"
+	// firstYear leaves room for four hours of dates before today.
+	firstYear = 1971
 )
 
 func (t *trial) datedCanaries() []canary {
@@ -46,33 +44,13 @@ func (c *canary) dependencies() (trigger, waits, needs string) {
 	return trigger, waits, needs
 }
 
-// keepDating works through dates until stop is called. A cluster that begins in the first format goes without.
-func (t *trial) keepDating(ctx context.Context) (stop func(), err error) {
-	var cluster *client.Cluster
-	err = untilAnswered(ctx, "the cluster's format", func(ctx context.Context) (err error) {
-		cluster, err = t.api.Cluster(ctx)
-		return err
-	})
-	if err != nil || cluster.Format <= command.FirstFormat {
-		return func() {}, err
+// startDate starts the waiter first, so that it has something to wait for. A start that is lost leaves it waiting, which the judge reports.
+func (t *trial) startDate(ctx context.Context, serial int) {
+	date := time.Date(firstYear, time.January, serial, 0, 0, 0, 0, time.UTC).Format(time.DateOnly)
+	for _, name := range []string{waiterName, firstFeed, secondFeed} {
+		_ = untilAnswered(ctx, "a start", func(ctx context.Context) error {
+			_, err := t.api.Start(ctx, t.path(name), &client.StartOptions{Date: date})
+			return err
+		})
 	}
-	if err := t.load(ctx, t.datedCanaries()); err != nil {
-		return nil, err
-	}
-	between, cancel := context.WithCancel(ctx)
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		date, _ := time.Parse(time.DateOnly, firstDate)
-		for ; sleep.For(between, dateInterval) == nil; date = date.AddDate(0, 0, 1) {
-			// The waiter goes first, so that it has something to wait for. A start that is lost leaves it waiting, which the judge reports.
-			for _, name := range []string{waiterName, firstFeed, secondFeed} {
-				_ = untilAnswered(ctx, "a start", func(ctx context.Context) error {
-					_, err := t.api.Start(ctx, t.path(name), &client.StartOptions{Date: date.Format(time.DateOnly)})
-					return err
-				})
-			}
-		}
-	}()
-	return func() { cancel(); <-done }, nil
 }

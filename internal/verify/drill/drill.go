@@ -83,18 +83,23 @@ func drillCluster(ctx context.Context, options Options, report *Report) (err err
 	network := links.New()
 	defer network.Close()
 
+	inbox, secrets, hookSecret, token := filepath.Join(dir, "inbox"), filepath.Join(dir, "secrets"), noise(32), noise(26)
+	err = errors.Join(os.Mkdir(inbox, 0o700), os.Mkdir(secrets, 0o700), os.WriteFile(filepath.Join(secrets, hookSecretName), []byte(hookSecret), 0o600))
+	if err != nil {
+		return err
+	}
 	setup := cmp.Or(options.next(len(report.Faults)).Setup, &Setup{})
 	cluster, err := localcluster.New(localcluster.Config{
-		Binary: options.Binary, Dir: dir, Route: network.Route, Flags: setup.flags(),
+		Binary: options.Binary, Dir: dir, Route: network.Route, Flags: append(setup.flags(), "--secrets-dir", secrets),
 		// An impatient client keeps writing through the other nodes while one is frozen.
-		Client: client.Config{User: "drill", Token: noise(26), AnswerTimeout: time.Second, ConnectWait: -1},
+		Client: client.Config{User: "drill", Token: token, AnswerTimeout: time.Second, ConnectWait: -1},
 	})
 	if err != nil {
 		return fmt.Errorf("prepare the cluster: %w", err)
 	}
 	defer cluster.Close()
-	rig := &Rig{Cluster: cluster, network: network, trial: newTrial(cluster.Client(), observer, "drill")}
-	rig.trial.binary, rig.trial.inbox = cluster.Nodes[0].Binary, filepath.Join(dir, "inbox")
+	rig := &Rig{Cluster: cluster, network: network, token: token, trial: newTrial(cluster.Client(), observer, "drill")}
+	rig.trial.binary, rig.trial.inbox, rig.trial.hookSecret = cluster.Nodes[0].Binary, inbox, hookSecret
 	rig.trial.nodes = func() map[string]*client.Client {
 		clients := map[string]*client.Client{}
 		for _, node := range cluster.Nodes {
@@ -126,14 +131,9 @@ func (r *Rig) run(ctx context.Context, options Options, report *Report) error {
 	if _, err := r.trial.awaitFiring(ctx, began); err != nil {
 		return err
 	}
-	stopDating, err := r.trial.keepDating(ctx)
-	if err != nil {
-		return err
-	}
 	stop := r.trial.keepBusy(ctx)
 	faults, failure := r.injectFaults(ctx, options, report)
 	stop()
-	stopDating()
 	history, verdict, err := r.trial.conclude(ctx, time.Now())
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -60,7 +60,7 @@ func reloadEach(ctx context.Context, r *Rig) error {
 	began := time.Now()
 	defer func() { r.trial.unbroken = append(r.trial.unbroken, judge.Period{From: began, To: time.Now()}) }()
 	for _, n := range order {
-		if err := reload(ctx, n); err != nil {
+		if err := r.reload(ctx, n); err != nil {
 			return fmt.Errorf("reload %s: %w", n.ID, err)
 		}
 	}
@@ -68,15 +68,23 @@ func reloadEach(ctx context.Context, r *Rig) error {
 	return sleep.For(ctx, roomyLease+overlapWatch)
 }
 
+// reloadOne allows commands to be interrupted, since a busy machine may not start a server within the shortest lease.
+func reloadOne(ctx context.Context, r *Rig) error {
+	victim := r.Cluster.Nodes[r.random.IntN(3)]
+	r.Begin(ctx, victim)
+	return r.reload(ctx, victim)
+}
+
 // reload sends SIGHUP and waits until a new server is ready. The process id stays, so it is
 // the end of a stream that shows the old server's end.
-func reload(ctx context.Context, n *localcluster.Node) error {
+func (r *Rig) reload(ctx context.Context, n *localcluster.Node) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, n.URL+"/v1/events", nil)
 	if err != nil {
 		return err
 	}
+	request.Header.Set("Authorization", "Bearer "+r.token)
 	stream, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return err

@@ -18,10 +18,11 @@ type Report struct {
 	Faults []Fault   `json:"faults"`
 	Runs   Tally     `json:"runs"`
 	// Attempts counts the starts of tasks that the witness saw, Writes the acknowledged requests, and Files
-	// those that arrived for a trigger.
+	// and Deliveries what arrived for a trigger.
 	Attempts   int               `json:"attempts"`
 	Writes     int               `json:"writes"`
 	Files      int               `json:"files"`
+	Deliveries int               `json:"deliveries"`
 	Violations []judge.Violation `json:"violations"`
 	// Folder holds the nodes' logs and data. It is kept only after a violation.
 	Folder string `json:"folder,omitempty"`
@@ -92,6 +93,7 @@ func (r *Report) add(faults []Fault, history judge.History, verdict judge.Verdic
 	r.Ended, r.Attempts, r.occurrences = time.Now(), r.Attempts+len(history.Executions), append(r.occurrences, verdict.Occurrences...)
 	r.Passed, r.Violations = len(verdict.Violations) == 0, append([]judge.Violation{}, verdict.Violations...)
 	r.Files += len(history.Arrivals)
+	r.Deliveries += len(history.Deliveries)
 	for _, write := range history.Writes {
 		if write.Run != "" {
 			r.Writes++
@@ -109,6 +111,6 @@ func (r *Report) add(faults []Fault, history judge.History, verdict judge.Verdic
 // Summary is the figures behind the verdict, as a sentence.
 func (r *Report) Summary() string {
 	return fmt.Sprintf("%d runs were due: %d made, %d recorded as missed, %d as overlapping, %d lost, %d doubled. "+
-		"The witness saw %d attempts, and %d files and %d acknowledged writes were checked.",
-		r.Runs.Expected, r.Runs.Made, r.Runs.Missed, r.Runs.Skipped, r.Runs.Lost, r.Runs.Doubled, r.Attempts, r.Files, r.Writes)
+		"The witness saw %d attempts, and %d files, %d webhooks and %d acknowledged writes were checked.",
+		r.Runs.Expected, r.Runs.Made, r.Runs.Missed, r.Runs.Skipped, r.Runs.Lost, r.Runs.Doubled, r.Attempts, r.Files, r.Deliveries, r.Writes)
 }

@@ -36,6 +36,8 @@ type Rig struct {
 	network *links.Network
 	trial   *trial
 	random  *rand.Rand
+	// token is the admin's, once an agent has closed the cluster.
+	token string
 
 	fault *Fault
 	// repairAfter, unless zero, ends the fault after that long, recovered or not.
@@ -121,6 +123,9 @@ func (r *Rig) startClock(ctx context.Context) {
 // beginAtWork is Begin for a scenario that proves nothing unless every victim has a long task.
 func (r *Rig) beginAtWork(ctx context.Context, victims ...*localcluster.Node) error {
 	r.Begin(ctx, victims...)
+	if r.repairAfter > 0 { // one fault of a mix need not prove anything
+		return nil
+	}
 	for _, n := range victims {
 		if r.held != nil && r.held.Node == n.ID {
 			continue

@@ -30,13 +30,13 @@ const (
 
 // Scenarios returns every kind of fault, and last the mix.
 func Scenarios() []Scenario {
-	mix := Scenario{RandomName, "A seeded mix of the first ten, each repaired at a random moment", nil, injectRandom}
-	return slices.Concat(plainFaults(), stagedFaults(), agentFaults(), []Scenario{mix})
+	mix := Scenario{RandomName, "A seeded mix of the faults that strike in one step, each repaired at a random moment", nil, injectRandom}
+	return slices.Concat(plainFaults(), stagedFaults(), supervisorFaults(), agentFaults(), []Scenario{mix})
 }
 
 // stagedFaults take several steps, which a repair must not cut short.
 func stagedFaults() []Scenario {
-	staged := []Scenario{
+	return []Scenario{
 		{"snapshot-freeze", "The leader is frozen while it sends a snapshot", &Setup{}, freezeDuringSnapshot},
 		{"replaced-node", "A node is cut off in the middle of a task, and a new one takes its id", &Setup{Lease: roomyLease}, replaceNode},
 		{"wiped-node", "The founder's folder is damaged, and wiped as the node advises", &Setup{Grown: true, FewSnapshots: true}, wipeFounder},
@@ -44,10 +44,13 @@ func stagedFaults() []Scenario {
 		{"reload", "Each node in turn gets SIGHUP in the middle of a task", &Setup{Lease: roomyLease}, reloadEach},
 		{"hostile-workflow", "Valid workflows that cost far too much run beside the canaries", &Setup{FewSnapshots: true}, runHostileWorkflows},
 	}
-	if runtime.GOOS == "linux" { // no other kernel ends the commands
-		staged = append(staged, Scenario{"supervisor-kill", "A server and its supervisor are killed together", nil, killWithSupervisor})
+}
+
+func supervisorFaults() []Scenario {
+	if runtime.GOOS != "linux" { // no other kernel ends the commands
+		return nil
 	}
-	return staged
+	return []Scenario{{"supervisor-kill", "A server and its supervisor are killed together", nil, killWithSupervisor}}
 }
 
 // plainFaults strike in one step, and may be repaired at any moment.
@@ -150,11 +153,25 @@ func restartEach(ctx context.Context, r *Rig) error {
 }
 
 func injectRandom(ctx context.Context, r *Rig) error {
+	r.trial.disksIntact = true
 	choices := plainFaults()
-	chosen := choices[r.random.IntN(len(choices))]
+	if r.trial.sinceFormat2 {
+		choices = slices.Concat(choices, supervisorFaults(), agentFaults(), []Scenario{{Name: "reload", Inject: reloadOne}})
+		// That one promises an agent's lease, which takes a fault of a set length.
+		choices = slices.DeleteFunc(choices, func(s Scenario) bool { return s.Name == agentFailover })
+		if len(r.Cluster.Agents) == 0 {
+			if err := r.startAgent(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	chosen, victimsLease := choices[r.random.IntN(len(choices))], lease
+	if chosen.Setup == withAgent {
+		victimsLease = agentLease
+	}
 	// Squaring favours short faults, whose repair races with the election.
 	share := r.random.Float64()
-	r.fault.Scenario, r.repairAfter = chosen.Name, time.Millisecond+time.Duration(share*share*1.5*float64(lease))
+	r.fault.Scenario, r.repairAfter = chosen.Name, time.Millisecond+time.Duration(share*share*1.5*float64(victimsLease))
 	return chosen.Inject(ctx, r)
 }
 

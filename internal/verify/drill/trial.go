@@ -13,6 +13,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/sleep"
+	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/verify/drill/judge"
 	"github.com/reprise/reprise/internal/verify/drill/witness"
 )
@@ -35,17 +36,22 @@ type trial struct {
 	witness *witness.Witness
 	folder  string
 	binary  string
-	// inbox is a folder that every node sees, or empty.
-	inbox string
+	// sinceFormat2 says that the cluster began in a format that has agents, reloads and all the canaries.
+	sinceFormat2 bool
+	// inbox is a folder that every node sees, and hookSecret a secret that every node has.
+	inbox, hookSecret string
+	// Each of these is written by one loop of keepBusy.
+	arrivals, deliveries []judge.Arrival
+	// disksIntact is that of judge.History.
+	disksIntact bool
 	// nodes returns a client for each node alone. It is nil for a cluster that the drill did not start.
 	nodes func() map[string]*client.Client
 	// skew is how far the nodes' clocks may be from this one.
 	skew time.Duration
 
-	mu       sync.Mutex
-	specs    []judge.Spec
-	writes   []judge.Write
-	arrivals []judge.Arrival
+	mu     sync.Mutex
+	specs  []judge.Spec
+	writes []judge.Write
 	// These are the periods of judge.History.
 	outages, punctual, unbroken []judge.Period
 	differing                   map[string]time.Time
@@ -109,18 +115,18 @@ func (t *trial) load(ctx context.Context, canaries []canary) error {
 	return nil
 }
 
-// loadSinceFormat2 stores the canaries for fan-out and file triggers, unless the nodes run a release without them.
+// loadSinceFormat2 stores the canaries that the first format lacks, unless the cluster begins in that.
 func (t *trial) loadSinceFormat2(ctx context.Context, now time.Time) error {
 	var cluster *client.Cluster
 	err := untilAnswered(ctx, "the cluster's format", func(ctx context.Context) (err error) {
 		cluster, err = t.api.Cluster(ctx)
 		return err
 	})
-	if err != nil || cluster.Format < 2 {
-		t.inbox = ""
+	if err != nil || cluster.Format == command.FirstFormat {
 		return err
 	}
-	return errors.Join(t.load(ctx, []canary{fanOutCanary(now)}), t.watchInbox(ctx))
+	t.sinceFormat2 = true
+	return t.load(ctx, slices.Concat([]canary{fanOutCanary(now), keepingCanary(now)}, arrivalCanaries(), t.datedCanaries()))
 }
 
 // start asks for a run and notes the answer. It returns "" if there was none.
@@ -141,9 +147,18 @@ func (t *trial) start(ctx context.Context, name string) string {
 
 // keepBusy makes writes, and collects what the cluster would forget, until stop is called.
 func (t *trial) keepBusy(ctx context.Context) (stop func()) {
+	uninterrupted := ctx
 	ctx, cancel := context.WithCancel(ctx)
 	var loops sync.WaitGroup
-	loops.Go(func() { t.fillInbox(ctx) })
+	// The judge counts on the whole of a round, so stop lets it finish.
+	feed := func(interval time.Duration, round func(ctx context.Context, serial int)) {
+		for serial := 1; t.sinceFormat2 && sleep.For(ctx, interval) == nil; serial++ {
+			round(uninterrupted, serial)
+		}
+	}
+	loops.Go(func() { feed(arrivalInterval, t.dropFile) })
+	loops.Go(func() { feed(arrivalInterval, t.deliver) })
+	loops.Go(func() { feed(dateInterval, t.startDate) })
 	loops.Go(func() {
 		for sleep.For(ctx, writeInterval) == nil {
 			t.start(ctx, receiptName)
@@ -240,7 +255,11 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 			}
 			run.Tasks = append(run.Tasks, items.Items...)
 		}
-		w.Runs = append(w.Runs, recordOf(run))
+		record := recordOf(run)
+		if spec.Keeps && run.State == client.RunSucceeded {
+			record.KeptFile, record.Output = t.readLeftBehind(ctx, run.ID, spec.Tasks[0])
+		}
+		w.Runs = append(w.Runs, record)
 	}
 	if t.nodes == nil {
 		return w, nil
@@ -277,7 +296,7 @@ func recordOf(run client.Run) judge.Run {
 func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, judge.Verdict, error) {
 	t.noteDiffering(ctx)
 	history := judge.History{
-		Horizon: time.Now(), Healed: healed, Writes: t.writes, Arrivals: t.arrivals,
+		Horizon: time.Now(), Healed: healed, Writes: t.writes, Arrivals: t.arrivals, Deliveries: t.deliveries, DisksIntact: t.disksIntact,
 		Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken, Differing: t.differing,
 	}
 	for {

@@ -95,13 +95,19 @@ func faultCanaries(number int, now time.Time) []canary {
 
 // document returns the canary as YAML.
 func (t *trial) document(c canary) string {
-	text := fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: %t\nhistory: {runs: %d, age: 1d}\n",
+	var text string
+	if c.Pooled {
+		text = "---\nkind: pool\nname: " + c.Name + "\nlimit: 1\n"
+	}
+	text += fmt.Sprintf("---\nname: %s\nfolder: %s\ndescription: A canary of reprise drill\nspread: %t\nhistory: {runs: %d, age: 1d}\n",
 		c.Name, t.folder, c.Kind != judge.EachFile, limits.HistoryRuns)
 	switch {
 	case c.Kind == judge.OnDemand:
 		text += "params: {serial: 0}\nschedule: {overlap: allow}\n"
 	case c.Kind == judge.EachFile:
 		text += fmt.Sprintf("trigger: {file: %q, stable: 100ms}\nschedule: {overlap: allow}\n", watch.Escape(t.inbox)+"/*.csv")
+	case c.Kind == judge.EachDelivery:
+		text += "params: {serial: 0}\ntrigger: {webhook: {secret: " + hookSecretName + ", params: {serial: body.serial}}}\nschedule: {overlap: allow}\n"
 	case c.Exclusive:
 		text += "schedule: {" + c.schedule + "}\n"
 	default:
@@ -124,9 +130,18 @@ func (t *trial) document(c canary) string {
 		} else {
 			text += firstNeeds
 		}
+		if c.Pooled {
+			text += "    pool: " + c.Name + "\n"
+		}
+		lastly := "echo done"
+		if c.Keeps && i == 0 {
+			text, lastly = text+"    keep: ["+keptName+"]\n", writeKept
+		} else if c.Keeps {
+			lastly = readKept
+		}
 		if task.command {
 			// Under a shell that has more to do, the work is not in the command's first process.
-			text += fmt.Sprintf("    command: [/bin/sh, -c, '\"$@\" && echo done', sh, %q, drill, task, %q, %q]\n", t.binary, t.witness.URL, task.duration)
+			text += fmt.Sprintf("    command: [/bin/sh, -c, '\"$@\" && %s', sh, %q, drill, task, %q, %q]\n", lastly, t.binary, t.witness.URL, task.duration)
 		} else {
 			text += fmt.Sprintf("    http: {url: %q, method: POST}\n    timeout: 10s\n", t.witness.URL)
 		}

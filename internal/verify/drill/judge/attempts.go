@@ -33,7 +33,7 @@ func (h *hearing) checkRuns() {
 			h.await(Lost, first.ScheduledAt, "run %s executed on %s, and the cluster does not have it", id, first.Node)
 		}
 	}
-	if h.Exclusive {
+	if h.Exclusive || h.Pooled {
 		h.checkExclusive()
 	}
 }

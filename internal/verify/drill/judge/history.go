@@ -18,6 +18,7 @@ type History struct {
 	Executions []Execution
 	Writes     []Write
 	Arrivals   []Arrival
+	Deliveries []Arrival
 	// Outages are periods in which no node can have led.
 	Outages []Period
 	// Punctual are periods in which nothing excuses a missed occurrence.
@@ -27,6 +28,8 @@ type History struct {
 	Unbroken []Period
 	// Differing holds, by node, when the cluster first said that its state was not the others'.
 	Differing map[string]time.Time
+	// DisksIntact says that no fault took anything from a disk, which could excuse a loss of output.
+	DisksIntact bool
 	// Healed is when the last fault was repaired.
 	Healed time.Time
 }
@@ -49,6 +52,7 @@ const (
 	Repeating
 	Continuous
 	EachFile
+	EachDelivery
 )
 
 // MissedPolicy is what a schedule does about occurrences that fell due with no leader.
@@ -73,6 +77,10 @@ type Spec struct {
 	Missed MissedPolicy
 	// Exclusive says that a run may not begin while another is alive.
 	Exclusive bool
+	// Pooled says that runs may be alive together, and that all their tasks share a pool of one.
+	Pooled bool
+	// Keeps says that the first task keeps a file, without which the others fail.
+	Keeps bool
 	// Tasks run one after another.
 	Tasks []string
 	// Items are those of a fan-out that the first of Tasks needs. They may run side by side.
@@ -105,10 +113,12 @@ type Run struct {
 	State       string
 	Ended       bool
 	CatchUp     bool
-	// Serial is that of the Write that started it, or zero.
+	// Serial is that of the Write or the delivery that started it, or zero.
 	Serial int
 	// File is the one that it was made for, if any.
 	File string
+	// KeptFile and Output are what the cluster gives of the first task of a workflow that Keeps, or why it cannot.
+	KeptFile, Output string
 	// Successes holds, by task, the fencing token of the first attempt that succeeded.
 	Successes map[string]uint64
 }

@@ -3,6 +3,7 @@ package judge
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -17,6 +18,7 @@ const (
 	Rerun       Rule = "success run again"
 	Overlap     Rule = "overlapping attempts"
 	LostWrite   Rule = "lost write"
+	LostFile    Rule = "lost file or output"
 	Early       Rule = "began before its upstream"
 	Count       Rule = "wrong count"
 	Restore     Rule = "restore rule"
@@ -81,10 +83,13 @@ func Judge(history History) Verdict {
 		case OnDemand:
 			h.checkWrites()
 		case EachFile:
-			h.checkArrivals()
+			h.checkArrivals("file", history.Arrivals, func(r Run) string { return r.File })
+		case EachDelivery:
+			h.checkArrivals("delivery", history.Deliveries, func(r Run) string { return strconv.Itoa(r.Serial) })
 		}
 		h.checkRuns()
 		h.checkDates()
+		h.checkKept()
 		h.checkReadable()
 	}
 	for node, at := range history.Differing {
