@@ -58,6 +58,9 @@ type Config struct {
 	// Its context ends with the term. A call never starts before the previous one has returned.
 	// It can start before Open returns, and must not call [Node.Close].
 	OnLead func(ctx context.Context, term Term)
+	// OnElected takes the place of OnLead for a caller that has something to do while the earlier terms are committed.
+	// It runs at the election, and awaitTerm returns when OnLead would have run, or fails if the term ends before.
+	OnElected func(ctx context.Context, awaitTerm func() (Term, error))
 	// Logger receives changes of leader and faults. Nil discards them.
 	Logger *slog.Logger
 	// SnapshotThreshold, if set, takes a snapshot after that many entries, whatever their size.
@@ -78,7 +81,7 @@ type Term struct {
 // Timing holds the one duration from which all of a node's timeouts follow.
 type Timing struct {
 	// Heartbeat is the silence after which a leader counts as lost: 400ms by default, and at least 20ms.
-	// A frozen leader is replaced after a quarter more. It must exceed the slowest usual disk sync.
+	// It must exceed the slowest usual round trip plus disk sync.
 	Heartbeat time.Duration
 }
 
@@ -88,7 +91,7 @@ const (
 )
 
 func (t Timing) tick() time.Duration      { return t.Heartbeat / 3 }
-func (t Timing) suspect() time.Duration   { return t.Heartbeat * 5 / 4 }
+func (t Timing) rewarm() time.Duration    { return 25 * t.Heartbeat }
 func (t Timing) quickRPC() time.Duration  { return 3 * t.Heartbeat }
 func (t Timing) bulkRPC() time.Duration   { return max(25*t.Heartbeat, 10*time.Second) }
 func (t Timing) diskSlow() time.Duration  { return 5 * t.Heartbeat }
@@ -102,7 +105,7 @@ func (t Timing) electionTimeout(catchingUp bool) time.Duration {
 		// The part of the log that it has so far may name it as the only voter, and it would win without asking anyone.
 		return 100 * 365 * 24 * time.Hour
 	}
-	return t.suspect() // no sooner than replaceDeadLeaders, because Raft ignores a call to stand once it is a candidate
+	return t.Heartbeat * 5 / 4 // later than replaceDeadLeaders, whose elections do not split the vote
 }
 
 func (c Config) withDefaults() (Config, error) {
@@ -139,6 +142,9 @@ func (c Config) withDefaults() (Config, error) {
 	}
 	if c.Handler == nil {
 		c.Handler = http.NotFoundHandler()
+	}
+	if c.OnElected == nil {
+		c.OnElected = onceTermIsOpen(c.OnLead)
 	}
 	if c.Logger == nil {
 		c.Logger = slog.New(slog.DiscardHandler)

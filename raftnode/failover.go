@@ -31,7 +31,7 @@ func (n *Node) silence() time.Duration {
 
 // awaitSuspicion returns when a connection of the leader's has ended, or the leader has been silent for too long.
 func (n *Node) awaitSuspicion() (stillOpen bool) {
-	for patience := n.cfg.Timing.suspect(); ; {
+	for patience := n.cfg.Timing.Heartbeat; ; {
 		wait := patience - n.silence()
 		if wait <= 0 { // this silence has been looked into
 			wait = patience
@@ -101,6 +101,7 @@ func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
 		return false
 	}
 	n.log.Info("the leader is gone; standing for election", "leader", leader)
+	n.transport.forgetLeader(term) // Raft may be asking for pre-votes by now, and would ignore the call
 	n.transport.standAfter(term)
 	return true
 }

@@ -130,7 +130,7 @@ func TestNodeThatIsCatchingUpNeverStands(t *testing.T) {
 	})
 	staysAFollower := func() {
 		t.Helper()
-		err := wiped.Sync(within(t, 3*wiped.cfg.Timing.suspect()))
+		err := wiped.Sync(within(t, 3*wiped.cfg.Timing.electionTimeout(false)))
 		if stats := wiped.Stats(); err == nil || stats.State != "follower" || !stats.CatchingUp {
 			t.Fatalf("Sync = %v with %+v", err, stats)
 		}
@@ -144,7 +144,7 @@ func TestNodeThatIsCatchingUpNeverStands(t *testing.T) {
 	inbound.set(passing)
 	c.up["n1"] = wiped
 	c.converge()
-	if got := wiped.raft.ReloadableConfig().HeartbeatTimeout; got != wiped.cfg.Timing.suspect() {
+	if got := wiped.raft.ReloadableConfig().HeartbeatTimeout; got != wiped.cfg.Timing.electionTimeout(false) {
 		t.Errorf("having caught up, it would stand after %s", got)
 	}
 }

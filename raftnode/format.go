@@ -15,6 +15,9 @@ func (n *Node) RequireFormat(format uint32) error {
 	if format > n.cfg.Format {
 		return fmt.Errorf("format %d cannot be required by a build that reads only up to format %d", format, n.cfg.Format)
 	}
+	if format > n.folder.identity().Format {
+		defer n.reconnect.raise()
+	}
 	return n.folder.raiseFormat(format)
 }
 

@@ -145,10 +145,10 @@ func (n *Node) answer(g greeting) reply {
 	}
 	switch {
 	case g.Purpose == forStatus:
-		dead := g.Suspect != "" && g.Cluster == cluster && n.confirmDeath(g.Suspect)
-		status := n.status()
-		status.SuspectDead = dead
-		return reply{Status: status}
+		if g.Cluster != cluster {
+			g.Suspect = ""
+		}
+		return reply{Status: n.status(g.Suspect)}
 	case cluster == "":
 		return reply{Refusal: fmt.Sprintf("node %s is not in a cluster yet", n.cfg.ID)}
 	case g.Cluster == "":
@@ -157,10 +157,12 @@ func (n *Node) answer(g greeting) reply {
 	return reply{}
 }
 
-func (n *Node) status() *status {
+// status looks at the suspect first, if there is one, so that the log's end covers all that it sent.
+func (n *Node) status(suspect string) *status {
+	dead := suspect != "" && n.confirmDeath(suspect)
 	return &status{
 		identity: *n.folder.identity(), Address: n.cfg.Advertise, Join: n.cfg.Join, Peers: n.firstVoters(),
-		Servers: n.servers(), Term: n.raft.CurrentTerm(), LogEnd: n.logEnd(),
+		Servers: n.servers(), Term: n.raft.CurrentTerm(), LogEnd: n.logEnd(), SuspectDead: dead,
 	}
 }
 
@@ -168,6 +170,9 @@ func (n *Node) logEnd() Position { return n.folder.positionOfLast(n.raft.LastInd
 
 // ask fetches a node's status and, if suspect is set, its opinion of that leader.
 func (n *Node) ask(ctx context.Context, id, suspect string) (*status, error) {
+	if suspect != "" && n.folder.identity().Format > firstFormat {
+		return n.askOverHTTP(ctx, id, suspect)
+	}
 	g := n.greeting(id, forStatus)
 	g.Suspect = suspect
 	conn, answer, err := n.dial(ctx, g, "")

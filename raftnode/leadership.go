@@ -83,6 +83,7 @@ func (n *Node) observe(o *raft.Observation) bool {
 		n.log.Info("leader elected", "leader", id, "term", term)
 	}
 	n.leader.set(id)
+	n.reconnect.raise()
 	return false
 }
 
@@ -104,25 +105,32 @@ func (n *Node) leadEachTerm() {
 		}
 		if lead := n.leading(); lead != nil && lead != served {
 			served = lead
-			n.serveTerm(lead)
+			awaitTerm := sync.OnceValues(func() (Term, error) { return n.openTerm(lead) })
+			n.loops.Go(func() { _, _ = awaitTerm() }) // the outcome is for OnElected
+			n.cfg.OnElected(lead.ctx, awaitTerm)
 		}
 	}
 }
 
-func (n *Node) serveTerm(lead *leadership) {
+// openTerm commits a barrier, after which the state machine holds all earlier terms.
+func (n *Node) openTerm(lead *leadership) (Term, error) {
 	for {
 		index, _, err := n.propose(lead.ctx, nil)
 		if lead.ctx.Err() != nil {
-			return
+			return Term{}, ErrNotLeader
 		}
-		if err != nil {
-			sleep.AtMost(lead.ctx, retryPause, nil)
-			continue
+		if err == nil {
+			return Term{Number: lead.term, FirstIndex: index}, nil
 		}
-		if n.cfg.OnLead != nil {
-			n.cfg.OnLead(lead.ctx, Term{Number: lead.term, FirstIndex: index})
+		sleep.AtMost(lead.ctx, retryPause, nil)
+	}
+}
+
+func onceTermIsOpen(onLead func(context.Context, Term)) func(context.Context, func() (Term, error)) {
+	return func(ctx context.Context, awaitTerm func() (Term, error)) {
+		if term, err := awaitTerm(); err == nil && onLead != nil {
+			onLead(ctx, term)
 		}
-		return
 	}
 }
 

@@ -157,6 +157,7 @@ func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntrie
 
 // append waits out a peer's absence rather than fail, because Raft would back off for up to ten seconds.
 func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	l.addBarrier(req)
 	end := boundAppend(req)
 	l.setAppending(true)
 	defer l.setAppending(false)
@@ -171,6 +172,30 @@ func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesRe
 		}
 		if errors.Is(err, ErrNotLeader) {
 			return err
+		}
+	}
+}
+
+// addBarrier saves a round trip in a failover. Raft sends the no-op that opens its term at once, and the barrier
+// that follows would have to wait for the answer.
+func (l *link) addBarrier(req *raft.AppendEntriesRequest) {
+	if len(req.Entries) == 0 {
+		return
+	}
+	last, logs := req.Entries[len(req.Entries)-1], l.node.folder.logs
+	if last.Type != raft.LogNoop || last.Term != l.term {
+		return
+	}
+	for limit := time.After(l.node.cfg.Timing.tick()); ; {
+		stored, next := logs.stored.next(), &raft.Log{}
+		if logs.read(last.Index+1, next) == nil && next.Term == l.term {
+			req.Entries = append(req.Entries, next)
+			return
+		}
+		select {
+		case <-stored:
+		case <-limit:
+			return
 		}
 	}
 }

@@ -33,6 +33,7 @@ type logStore struct {
 	beforeWrite func()
 	halt        atomic.Pointer[func(error)]
 	voteTerm    uint64 // of the vote being cast; used only by Raft's main loop
+	stored      broadcast
 
 	writeMu      sync.Mutex
 	writingSince atomic.Pointer[time.Time]
@@ -134,6 +135,7 @@ func (s *logStore) stalledFor() time.Duration {
 func (s *logStore) StoreLog(entry *raft.Log) error { return s.StoreLogs([]*raft.Log{entry}) }
 
 func (s *logStore) StoreLogs(entries []*raft.Log) error {
+	defer s.stored.wake()
 	summed := make([]*raft.Log, len(entries))
 	for i, entry := range entries {
 		summed[i] = &raft.Log{Index: entry.Index, Term: entry.Term, Type: entry.Type, Data: entry.Data, Extensions: checksum(entry)}

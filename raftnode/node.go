@@ -56,6 +56,7 @@ type Node struct {
 	contactChanged signal
 	suspicion      signal // the leader may have died
 	greeted        signal // another node spoke to this one before it had a cluster
+	reconnect      signal // connections that a failover needs may be missing
 	invitation     atomic.Pointer[[]server]
 	addresses      addressBook
 	membersMu      sync.Mutex // keeps a move from undoing a removal
@@ -84,7 +85,7 @@ func Open(cfg Config, state StateMachine) (*Node, error) {
 	n := &Node{
 		cfg: cfg, opened: time.Now(), log: cfg.Logger, throttled: newThrottledLog(cfg.Logger),
 		fatal: make(chan error, 1), stopped: make(chan struct{}),
-		elected: newSignal(), contactChanged: newSignal(), suspicion: newSignal(), greeted: newSignal(),
+		elected: newSignal(), contactChanged: newSignal(), suspicion: newSignal(), greeted: newSignal(), reconnect: newSignal(),
 		proposals: make(chan struct{}, limits.ProposalsInFlight),
 	}
 	n.localBarriers.call = n.commitBarrier
@@ -133,7 +134,7 @@ func (n *Node) start(state StateMachine) (err error) {
 
 	for _, loop := range []func(){
 		n.port.acceptAll, n.serveHTTP, n.transport.admitAll, n.settleIn, n.announceMove,
-		n.leadEachTerm, n.replaceDeadLeaders, n.compactWhenDue, n.watch,
+		n.leadEachTerm, n.replaceDeadLeaders, n.keepConnected, n.compactWhenDue, n.watch,
 	} {
 		n.loops.Go(loop)
 	}

@@ -97,6 +97,7 @@ func (p *port) welcome(raw *trackedConn) {
 		return
 	}
 	p.reroute(raw, route{g.From, inboundRaft})
+	p.node.reconnect.raise() // the peer may be a new process
 	p.raftConns.push(conn)
 }
 

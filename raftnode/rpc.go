@@ -40,9 +40,9 @@ func (n *Node) request(ctx context.Context, id, path string) ([]byte, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	body, err := io.ReadAll(io.LimitReader(resp.Body, 1<<10))
+	body, err := io.ReadAll(io.LimitReader(resp.Body, limits.HandshakeBytes))
 	if err == nil && resp.StatusCode != http.StatusOK {
-		err = fmt.Errorf("node %s answered %q", id, body)
+		err = fmt.Errorf("node %s answered %.1024q", id, body)
 	}
 	return body, err
 }
@@ -96,6 +96,8 @@ func (n *Node) newHTTPServer() *http.Server {
 				n.serveBarrier(w, r)
 			case movedPath:
 				n.serveMove(w, r)
+			case statusPath:
+				n.serveStatus(w, r)
 			default:
 				n.cfg.Handler.ServeHTTP(w, r)
 			}

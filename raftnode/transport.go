@@ -238,7 +238,7 @@ func (t *transport) standAfter(term uint64) {
 	}
 }
 
-// forgetLeader does for a node that is catching up what Raft's timeout does for the others.
+// forgetLeader makes this node a follower that knows no leader.
 // It is a heartbeat from nobody, so the next one from a leader undoes it.
 func (t *transport) forgetLeader(term uint64) {
 	nobody := &raft.AppendEntriesRequest{RPCHeader: raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax}, Term: term}

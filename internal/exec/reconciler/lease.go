@@ -82,6 +82,7 @@ func (l *lease) keep(ctx context.Context) {
 			return
 		case l.renewing <- struct{}{}:
 		}
+		due := time.After(l.holder.Interval()) // from the sending, like the lease, so that a slow network leaves as much for a failover
 		err := l.holder.Renew(ctx)
 		<-l.renewing
 		switch {
@@ -98,7 +99,7 @@ func (l *lease) keep(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-l.wanted:
-		case <-time.After(l.holder.Interval()):
+		case <-due:
 		}
 	}
 }

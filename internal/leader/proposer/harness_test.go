@@ -102,7 +102,8 @@ func (m *member) serveTerm() <-chan struct{} {
 	open, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		m.ServeTerm(m.t.Context(), func() { close(open) })
+		awaitTerm := func() (raftnode.Term, error) { return raftnode.Term{}, m.Raft.Sync(m.t.Context()) }
+		m.ServeTerm(m.t.Context(), awaitTerm, func(raftnode.Term) { close(open) })
 	}()
 	m.t.Cleanup(func() { <-ended })
 	return open

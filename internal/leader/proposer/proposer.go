@@ -27,7 +27,7 @@ type Config struct {
 	Logger  *slog.Logger
 	// NewClusterFormat is the format of the first entry, if this node comes to write it.
 	NewClusterFormat uint32
-	// Unreported returns this node's results that the log does not serveTerm yet.
+	// Unreported returns this node's results that the log does not hold yet.
 	Unreported func() []command.Command
 }
 

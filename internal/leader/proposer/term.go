@@ -11,6 +11,7 @@ import (
 	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
+	"github.com/reprise/reprise/raftnode"
 )
 
 const (
@@ -21,27 +22,29 @@ const (
 	retryPause   = 100 * time.Millisecond
 )
 
-// ServeTerm serves one term as leader, until ctx ends. Once the term is open it calls lead,
+// ServeTerm serves one term as leader, from the election until ctx ends. Once the term is open it calls lead,
 // and waits for that to return too.
-func (p *Proposer) ServeTerm(ctx context.Context, lead func()) {
+func (p *Proposer) ServeTerm(ctx context.Context, awaitTerm func() (raftnode.Term, error), lead func(raftnode.Term)) {
 	defer p.verified.Store(nil)
-	for p.open(ctx) != nil {
+	greetings := p.verifyClock(ctx) // meanwhile Raft commits the earlier terms
+	term, err := awaitTerm()
+	if err != nil {
+		return
+	}
+	for greetings == nil || p.open(ctx, greetings) != nil {
 		if sleep.For(ctx, retryPause) != nil {
 			return
 		}
+		greetings = p.verifyClock(ctx)
 	}
 	var leading sync.WaitGroup
 	defer leading.Wait()
-	leading.Go(lead)
+	leading.Go(func() { lead(term) })
 	p.serve(ctx)
 }
 
-// open commits the term's first entry: who was heard, and the results that they serveTerm.
-func (p *Proposer) open(ctx context.Context) error {
-	greetings := p.verifyClock(ctx)
-	if greetings == nil {
-		return ctx.Err()
-	}
+// open commits the term's first entry: who was heard, and the results that they hold.
+func (p *Proposer) open(ctx context.Context, greetings []greeting) error {
 	beginTerm := &command.BeginTerm{
 		Leader: p.Raft.ID(), Heard: map[string]model.Boot{}, ClusterID: strings.ToLower(rand.Text()[:10]),
 	}

@@ -18,11 +18,11 @@ import (
 const successorPoll = 100 * time.Millisecond
 
 // lead serves one term as leader.
-func (n *Node) lead(ctx context.Context, term raftnode.Term) {
+func (n *Node) lead(ctx context.Context, awaitTerm func() (raftnode.Term, error)) {
 	if !n.awaitWiring(ctx) {
 		return
 	}
-	n.proposer.ServeTerm(ctx, func() {
+	n.proposer.ServeTerm(ctx, awaitTerm, func(term raftnode.Term) {
 		var duties sync.WaitGroup
 		defer duties.Wait()
 		service := agents.New(agents.Config{Machine: n.machine, Log: n.proposer, FirstIndex: term.FirstIndex, IsMember: n.isMember, Clock: time.Now})

@@ -96,7 +96,7 @@ func Start(config Config) (*Node, error) {
 	runs := &runLog{logger: n.logger, speaks: n.logsRunsOf, wake: make(chan struct{}, 1)}
 	peerRoutes := http.NewServeMux()
 	raftConfig := config.raftConfig(n.keys, n.logger)
-	raftConfig.Handler, raftConfig.OnLead = n.onceWired(peerRoutes), n.lead
+	raftConfig.Handler, raftConfig.OnElected = n.onceWired(peerRoutes), n.lead
 	// The folder's lock comes first: a second process must say so, and touch nothing.
 	n.raft, err = raftnode.Open(raftConfig, replica{n.machine, &n.digests, n.history, runs, n.working})
 	if err != nil {
