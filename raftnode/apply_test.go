@@ -39,7 +39,7 @@ func TestFollowersLearnOfCommitsWithoutATimer(t *testing.T) {
 
 // startUntimed starts the founder last, as nothing would make it ask again.
 func startUntimed(t *testing.T, size int) *cluster {
-	c := newCluster(t, size, noTimeouts)
+	c := newCluster(t, size, func(cfg *Config) { noTimeouts(cfg); cfg.Format = firstFormat + 1 })
 	c.start(c.ids[1:]...)
 	c.start(c.ids[0])
 	eventually(t, "the cluster to form", func() bool {

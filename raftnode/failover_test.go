@@ -11,13 +11,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/raft"
+
 	"github.com/reprise/reprise/internal/limits"
 )
 
 func TestDeadLeaderIsReplacedWithoutATimerInOneTerm(t *testing.T) {
 	t.Parallel()
-	for _, size := range []int{3, 5} {
+	for size, format := range map[int]uint32{3: firstFormat, 5: firstFormat + 1} { // the formats ask in different ways
 		c := startUntimed(t, size)
+		c.requireFormat(format)
 		c.write(3)
 		c.converge()
 		old := c.leader()
@@ -28,6 +31,38 @@ func TestDeadLeaderIsReplacedWithoutATimerInOneTerm(t *testing.T) {
 		if got := c.leader().Stats().Term; got != term+1 {
 			t.Errorf("%d nodes went from term %d to %d", size, term, got)
 		}
+	}
+}
+
+func (c *cluster) requireFormat(format uint32) {
+	for _, m := range c.up {
+		must(c.t, m.RequireFormat(format))
+	}
+}
+
+func TestFollowersKeepTheConnectionsOfAFailoverThroughARestart(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) { cfg.Format = firstFormat + 1 })
+	c.requireFormat(firstFormat + 1)
+	followers := c.except(c.leader().ID())
+	// One is for votes and one for appends.
+	hasBoth := func(to, from string) bool { return len(c.up[to].port.on(route{from, inboundRaft})) >= 2 }
+	connected := func() bool { return hasBoth(followers[0], followers[1]) && hasBoth(followers[1], followers[0]) }
+	eventually(t, "connections", connected)
+	c.stop(followers[0])
+	c.start(followers[0])
+	eventually(t, "new connections", connected)
+}
+
+func TestATermsBarrierTravelsWithItsNoOp(t *testing.T) {
+	t.Parallel()
+	leader := startCluster(t, 1, nil).leader()
+	var noOp raft.Log
+	must(t, leader.folder.logs.read(2, &noOp))
+	req := raft.AppendEntriesRequest{Entries: []*raft.Log{&noOp}}
+	(&link{node: leader.Node, term: noOp.Term}).addBarrier(&req)
+	if len(req.Entries) != 2 || req.Entries[1].Index != 3 {
+		t.Errorf("the request holds %+v", req.Entries)
 	}
 }
 

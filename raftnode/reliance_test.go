@@ -66,6 +66,55 @@ func TestRaftForgetsItsLeaderOnAHeartbeatFromNobody(t *testing.T) {
 	}
 }
 
+// For Node.considerStanding.
+func TestRaftGivesUpItsPreVoteOnAHeartbeatFromNobody(t *testing.T) {
+	b := newBare(t, "a", "b")
+	b.onNote = func(note string) {
+		if note == "ask for a pre-vote" {
+			<-t.Context().Done()
+		}
+	}
+	b.config.LeaderLeaseTimeout = leastHeartbeat
+	settings := b.start().raft.ReloadableConfig()
+	impatient := settings
+	impatient.HeartbeatTimeout, impatient.ElectionTimeout = leastHeartbeat, leastHeartbeat
+	must(t, b.raft.ReloadConfig(impatient))
+	eventually(t, "a pre-vote", func() bool { return b.raft.State() == raft.Candidate })
+	must(t, b.raft.ReloadConfig(settings))
+	b.call(&raft.AppendEntriesRequest{RPCHeader: from(""), Term: b.raft.CurrentTerm()})
+	b.call(&raft.TimeoutNowRequest{RPCHeader: from("a")})
+	eventually(t, "a vote", func() bool { return slices.Contains(b.takeNotes(), "ask for a vote despite a leader") })
+}
+
+// For Node.connectTo.
+func TestRaftIgnoresAnAppendOfTermZero(t *testing.T) {
+	b := newBare(t, "a", "b", "c").start()
+	b.accepts(Position{}, 0)
+	heard := b.raft.LastContact()
+	b.call(&raft.AppendEntriesRequest{RPCHeader: from("c")})
+	if _, leader := b.raft.LeaderWithID(); leader != "b" || !b.raft.LastContact().Equal(heard) {
+		t.Errorf("the leader is %q, last heard %s later", leader, b.raft.LastContact().Sub(heard))
+	}
+}
+
+// For link.addBarrier.
+func TestRaftCountsAnEntryThatIsAddedToARequest(t *testing.T) {
+	b := newBare(t, "a", "b")
+	b.onAppend = func(req *raft.AppendEntriesRequest) {
+		if len(req.Entries) == 0 {
+			return
+		}
+		var next raft.Log
+		if last := req.Entries[len(req.Entries)-1]; last.Type == raft.LogNoop {
+			eventually(t, "the next entry", func() bool { return b.GetLog(last.Index+1, &next) == nil })
+			req.Entries = append(req.Entries, &next)
+		} else {
+			t.Errorf("entry %d was sent again", last.Index)
+		}
+	}
+	must(t, b.start().lead().raft.Apply([]byte("x"), 0).Error())
+}
+
 // For Node.silence.
 func TestRaftCountsAHeartbeatAsContact(t *testing.T) {
 	b, before := newBare(t, "a", "b").start(), time.Now()

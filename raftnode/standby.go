@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -15,11 +16,14 @@ import (
 // A failover asks for an opinion, a vote, an append and a greeting in turn, between nodes that otherwise never speak.
 // A new connection for each would take three round trips, so voters keep them open. Builds of the first format do not.
 
-const statusPath = "/.raftnode/status"
+const (
+	statusPath          = "/.raftnode/status"
+	leastReconnectPause = 100 * time.Millisecond
+)
 
 // keepConnected uses a connection of each kind to each other voter, now and then and whenever one may be missing.
 func (n *Node) keepConnected() {
-	for timing := n.cfg.Timing; n.ctx.Err() == nil; {
+	for n.ctx.Err() == nil {
 		voters := votersOf(n.servers())
 		leader, _ := n.Leader()
 		following := leader != "" && leader != n.cfg.ID // or else the connections are in use
@@ -30,8 +34,8 @@ func (n *Node) keepConnected() {
 				}
 			}
 		}
-		sleep.AtMost(n.ctx, timing.tick(), nil)
-		sleep.AtMost(n.ctx, timing.rewarm(), n.reconnect)
+		sleep.AtMost(n.ctx, leastReconnectPause, nil)
+		sleep.AtMost(n.ctx, n.cfg.Timing.rewarm(), n.reconnect)
 	}
 }
 
