@@ -76,6 +76,16 @@ func TestARenewalVoidsAnExpiry(t *testing.T) {
 	s.RunIs(1, "running: running")
 }
 
+func TestAnExpiryIsVoidForALaterNodeOfTheSameId(t *testing.T) {
+	s := sim.New(t)
+	s.Kill("n3")
+	first := command.Command{Expire: &command.Expire{Node: "n3", Renewals: nodeRecord(s, "n3").Renewals}}
+	s.Do(first)
+	s.Do(command.Command{Forget: &command.Forget{Node: "n3"}})
+	s.Boot("n3")
+	wantVoid(t, s, first)
+}
+
 func TestARenewalVoidsALossOfContact(t *testing.T) {
 	s := sim.New(t)
 	planned := command.Command{LoseContact: &command.LoseContact{Node: "n3", Renewals: nodeRecord(s, "n3").Renewals}}

@@ -14,6 +14,8 @@ type rules struct {
 	storesZones bool
 	// waitsOutLease keeps a boot on another data folder from a node whose lease still runs.
 	waitsOutLease bool
+	// countsFromIndex starts a node's count of renewals at the log's index, above that of any earlier node of its id.
+	countsFromIndex bool
 	// ignoresWording counts a stored message for a fixed size, and cuts a long one.
 	ignoresWording bool
 	// archives moves ended runs to the archive, rather than dropping them when they fill their memory.
@@ -75,6 +77,7 @@ var rulesOfFormat = [...]rules{
 		keepsRevisions:     true,
 		checksReferences:   true,
 		waitsOutLease:      true,
+		countsFromIndex:    true,
 		ignoresWording:     true,
 		archives:           true,
 		keepsDates:         true,

@@ -63,6 +63,9 @@ func (s *state) renew(c *command.Renew, agent *model.Agent) command.Outcome {
 	}
 	if !known {
 		node = &model.Node{ID: c.Node, Agent: agent, Attempts: map[model.FencingToken]model.TaskRef{}}
+		if s.rules().countsFromIndex {
+			node.Renewals = s.index // or a late expiry of its forerunner could end this node's lease
+		}
 		s.nodes.Set(c.Node, node)
 	}
 	rebooted := node.Boot != c.Boot

@@ -141,7 +141,7 @@ func TestANodeThatWasGivenUpIsReachableAfterOneRenewal(t *testing.T) {
 		return yes
 	}
 	b.must(h.Renew(t.Context()))
-	b.commit(command.Command{LoseContact: &command.LoseContact{Node: "n1", Renewals: 1}})
+	b.commit(command.Command{LoseContact: &command.LoseContact{Node: "n1", Renewals: b.record().Renewals}})
 	if !givenUp() {
 		t.Error("the node does not notice that it was given up")
 	}

@@ -59,7 +59,7 @@ func TestAFollowerSubmitsOnlyANodesOwnCommands(t *testing.T) {
 	must(t, err)
 	must(t, errors.Join(outcomes[0].Err(), follower.WaitApplied(t.Context(), index)))
 	follower.Machine.Read(func(view fsm.View) {
-		if node := view.Node("n9"); node == nil || node.Renewals != 1 {
+		if node := view.Node("n9"); node == nil || !node.Leased {
 			t.Errorf("at the index of its renewal, the follower shows the node as %+v", node)
 		}
 	})

@@ -42,7 +42,8 @@ type Node struct {
 	Boot    Boot    `cbor:"2,keyasint"`
 	Profile Profile `cbor:"3,keyasint"`
 	// Leased is true from a renewal until the leader expires the lease.
-	Leased    bool   `cbor:"4,keyasint,omitempty"`
+	Leased bool `cbor:"4,keyasint,omitempty"`
+	// Renewals rises with each renewal, and so names the latest.
 	Renewals  uint64 `cbor:"5,keyasint"`
 	RenewedAt Time   `cbor:"6,keyasint"`
 	// Reachable is the leader's latest word; only a reachable node is given work.

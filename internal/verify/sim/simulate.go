@@ -153,7 +153,8 @@ func (s *simulation) expectUpToDate(w *model.Workflow) {
 	if found && next.Add(time.Duration(w.Rules().Jitter)).Before(s.wall) {
 		s.fail("stuck: %s has not settled %s by %s", w.Path, next, s.wall)
 	}
-	if w.Schedule.Cursor > model.TimeOf(s.latest) {
+	// After the clock has gone back, each continuous run takes the millisecond after the last.
+	if w.Schedule.Cursor > model.TimeOf(s.latest.Add(100*time.Millisecond)) {
 		s.fail("stuck: %s has its cursor at %s, which no clock has shown", w.Path, w.Schedule.Cursor)
 	}
 }
