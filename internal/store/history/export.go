@@ -93,6 +93,9 @@ func Check(r io.Reader, state *fsm.Machine) (runs int, err error) {
 			if err != nil {
 				return err
 			}
+			if err := records[i].Summary.check(run); err != nil {
+				return err
+			}
 			state.Read(func(view fsm.View) {
 				if view.Run(run.ID) == nil {
 					runs++

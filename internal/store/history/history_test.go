@@ -364,6 +364,33 @@ func TestABackupHoldsTheArchiveAsItWasAtTheCapture(t *testing.T) {
 	g.Is(restored.Status().Notice, "")
 }
 
+func TestTheCheckOfABackupRefusesARunThatHasNotEnded(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1")
+	run := *g.Get(g.Run(plain))
+	for _, c := range []struct {
+		ofRun, ofSummary model.RunState
+		sound            bool
+	}{
+		{model.RunSucceeded, model.RunSucceeded, true},
+		{model.RunSucceeded, model.RunFailed, false},
+		{model.RunQueued, model.RunQueued, false},
+		{model.RunStates, model.RunStates, false},
+	} {
+		run.State = c.ofRun
+		stored, err := recordOf(&run, 1)
+		must(t, err)
+		stored.Summary.State = c.ofSummary
+		stored.Revision, err = pack(run.Revision)
+		var archive bytes.Buffer
+		encoder := codec.NewEncoder(&archive)
+		must(t, errors.Join(err, encoder.Encode([]record{*stored}), encoder.Encode([]record{})))
+		if _, err := Check(&archive, fsm.New()); (err == nil) != c.sound {
+			t.Errorf("%+v gives %v", c, err)
+		}
+	}
+}
+
 func TestTimesAreReadAsPeopleTypeThem(t *testing.T) {
 	now := time.Date(2027, 3, 10, 12, 0, 0, 0, time.FixedZone("", 3600))
 	for _, c := range [][4]string{

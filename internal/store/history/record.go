@@ -41,6 +41,14 @@ type Summary struct {
 // expiry returns the first whole second at which the run has expired.
 func (s *Summary) expiry() uint64 { return (uint64(s.ExpiresAt) + 999) / 1000 }
 
+// check requires s to be the summary of r in what it is stored and counted by.
+func (s *Summary) check(r *model.Run) error {
+	if !s.State.Ended() || s.State != r.State || s.ID != r.ID || s.Workflow != r.Workflow || s.Folder == "" {
+		return fmt.Errorf("archived run %s has not ended, or its summary is that of another", s.ID)
+	}
+	return nil
+}
+
 // record is a run as it is stored, sent to a peer and put in a backup. All but its summary is packed.
 type record struct {
 	Summary Summary `cbor:"1,keyasint"`
