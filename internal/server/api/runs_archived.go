@@ -32,7 +32,7 @@ func (s *Server) withRun(ctx context.Context, text string, use func(fsm.View, *m
 	if found {
 		return nil
 	}
-	run, err := s.history.Archived(ctx, id)
+	run, err := s.history.Read(ctx, id, history.Whole)
 	if err != nil {
 		return err
 	}

@@ -61,6 +61,8 @@ type History struct {
 	wake chan struct{}
 	// lastLarge is the large run that was last read.
 	lastLarge atomic.Pointer[unpackedRun]
+	// consulted says that a request may have read the archive in this batchPeriod. A batch would make it void.
+	consulted atomic.Bool
 
 	mu    sync.Mutex
 	queue []batch

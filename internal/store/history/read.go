@@ -17,6 +17,7 @@ import (
 
 // Archived returns a run from the archive, or nil. The caller must not change it.
 func (h *History) Archived(ctx context.Context, id model.RunID) (*model.Run, error) {
+	h.consulted.Store(true)
 	return h.Read(ctx, id, Whole)
 }
 
@@ -109,6 +110,7 @@ func (h *History) unpackerFor(records []record) unpacker {
 
 // RunsFor gives visit each of a workflow's archived runs for a date.
 func (h *History) RunsFor(ctx context.Context, workflow model.WorkflowID, date calendar.Date, visit func(*model.Run)) error {
+	h.consulted.Store(true)
 	for before := model.RunID(math.MaxInt64); before != 0; {
 		runs, next, err := h.Find(ctx, Filter{Workflow: workflow, Date: date.String()}, before, limits.PageItems, Outline)
 		if err != nil {
@@ -142,6 +144,7 @@ func (h *History) Recent(ctx context.Context, workflows []model.WorkflowID, date
 
 // Occurrences returns, in order, the scheduled times for which a workflow has an archived run, in one of the states if any are given.
 func (h *History) Occurrences(ctx context.Context, workflow model.WorkflowID, states ...model.RunState) (times []model.Time, err error) {
+	h.consulted.Store(true)
 	for q := (query{Filter: Filter{Workflow: workflow, States: states}, Limit: 10 * runsPerStep, Before: math.MaxInt64}); q.Before != 0; {
 		a, err := h.ask(ctx, question{Queries: []query{q}})
 		if err != nil {
