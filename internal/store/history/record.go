@@ -161,7 +161,8 @@ func checksum(key, value []byte) uint32 {
 }
 
 func seal(key, value []byte) []byte {
-	return binary.BigEndian.AppendUint32(value[:len(value):len(value)], checksum(key, value))
+	sealed := append(make([]byte, 0, len(value)+crc32.Size), value...)
+	return binary.BigEndian.AppendUint32(sealed, checksum(key, value))
 }
 
 func unseal(key, sealed []byte) ([]byte, error) {
