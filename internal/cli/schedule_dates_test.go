@@ -35,6 +35,15 @@ tasks:
 	term.fails(exitUsage, "start", "w", "--date", "").stderr.shows("it is empty")
 }
 
+func TestADatedEventNeedsAFolderWithWorkflows(t *testing.T) {
+	term := terminalWithNode(t)
+	term.apply(`{name: w, folder: sales, tasks: [{name: a, wait: {event: prices, dated: true}}]}`)
+	term.fails(exitFailure, "raise", "prices", "--date", "2020-01-01").stderr.shows("no workflow in folder default")
+	term.ok("raise", "prices", "--date", "2020-01-01", "--folder", "sales").shows("kept for later waits")
+	term.ok("start", "sales/w", "--date", "2020-01-01", "--wait")
+	term.ok("raise", "prices").shows("woke 0 tasks")
+}
+
 func TestFormat1DoesNotTakeUnrecordedDatesForFailures(t *testing.T) {
 	term := terminalWithNode(t, func(config *node.Config) { config.HoldFormat = true })
 	term.apply(`{name: w, schedule: {cron: "0 3 * * *"}, tasks: [{name: a, command: "true"}]}`)

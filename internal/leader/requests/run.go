@@ -77,8 +77,23 @@ func (s *Service) Raise(ctx context.Context, caller Caller, raise command.Raise)
 	if err := checkOutputs(raise.Data, "data", "an event carries"); err != nil {
 		return 0, err
 	}
-	outcome, err := s.Order(ctx, caller, command.Command{Raise: &raise})
+	outcome, err := s.planned(ctx, caller, func(model.Time) (*command.Command, error) {
+		// A dated event often wakes nothing, so its sender could not tell that it had named the wrong folder.
+		if raise.Date != 0 && !s.hasWorkflows(raise.Folder) {
+			return nil, refuse(command.NotFound, "there is no workflow in folder %s, so nothing could wait for the event", raise.Folder)
+		}
+		return &command.Command{Raise: new(raise)}, nil
+	})
 	return outcome.Count, err
+}
+
+func (s *Service) hasWorkflows(folder string) bool {
+	return read(s.stored, func(view fsm.View) bool {
+		for range view.Workflows(folder, "") {
+			return true
+		}
+		return false
+	})
 }
 
 // checkOutputs checks values that become a task's outputs. Each and whole begin the messages.
