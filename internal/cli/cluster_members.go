@@ -86,6 +86,7 @@ func newClusterDrainCommand() *cobra.Command {
 		cluster, err := api.Drain(ctx, id)
 		if err == nil && wait && workOn(cluster, id) != "" {
 			out.notes.linef("Waiting for %s on %s.", workOn(cluster, id), id)
+			nameRunsOn(ctx, api, out.notes, id)
 		}
 		for err == nil && wait && workOn(cluster, id) != "" {
 			select {
@@ -111,6 +112,20 @@ func workOn(cluster *client.Cluster, id string) string {
 		return ""
 	}
 	return counted(cluster.Nodes[i].Running, "task") + " and " + counted(cluster.Nodes[i].Runs, "unfinished run")
+}
+
+// nameRunsOn lists the newest of a node's live runs, since one that is suspended or awaits an
+// answer holds up a drain until somebody acts. It looks at one page, and a failure ends no wait.
+func nameRunsOn(ctx context.Context, api *client.Client, notes *printer, id string) {
+	const most = 10
+	page, err := api.ListRuns(ctx, &client.RunsOptions{PageOptions: largestPage, States: liveStates, WithoutTasks: true})
+	if err != nil {
+		return
+	}
+	runs := slices.DeleteFunc(page.Items, func(run client.Run) bool { return run.Node != id })
+	for _, run := range runs[:min(len(runs), most)] {
+		notes.linef("  run %s of %s is %s", run.ID, run.Workflow, run.State)
+	}
 }
 
 func newClusterUndrainCommand() *cobra.Command {
