@@ -25,6 +25,9 @@ func parse(data []byte) (*ics.Calendar, error) {
 		return nil, err
 	}
 	text = bytes.TrimSpace(text)
+	if !bytes.ContainsRune(text, '\n') { // the library ends a line only at LF
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
 	upper := bytes.ToUpper(text)
 	switch {
 	case !bytes.HasPrefix(upper, []byte("BEGIN:VCALENDAR")):

@@ -35,6 +35,7 @@ func TestEventsBecomeDays(t *testing.T) {
 		{"two files joined", file(christmas) + file("DTSTART:20271226"), Options{}, "[2027-12-25 2027-12-26] 2027-12-31"},
 		{"a duration", file(christmas + " DURATION:P2D"), Options{}, "[2027-12-25..2027-12-26] 2027-12-31"},
 		{"saved in other ways", "\ufeff\n" + strings.ToLower(strings.ReplaceAll(file(christmas), "\r", "")) + "\n", Options{}, "[2027-12-25] 2027-12-31"},
+		{"lines that end in CR", strings.ReplaceAll(file(christmas), "\n", ""), Options{}, "[2027-12-25] 2027-12-31"},
 		{"yearly, from long ago", file("DTSTART:16010704 RRULE:FREQ=YEARLY"), years, "[2027-07-04 2028-07-04 2029-07-04] 2029-12-31"},
 		{"by weekday", file("DTSTART:20001123 DTEND:20001125 RRULE:FREQ=YEARLY;BYMONTH=11;BYDAY=4TH;UNTIL=20281123;"), years,
 			"[2027-11-25..2027-11-26 2028-11-23..2028-11-24] 2029-12-31"},
