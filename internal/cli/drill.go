@@ -41,7 +41,7 @@ check the promises against what the tasks report to a witness. Any violation exi
 
 With --server it drills that cluster instead, with canary workflows and one transfer of
 leadership. REPRISE_SERVER alone never does that.`,
-		Example: `  reprise drill                                  # each kind of fault once, in about three minutes
+		Example: `  reprise drill                                  # each kind of fault once, in about four minutes
   reprise drill --scenario leader-kill --faults 10 --html drill.html
   reprise drill --scenario random --seed 7 --duration 10m
   reprise drill --server http://127.0.0.1:7421`,
