@@ -127,7 +127,7 @@ func (e *execution) createFiles() error {
 	path := filepath.Join(s.dir, strconv.FormatUint(e.Token, 10))
 	if s.dir == s.home && e.Task.Container == nil && !p.Checkpoints {
 		p.LoneFile = path
-		return os.WriteFile(path, nil, 0o600)
+		return createEmpty(path)
 	}
 	p.Folder = path
 	if err := os.Mkdir(p.Folder, 0o700); err != nil {
@@ -138,11 +138,23 @@ func (e *execution) createFiles() error {
 		names = append(names, checkpointFile)
 	}
 	for _, name := range names {
-		if err := errors.Join(os.WriteFile(p.file(name), nil, 0o600), giveTo(p.User, p.file(name))); err != nil {
+		if err := errors.Join(createEmpty(p.file(name)), giveTo(p.User, p.file(name))); err != nil {
 			return err
 		}
 	}
 	return giveTo(p.User, p.Folder)
+}
+
+// createEmpty is os.WriteFile without its five system calls that offer the file to the poller.
+func createEmpty(path string) error {
+	for {
+		fd, err := syscall.Open(path, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_TRUNC|syscall.O_CLOEXEC, 0o600)
+		if err == nil {
+			return syscall.Close(fd)
+		} else if !errors.Is(err, syscall.EINTR) {
+			return &fs.PathError{Op: "open", Path: path, Err: err}
+		}
+	}
 }
 
 func (p *program) file(name string) string { return cmp.Or(p.LoneFile, filepath.Join(p.Folder, name)) }
