@@ -34,14 +34,17 @@ func (k *keeper) run(j *job) {
 		<-j.leaderGone
 	}
 	j.tether.cut()
-	if output != nil {
+	if output == nil {
+		k.await(func() bool { return k.retire(j) })
+	} else if !k.retireAtOnce(j) {
 		k.linger(j)
+		k.await(func() bool { return k.retire(j) })
 	}
-	k.await(func() bool { return k.retire(j) })
 	j.lifeline.close()
 	if output != nil {
 		output.finish()
 	}
+	j.exit.Backlog = k.forks.backlog()
 	k.send(event{ID: j.id, Exit: &j.exit})
 }
 
@@ -116,6 +119,18 @@ func (k *keeper) noteLeaderGone(j *job, status syscall.WaitStatus) {
 		j.exit.Ending = Exited // it had no TERM, and finished before any KILL
 	}
 	close(j.leaderGone)
+}
+
+// retireAtOnce spares the usual command, which leaves nothing behind, two waits for the watcher.
+// Where there are strays a sweep is dear, and the watcher shares one among all jobs.
+func (k *keeper) retireAtOnce(j *job) bool {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if len(k.strays) > 0 {
+		return false
+	}
+	k.sweepStrays()
+	return !k.lingers(j) && k.retire(j)
 }
 
 // retire forgets a job whose leader is gone, if the rest of it is gone too.

@@ -1,21 +1,17 @@
 package supervisor
 
-import (
-	"os"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // lifeline has the kernel kill a process group when the supervisor dies. It is a pipe that
 // only the supervisor holds: whichever end closes first, the other signals its owner.
 type lifeline [2]int
 
 func newLifeline() (*lifeline, error) {
-	var l lifeline
-	if err := unix.Pipe2(l[:], unix.O_CLOEXEC); err != nil {
-		return nil, os.NewSyscallError("pipe2", err)
+	ends, err := openPipe()
+	if err != nil {
+		return nil, err
 	}
-	return &l, nil
+	return (*lifeline)(&ends), nil
 }
 
 func (l *lifeline) tieTo(group int) {

@@ -6,6 +6,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -23,16 +25,19 @@ type outputPipe struct {
 	done chan struct{}
 }
 
-func newOutputPipe(user *syscall.Credential) (*outputPipe, *os.File, error) {
-	readEnd, writeEnd, err := os.Pipe()
+// newOutputPipe leaves the writing end a bare descriptor, which os.Pipe would put into the poller for nothing.
+func newOutputPipe(user *syscall.Credential) (_ *outputPipe, writeEnd int, _ error) {
+	ends, err := openPipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, 0, err
 	}
+	readEnd, writeEnd := ends[0], ends[1]
+	_, _ = unix.FcntlInt(uintptr(readEnd), unix.F_SETFL, unix.O_NONBLOCK) // it fails only on a bad descriptor
 	if user != nil {
 		// Linux checks a pipe's owner when a script opens /dev/stdout. macOS refuses this, and has no need.
-		_ = writeEnd.Chown(int(user.Uid), int(user.Gid))
+		_ = syscall.Fchown(writeEnd, int(user.Uid), int(user.Gid))
 	}
-	return &outputPipe{file: readEnd, done: make(chan struct{})}, writeEnd, nil
+	return &outputPipe{file: os.NewFile(uintptr(readEnd), "output"), done: make(chan struct{})}, writeEnd, nil
 }
 
 // forward passes on what is written until the pipe ends or finish is called.

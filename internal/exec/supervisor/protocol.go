@@ -65,6 +65,8 @@ type Exit struct {
 	// the end of the Linger or for the Ending. Leftovers names those that could be seen.
 	CutShort  bool
 	Leftovers string
+	// Backlog counts the other commands that were waiting for their turn to start.
+	Backlog int
 }
 
 // Deadline is a reading of a clock that all processes share, that nobody can set,

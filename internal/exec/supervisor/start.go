@@ -2,7 +2,6 @@ package supervisor
 
 import (
 	"errors"
-	"os"
 	"runtime"
 	"slices"
 	"syscall"
@@ -20,8 +19,8 @@ type death struct {
 
 // start returns nil, and says why in j.exit, if the command did not start.
 func (k *keeper) start(j *job) *outputPipe {
-	k.forks.enter()
-	defer k.forks.leave()
+	leave := k.forks.enter()
+	defer leave()
 	// A fork that does not return is found among the children of its thread.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -31,7 +30,7 @@ func (k *keeper) start(j *job) *outputPipe {
 		k.refuse(j, err)
 		return nil
 	}
-	defer writeEnd.Close()
+	defer syscall.Close(writeEnd)
 	line, lineErr := newLifeline()
 	tether, tetherErr := j.command.Tether.hold()
 	k.mu.Lock()
@@ -41,17 +40,17 @@ func (k *keeper) start(j *job) *outputPipe {
 	if err != nil {
 		k.refuse(j, err)
 	}
-	if err != nil || !k.beginFork(j, output) || !k.fork(j, writeEnd) {
+	if err != nil || !k.beginFork(j, writeEnd) || !k.fork(j, writeEnd) {
 		output.file.Close()
 		return nil
 	}
 	return output
 }
 
-func (k *keeper) beginFork(j *job, output *outputPipe) (allowed bool) {
+func (k *keeper) beginFork(j *job, output int) (allowed bool) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	j.outputName = pipeName(output.file)
+	j.outputName = pipeName(output)
 	if k.lease.Remaining() <= 0 {
 		k.stop(j, LeaseOver, 0)
 	}
@@ -63,14 +62,14 @@ func (k *keeper) beginFork(j *job, output *outputPipe) (allowed bool) {
 	return true
 }
 
-func (k *keeper) fork(j *job, output *os.File) (started bool) {
+func (k *keeper) fork(j *job, output int) (started bool) {
 	if limit := j.command.StartWithin; limit > 0 {
 		defer time.AfterFunc(limit, func() { k.giveUpStart(j) }).Stop()
 	}
 	attributes := &syscall.SysProcAttr{Setpgid: true, Credential: j.command.User}
 	dieWithParent(attributes)
 	const closed = ^uintptr(0)
-	files, fd := slices.Repeat([]uintptr{closed}, markFD+1), output.Fd()
+	files, fd := slices.Repeat([]uintptr{closed}, markFD+1), uintptr(output)
 	files[0], files[1], files[2], files[markFD] = k.devNull.Fd(), fd, fd, fd
 	pid, err := syscall.ForkExec(j.command.Path, j.command.Args, &syscall.ProcAttr{
 		Dir:   j.command.Dir,

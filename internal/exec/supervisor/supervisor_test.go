@@ -178,6 +178,21 @@ func TestExitCodesAndOutputAreTrueUnderLoad(t *testing.T) {
 	all.Wait()
 }
 
+func TestAnExitCountsTheCommandsThatWaitToStart(t *testing.T) {
+	s := open(t, Config{}, time.Hour)
+	var crowd []*Process
+	for range 200 {
+		crowd = append(crowd, s.Start(shell("true"), func([]byte) {}))
+	}
+	longest := 0
+	for _, p := range crowd {
+		longest = max(longest, (<-p.Exit()).Backlog)
+	}
+	if alone, _ := run(s, shell("true")); longest == 0 || alone.Backlog != 0 {
+		t.Errorf("the backlog is at most %d in a crowd, and %d after it", longest, alone.Backlog)
+	}
+}
+
 func TestLongOutputArrivesWhole(t *testing.T) {
 	if _, output := run(open(t, Config{}, time.Hour), shell("head -c 5000000 /dev/zero")); len(output) != 5000000 {
 		t.Errorf("got %d bytes", len(output))

@@ -28,7 +28,19 @@ func awaitsExec(int) bool { return false }
 
 func descriptorName(int, int) string { return "" }
 
-func pipeName(*os.File) string { return "" }
+func pipeName(int) string { return "" }
+
+// openPipe returns two ends that block, and that no command inherits.
+func openPipe() (ends [2]int, err error) {
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	if err := syscall.Pipe(ends[:]); err != nil {
+		return ends, os.NewSyscallError("pipe", err)
+	}
+	syscall.CloseOnExec(ends[0])
+	syscall.CloseOnExec(ends[1])
+	return ends, nil
+}
 
 type lifeline struct{}
 

@@ -27,7 +27,21 @@ func threadID() int { return unix.Gettid() }
 
 // childrenOf is empty on a kernel built without CONFIG_PROC_CHILDREN.
 func childrenOf(thread int) []int {
-	list, _ := os.ReadFile("/proc/self/task/" + strconv.Itoa(thread) + "/children")
+	// Each command's end comes here, and os.ReadFile makes three times the system calls.
+	fd, err := unix.Open("/proc/self/task/"+strconv.Itoa(thread)+"/children", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	defer unix.Close(fd)
+	var list []byte
+	var chunk [512]byte
+	for {
+		n, _ := unix.Read(fd, chunk[:])
+		if n <= 0 {
+			break
+		}
+		list = append(list, chunk[:n]...)
+	}
 	var pids []int
 	for field := range strings.FieldsSeq(string(list)) {
 		if pid, err := strconv.Atoi(field); err == nil {
@@ -50,12 +64,18 @@ func descriptorName(pid, fd int) string {
 }
 
 // pipeName returns what descriptorName gives for either end of a pipe.
-func pipeName(pipe *os.File) string {
-	info, err := pipe.Stat()
-	if err != nil {
+func pipeName(fd int) string {
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil {
 		return ""
 	}
-	return "pipe:[" + strconv.FormatUint(info.Sys().(*syscall.Stat_t).Ino, 10) + "]"
+	return "pipe:[" + strconv.FormatUint(stat.Ino, 10) + "]"
+}
+
+// openPipe returns two ends that block, and that no command inherits.
+func openPipe() (ends [2]int, err error) {
+	err = unix.Pipe2(ends[:], unix.O_CLOEXEC)
+	return ends, os.NewSyscallError("pipe2", err)
 }
 
 func awaitsExec(pid int) bool {
