@@ -189,7 +189,7 @@ func (e *Executor) perform(ctx context.Context, a *Assignment, run performer) {
 		if may := e.config.MayReportLength; may != nil && may() {
 			finish.Printed = model.LengthOf(result.Printed)
 		}
-		e.reports.finish(finish)
+		e.reports.finishWithin(finish, gathering(result.Backlog))
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()

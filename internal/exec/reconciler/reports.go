@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/sleep"
@@ -15,6 +16,9 @@ const (
 	resultsPerBatch = 256
 	// A Save carries the checkpoint that it replaces too.
 	checkpointsPerBatch = limits.BatchBytes / (2 * limits.CheckpointBytes)
+
+	gatheringPerStart = 5 * time.Millisecond
+	longestGathering  = 100 * time.Millisecond
 )
 
 // reports holds results and checkpoints until the log does. Whatever ends during one
@@ -26,17 +30,45 @@ type reports struct {
 	mu          sync.Mutex
 	results     []command.Command
 	checkpoints map[model.FencingToken]command.Save
+	// gathered runs while results wait for others.
+	gathered *time.Timer
 }
 
 func newReports(config *Config) *reports {
 	return &reports{config: config, pending: make(chan struct{}, 1), checkpoints: map[model.FencingToken]command.Save{}}
 }
 
-func (r *reports) finish(result *command.Finish) {
+// gathering returns how long a command's result may wait for others. An entry of the log costs the cluster
+// about as much processor time as a short command, and a node with commands still to start has no use for the slot yet.
+func gathering(backlog int) time.Duration {
+	return min(time.Duration(backlog)*gatheringPerStart, longestGathering)
+}
+
+func (r *reports) finish(result *command.Finish) { r.finishWithin(result, 0) }
+
+// finishWithin lets a result join those that wait. One that cannot wait takes them along.
+func (r *reports) finishWithin(result *command.Finish, wait time.Duration) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	delete(r.checkpoints, result.Token) // the result carries the last one
 	r.results = append(r.results, command.Command{Finish: result})
+	if wait == 0 {
+		r.stopGathering()
+	} else if r.gathered == nil {
+		r.gathered = time.AfterFunc(wait, func() {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			r.stopGathering()
+		})
+	}
+}
+
+// stopGathering is called with mu held.
+func (r *reports) stopGathering() {
+	if r.gathered != nil {
+		r.gathered.Stop()
+		r.gathered = nil
+	}
 	signal(r.pending)
 }
 
@@ -108,7 +140,7 @@ func (r *reports) sendOnce(ctx context.Context) error {
 	}
 	r.mu.Lock()
 	r.results = slices.Delete(r.results, 0, len(results))
-	more := len(r.results)+len(r.checkpoints) > 0
+	more := len(r.results) > 0 && (r.gathered == nil || len(results) == resultsPerBatch) || len(r.checkpoints) > 0
 	r.mu.Unlock()
 	if len(saves) > 0 { // the replica tells which of them took effect
 		err = r.config.Log.WaitApplied(ctx, index)

@@ -3,6 +3,7 @@ package reconciler
 import (
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/internal/limits"
 	"github.com/reprise/reprise/internal/state/command"
@@ -76,6 +77,29 @@ func TestResultsGoInOrderAndWhatABatchLeavesFollows(t *testing.T) {
 	r.must(reports.sendOnce(t.Context()))
 	if left := reports.batch(); len(left) != 1 || left[0].Finish.Token != 100+resultsPerBatch || len(reports.pending) == 0 {
 		t.Errorf("%d results are left, with %d signals to send them", len(left), len(reports.pending))
+	}
+}
+
+func TestResultsThatWaitGoWithTheFirstThatCannot(t *testing.T) {
+	r := newReports(&Config{})
+	r.finishWithin(&command.Finish{Token: 1}, time.Hour)
+	r.finishWithin(&command.Finish{Token: 2}, time.Hour)
+	if len(r.pending) > 0 || len(r.all()) != 2 {
+		t.Errorf("%d results are held, with %d signals to send them", len(r.all()), len(r.pending))
+	}
+	r.finishWithin(&command.Finish{Token: 3}, gathering(0))
+	if len(r.pending) == 0 || len(r.batch()) != 3 {
+		t.Errorf("a batch has %d results, with %d signals to send it", len(r.batch()), len(r.pending))
+	}
+}
+
+func TestAResultThatWaitsIsSentThoughNoOtherFollows(t *testing.T) {
+	r, reports, save := reporting(t)
+	for range 2 {
+		reports.finishWithin(&command.Finish{Task: save.Task, Token: save.Token}, gathering(1_000_000))
+		r.until("it is due", func() bool { return len(reports.pending) > 0 })
+		<-reports.pending
+		r.must(reports.sendOnce(t.Context()))
 	}
 }
 

@@ -106,6 +106,8 @@ type Result struct {
 	Printed int64
 	// Files is what an attempt that succeeded has kept.
 	Files []model.File
+	// Backlog counts the node's commands that were waiting to start when this one ended.
+	Backlog int
 	// Suspended is set, in place of an Outcome, for a command that Detach has left running.
 	Suspended *Suspended
 }

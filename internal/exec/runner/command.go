@@ -190,6 +190,7 @@ func (e *execution) follow(ctx context.Context) (_ Result, exited bool) {
 				e.process.Stop(e.runner.config.KillGrace)
 			}
 		case exit := <-e.process.Exit():
+			e.backlog = exit.Backlog
 			cause := cmp.Or(context.Cause(ctx), context.Cause(e.caller))
 			if exit.Ending == supervisor.Detached {
 				return Result{Suspended: e.suspend(cause)}, false

@@ -37,6 +37,7 @@ type execution struct {
 	timesOutAt supervisor.Deadline
 	program    program
 	process    *supervisor.Process
+	backlog    int
 	// stoppedBy is why the server before this one told the command to stop, if it did.
 	stoppedBy error
 }
@@ -65,7 +66,7 @@ func (e *execution) live(ctx context.Context, steps func(context.Context) Result
 		message := e.masker.Mask(result.Message)
 		result.Message = strings.ToValidUTF8(message[:min(len(message), limits.TailBytes)], "?")
 	}
-	result.Checkpoint = e.Checkpoint
+	result.Checkpoint, result.Backlog = e.Checkpoint, e.backlog
 	return result
 }
 
