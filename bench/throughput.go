@@ -113,7 +113,7 @@ func (b *bench) sustainedShell(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	percents := map[contender][]int{reprise: {30, 40, 50, 60, 70, 80, 90}, dkron: {2, 4, 6, 8, 12, 16, 24, 32, 50}}
+	percents := map[contender][]int{reprise: {30, 40, 50, 60, 65, 70, 75, 80, 85, 90}, dkron: {2, 4, 6, 8, 12, 16, 24, 32, 50}}
 	for _, who := range b.contenders() {
 		var rates []int
 		for _, percent := range percents[who] {
