@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"slices"
 	"strconv"
@@ -299,6 +300,8 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 		Horizon: time.Now(), Healed: healed, Writes: t.writes, Arrivals: t.arrivals, Deliveries: t.deliveries, DisksIntact: t.disksIntact,
 		Outages: t.outages, Punctual: t.punctual, Unbroken: t.unbroken, Differing: t.differing,
 	}
+	// A loaded machine can need minutes for a backlog, so patience counts from the last time that something settled.
+	fewest, progressed := math.MaxInt, history.Horizon
 	for {
 		history.Workflows = nil
 		for _, spec := range t.specs {
@@ -314,7 +317,10 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 		// The witness is asked last, so it has heard all that the cluster can claim.
 		history.Executions = t.witness.Executions(time.Time{})
 		verdict := judge.Judge(history)
-		if !verdict.Unsettled || time.Since(history.Horizon) > patience {
+		if len(verdict.Violations) < fewest {
+			fewest, progressed = len(verdict.Violations), time.Now()
+		}
+		if !verdict.Unsettled || time.Since(progressed) > patience {
 			return history, verdict, nil
 		}
 		if err := sleep.For(ctx, writeInterval); err != nil {
