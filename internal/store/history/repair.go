@@ -24,7 +24,9 @@ func (h *History) tend(ctx context.Context) {
 	var checked model.RunID
 	var checkAt time.Time
 	for {
-		rest := pause / 4
+		h.mu.Lock()
+		rest, written := pause, h.turned // a turn of the writer may have found batches missing
+		h.mu.Unlock()
 		err := h.try(func(s *store) (err error) {
 			if err := h.repair(ctx, s); err != nil || time.Now().Before(checkAt) {
 				return err
@@ -34,15 +36,16 @@ func (h *History) tend(ctx context.Context) {
 			if checked == 0 {
 				checkAt = began.Add(checkPeriod)
 			}
-			rest = checkRest * time.Since(began)
+			rest, written = checkRest*time.Since(began), nil
 			return err
 		})
 		if h.warn("the archive of runs is not whole yet", err); err != nil && !errors.Is(err, errNoStore) {
-			rest = pause
+			rest, written = pause, nil
 		}
 		select {
 		case <-ctx.Done():
 			return
+		case <-written:
 		case <-time.After(rest):
 		}
 	}
