@@ -24,9 +24,10 @@ const patience = 3 * time.Minute
 type cluster struct {
 	*localcluster.Cluster
 	*witness
-	t   *testing.T
-	ctx context.Context
-	api *client.Client
+	t     *testing.T
+	ctx   context.Context
+	api   *client.Client
+	token string
 }
 
 // startCluster starts three nodes with these flags and waits until they can run tasks.
@@ -43,7 +44,7 @@ func newCluster(t *testing.T, config localcluster.Config) *cluster {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
-	c := &cluster{t: t, ctx: ctx, witness: newWitness(t)}
+	c := &cluster{t: t, ctx: ctx, witness: newWitness(t), token: config.Client.Token}
 	config.Binary = binary
 	config.Flags = append([]string{"--lease", "5m"}, config.Flags...)
 	config.Env = append(c.environment(), config.Env...)

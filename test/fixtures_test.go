@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,53 +22,96 @@ import (
 var writeFixtures = flag.Bool("write-fixtures", false, "replace the stored data folder and backup of the present format")
 
 // releasedFormat is the newest format that a release has written, and so the newest with fixtures.
-const releasedFormat = 1
+const releasedFormat = 2
+
+// fixtureTime is where the clock of the writing node begins, whatever the day.
+var fixtureTime = time.Date(2025, time.March, 3, 9, 0, 0, 0, time.UTC)
+
+func clockAt(now time.Time) string { return "--drill-clock-offset=" + time.Until(now).String() }
 
 // fixture names a file of what a build of that format stored.
 func fixture(format int, name string) string {
 	return filepath.Join("testdata", fmt.Sprintf("format-%d", format), name)
 }
 
-// fixtureRuns is the state of each workflow's first run.
-var fixtureRuns = map[string]client.RunState{
-	"once": "succeeded", "counted": "succeeded", "continuous": "succeeded", "failed": "failed", "recoverable": "aborted",
-	"suspended": "suspended", "parent": "running", "approval": "running", "listener": "running", "sleeper": "running",
+// fixtureRuns is the state of each workflow's first run, by the format that added the workflow.
+var fixtureRuns = map[int]map[string]client.RunState{
+	1: {
+		"once": "succeeded", "counted": "succeeded", "continuous": "succeeded", "failed": "failed", "recoverable": "aborted",
+		"suspended": "suspended", "parent": "running", "approval": "running", "listener": "running", "sleeper": "running",
+	},
+	2: {
+		"shop/remote": "succeeded", "answered": "succeeded", "keeper": "running", "orders": "succeeded", "stock": "failed",
+		"waiter": "running", "mended": "succeeded", "inbox": "succeeded", "hooked": "succeeded", "held": "failed",
+	},
+}
+
+func fixtureRunsOf(format int) map[string]client.RunState {
+	states := map[string]client.RunState{}
+	for since := 1; since <= format; since++ {
+		maps.Copy(states, fixtureRuns[since])
+	}
+	return states
 }
 
 func (c *cluster) reachesFixtureState(workflows ...string) {
 	for _, name := range workflows {
-		c.until(name+" is "+string(fixtureRuns[name]), func() bool {
+		want := fixtureRunsOf(command.Format)[name]
+		c.until(name+" is "+string(want), func() bool {
 			runs := c.runs(name)
-			return len(runs) > 0 && runs[0].State == fixtureRuns[name]
+			return len(runs) > 0 && runs[0].State == want
 		})
 	}
+}
+
+func (c *cluster) firstRun(workflow string) client.RunID { return c.runs(workflow)[0].ID }
+
+func (c *cluster) applyFile(name string) {
+	definitions, err := os.ReadFile(filepath.Join("testdata", name))
+	c.must(err)
+	c.apply(string(definitions))
+}
+
+// startServer does not wait for the fixture's agent, as startAll would.
+func (c *cluster) startServer() {
+	c.must(c.StartAll())
+	c.must(c.WaitReady(c.ctx))
 }
 
 func TestWriteFixtures(t *testing.T) {
 	if !*writeFixtures {
 		t.Skip("it runs with -write-fixtures")
 	}
-	c := newCluster(t, localcluster.Config{Nodes: 1, Flags: []string{"--snapshot-entries", "2"}, Client: client.Config{User: "fixture"}})
+	began := time.Now()
+	now := func() time.Time { return fixtureTime.Add(time.Since(began)) }
+	c := newCluster(t, localcluster.Config{
+		Nodes: 1, Flags: []string{"--snapshot-entries", "2", "--shutdown-timeout", "100ms", clockAt(now())}, Client: client.Config{Token: "rpt_writer"},
+	})
 	node := c.Nodes[0]
+	c.startServer()
+	c.must(errors.Join(c.Guard(c.ctx), node.Stop(c.ctx))) // with a provider, nobody could make the first token
+	c.prepareFormat2()
 	c.startAll()
-	definitions, err := os.ReadFile(filepath.Join("testdata", "fixture.yaml"))
-	c.must(err)
-	c.apply(string(definitions))
-	c.apply(`{name: once, schedule: {at: %q}, tasks: [{name: a, command: "true"}]}`, time.Now().Add(2*time.Second).Format(time.RFC3339))
+	c.applyFile("fixture.yaml")
+	c.apply(`{name: once, schedule: {at: %q}, tasks: [{name: a, command: "true"}]}`, now().Add(2*time.Second).Format(time.RFC3339))
 	for _, name := range []string{"failed", "suspended", "parent", "sleeper"} {
 		c.start(name)
 	}
 	c.reachesFixtureState("once", "failed", "suspended", "approval")
 	c.until("the counts are made", func() bool { return len(c.runs("counted")) == 3 && len(c.runs("continuous")) == 2 })
+	agentToken := c.storeFormat2()
+	c.reachesFixtureState("counted", "continuous")
+	c.untilArchived(node)
 	c.must(node.Stop(c.ctx))
 
 	// The rest stays in the log, behind the snapshot.
 	node.Flags = append(node.Flags, "--snapshot-entries", "0")
-	c.startAll()
+	c.startServer()
 	c.start("recoverable")
 	c.start("listener")
-	c.reachesFixtureState("recoverable", "counted", "continuous")
-	_, err = c.api.Pause(c.ctx, "sales/nightly")
+	c.reachesFixtureState("recoverable")
+	c.beginFanOut()
+	_, err := c.api.Pause(c.ctx, "sales/nightly")
 	c.must(err)
 	_, err = c.api.SetSafeMode(c.ctx, true)
 	c.must(err)
@@ -77,7 +121,7 @@ func TestWriteFixtures(t *testing.T) {
 	c.says(0, "Saved", "backup", fixture(command.Format, "backup"), "--token", token.Text)
 	c.must(node.Stop(c.ctx))
 
-	c.must(os.WriteFile(fixture(command.Format, "made"), fmt.Appendln(nil, time.Now().UTC().Format(time.RFC3339), token.Text), 0o600))
+	c.must(os.WriteFile(fixture(command.Format, "made"), fmt.Appendln(nil, now().Format(time.RFC3339), token.Text, agentToken), 0o600))
 	file, err := os.Create(fixture(command.Format, "data.tar.gz"))
 	c.must(err)
 	packed := gzip.NewWriter(file)
@@ -111,31 +155,51 @@ func TestFixturesOfEveryFormatOpen(t *testing.T) {
 		for _, name := range []string{"data.tar.gz", "backup"} {
 			t.Run(fmt.Sprintf("format %d %s", format, name), func(t *testing.T) {
 				t.Parallel()
-				text, err := os.ReadFile(fixture(format, "made"))
-				date, token, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
-				made, badDate := time.Parse(time.RFC3339, date)
-				if err := errors.Join(err, badDate); err != nil {
-					t.Fatal(err)
-				}
-				// The node lives an hour after the fixture was made, so no history has aged out.
-				c := newCluster(t, localcluster.Config{
-					Nodes: 1, Flags: []string{"--drill-clock-offset=" + time.Until(made.Add(time.Hour)).String()}, Client: client.Config{Token: token},
-				})
-				if path, dir := fixture(format, name), c.Nodes[0].DataDir; name == "backup" {
-					c.says(0, "Start n1", "restore", path, "--data-dir", dir)
-				} else {
-					c.unpack(path, dir)
-				}
-				c.startAll()
-				c.wantFixtureContent()
+				openFixture(t, format, name)
 			})
 		}
 	}
 }
 
-func (c *cluster) wantFixtureContent() {
+func openFixture(t *testing.T, format int, name string) {
+	text, err := os.ReadFile(fixture(format, "made"))
+	date, tokens, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
+	token, agentToken, _ := strings.Cut(tokens, " ")
+	made, badDate := time.Parse(time.RFC3339, date)
+	if err := errors.Join(err, badDate); err != nil {
+		t.Fatal(err)
+	}
+	// The node lives an hour after the fixture was made, so no history has aged out.
+	c := newCluster(t, localcluster.Config{
+		Nodes: 1, Flags: []string{clockAt(made.Add(time.Hour))}, Env: []string{"OPENED=yes"}, Client: client.Config{Token: token},
+	})
+	if path, dir := fixture(format, name), c.Nodes[0].DataDir; name == "backup" {
+		c.says(0, "Start n1", "restore", path, "--data-dir", dir)
+	} else {
+		c.unpack(path, dir)
+	}
+	c.giveHookSecret()
+	c.startServer()
+	c.wantFixtureContent(format)
+	if format == command.FirstFormat {
+		c.wantFixtureToGoOn()
+		return
+	}
+	c.wantFormat2Content()
+	c.wantFixtureToGoOn()
+	if name == "backup" {
+		// The restore set this recovery for a time on the real clock, which the node's does not reach.
+		_, err := c.api.Recover(c.ctx, c.firstRun("fan"))
+		c.must(err)
+	} else {
+		c.wantFormat2Folder()
+	}
+	c.wantFormat2ToGoOn(agentToken)
+}
+
+func (c *cluster) wantFixtureContent(format int) {
 	t := c.t
-	for name, want := range fixtureRuns {
+	for name, want := range fixtureRunsOf(format) {
 		if runs := c.runs(name); len(runs) == 0 || runs[0].State != want || runs[0].Recoverable != (name == "recoverable") {
 			t.Fatalf("the runs of %s are %+v, want one that is %s", name, runs, want)
 		}
@@ -160,17 +224,17 @@ func (c *cluster) wantFixtureContent() {
 	if len(calendar.Dates) != 1 || pool.Limit != 2 || counted.Saved["total"] != "3" || me.Name != "fixture" {
 		t.Errorf("the catalog holds %+v, %+v, %+v and %+v", calendar, pool, counted.Saved, me)
 	}
+}
 
-	// What was under way goes on.
+func (c *cluster) wantFixtureToGoOn() {
 	_, err := c.api.SetSafeMode(c.ctx, false)
 	c.must(err)
-	first := func(name string) client.RunID { return c.runs(name)[0].ID }
-	_, approved := c.api.Approve(c.ctx, first("approval"), "a", nil)
-	_, resumed := c.api.Recover(c.ctx, first("suspended"))
-	_, recovered := c.api.Recover(c.ctx, first("recoverable"))
-	_, raised := c.api.Raise(c.ctx, client.RaiseRequest{Event: "arrived", Run: first("listener")})
+	_, approved := c.api.Approve(c.ctx, c.firstRun("approval"), "a", nil)
+	_, resumed := c.api.Recover(c.ctx, c.firstRun("suspended"))
+	_, recovered := c.api.Recover(c.ctx, c.firstRun("recoverable"))
+	_, raised := c.api.Raise(c.ctx, client.RaiseRequest{Event: "arrived", Run: c.firstRun("listener")})
 	c.must(errors.Join(approved, resumed, recovered, raised))
 	for _, name := range []string{"parent", "suspended", "recoverable", "listener"} {
-		c.settles(first(name), "succeeded")
+		c.settles(c.firstRun(name), "succeeded")
 	}
 }

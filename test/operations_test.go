@@ -58,6 +58,9 @@ func (c *cluster) scrape(node *localcluster.Node) string {
 	c.t.Helper()
 	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, node.URL+"/metrics", nil)
 	c.must(err)
+	if c.token != "" {
+		request.Header.Set("Authorization", "Bearer "+c.token)
+	}
 	response, err := http.DefaultClient.Do(request)
 	c.must(err)
 	defer response.Body.Close()
