@@ -22,21 +22,25 @@ func snapshotOf(t testing.TB, m *fsm.Machine) []byte {
 	return buffer.Bytes()
 }
 
-// samples returns states from simulations, each with the entry that came next.
+// samples returns states from the recorded logs, each with the entry that came next: the first that sets some field of a command.
 func samples(t testing.TB) (states, entries [][]byte) {
-	for seed := range uint64(6) {
-		log, err := sim.Simulate(seed)
-		if err != nil {
-			t.Fatal(err)
-		}
+	const longestLog, largestEntry = 900, 8 << 10
+	seen := map[string]bool{}
+	for _, r := range readRecordings(t, recordingsFile(recordedFormat)) {
 		m := fsm.New()
-		for i, entry := range log[:min(len(log), 80)] {
-			if i%7 == 4 {
+		for i, entry := range r.Entries[:min(len(r.Entries), longestLog)] {
+			if len(entry) > largestEntry {
+				break
+			}
+			known := len(seen)
+			for _, name := range fieldsSetIn(t, entry) {
+				seen[name] = true
+			}
+			if len(seen) > known {
 				states, entries = append(states, snapshotOf(t, m)), append(entries, entry)
 			}
-			if _, err := m.Apply(uint64(i)+1, entry); err != nil {
-				t.Fatal(err)
-			}
+			_, err := m.Apply(uint64(i)+1, entry)
+			must(t, err)
 		}
 	}
 	return states, entries

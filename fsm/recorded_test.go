@@ -11,6 +11,8 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -23,6 +25,9 @@ import (
 
 var recordLogs = flag.Bool("record-logs", false, "replace the recorded logs of the newest format; never those of a released one")
 
+// recordedFormat is the newest that has been released. Its logs, and all earlier ones, never change.
+const recordedFormat = 2
+
 // recording is a log, and the SHA-256 of the snapshot that the recording build took after it.
 type recording struct {
 	Name    string
@@ -34,7 +39,7 @@ func recordingsFile(format int) string {
 	return filepath.Join("testdata", fmt.Sprintf("format-%d", format), "logs.cbor.gz")
 }
 
-func readRecordings(t *testing.T, file string) (recordings []recording) {
+func readRecordings(t testing.TB, file string) (recordings []recording) {
 	t.Helper()
 	packed, err := os.ReadFile(file)
 	must(t, err)
@@ -45,7 +50,7 @@ func readRecordings(t *testing.T, file string) (recordings []recording) {
 	return recordings
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -74,12 +79,9 @@ func hashOf(t *testing.T, m *fsm.Machine) string {
 
 func TestRecordedLogsReplayToTheirState(t *testing.T) {
 	t.Parallel()
-	recordings := readRecordings(t, recordingsFile(1))
-	for format := 2; format <= command.Format; format++ {
-		// The newest format has no recordings until it is released.
-		if _, err := os.Stat(recordingsFile(format)); err == nil || format < command.Format {
-			recordings = append(recordings, readRecordings(t, recordingsFile(format))...)
-		}
+	var recordings []recording
+	for format := command.FirstFormat; format <= recordedFormat; format++ {
+		recordings = append(recordings, readRecordings(t, recordingsFile(format))...)
 	}
 	for _, r := range recordings {
 		for _, restoreAt := range []int{0, len(r.Entries) / 2} {
@@ -90,24 +92,44 @@ func TestRecordedLogsReplayToTheirState(t *testing.T) {
 	}
 }
 
-func TestRecordedLogsUseEveryCommandOfFormat1(t *testing.T) {
-	const commandsOfFormat1 = 29
-	used := map[string]bool{}
-	for _, r := range readRecordings(t, recordingsFile(1)) {
-		for _, data := range r.Entries {
-			entry, err := command.Decode(data)
-			must(t, err)
-			for _, c := range entry.Commands {
-				for field, value := range reflect.ValueOf(c).Fields() {
-					if value.Kind() == reflect.Pointer && !value.IsNil() {
-						used[field.Name] = true
-					}
+// fieldsSetIn names the commands of an entry, as in Start, and the fields that they set, as in Start.From.
+func fieldsSetIn(t testing.TB, data []byte) (names []string) {
+	entry, err := command.Decode(data)
+	must(t, err)
+	for _, c := range entry.Commands {
+		for kind, body := range reflect.ValueOf(c).Fields() {
+			if body.Kind() != reflect.Pointer || body.IsNil() {
+				continue
+			}
+			names = append(names, kind.Name)
+			for field, value := range body.Elem().Fields() {
+				if !value.IsZero() {
+					names = append(names, kind.Name+"."+field.Name)
 				}
 			}
 		}
 	}
-	if len(used) != commandsOfFormat1 {
-		t.Errorf("they use %d commands, want %d: %v", len(used), commandsOfFormat1, used)
+	return names
+}
+
+func TestRecordedLogsUseEveryCommandOfTheirFormat(t *testing.T) {
+	t.Parallel()
+	for format := command.FirstFormat; format <= recordedFormat; format++ {
+		var used []string
+		for _, r := range readRecordings(t, recordingsFile(format)) {
+			for _, entry := range r.Entries {
+				used = append(used, fieldsSetIn(t, entry)...)
+			}
+		}
+		for field := range reflect.TypeFor[command.Command]().Fields() {
+			since, _ := strconv.Atoi(field.Tag.Get("format")) // those of the first format have no tag
+			if field.Name == "RaiseFormat" {
+				since = command.FirstFormat + 1 // it is untagged since a cluster in the first format must accept it
+			}
+			if field.Type.Kind() == reflect.Pointer && since <= format && !slices.Contains(used, field.Name) {
+				t.Errorf("the logs of format %d lack %s", format, field.Name)
+			}
+		}
 	}
 }
 
@@ -171,6 +193,11 @@ var recordedStories = []struct {
 		s.Wait("1m")
 		s.Do(command.Command{Delivered: &command.Delivered{ID: 1, Error: "down"}})
 	}},
+	{"a variable that is set by hand", func(s *sim.Scenario) {
+		s.Run(`{name: w, variables: {v: {type: int, persistent: true}}, tasks: [{name: a, set: {v: vars.v + 1}}]}`)
+		s.Do(command.Command{SetVariables: &command.SetVariables{Workflow: "default/w", Revision: 1, Values: map[string]string{"v": "7"}}})
+		s.Start("w")
+	}},
 	{"a join after a decision", func(s *sim.Scenario) {
 		s.Run(`{name: w, tasks: [{name: d, decision: {branches: [{when: "true", then: [a]}], default: [z]}},
 			{name: a, needs: d, command: ok}, {name: z, needs: [d, a], command: ok}]}`)
@@ -203,7 +230,7 @@ var recordedStories = []struct {
 			schedule: {every: 10s}, tasks: [{name: a, command: 45s}, {name: b, needs: a, pool: p, command: ok}]}]`)
 		s.Wait("3m")
 		s.Apply(`{name: w, tasks: [{name: a, command: ok}]}`)
-		s.Do(command.Command{Delete: &command.Delete{Pool: "p"}})
+		_, _ = s.Try(command.Command{Delete: &command.Delete{Pool: "p"}}) // a refusal must replay too
 		s.Wait("3m")
 	}},
 }

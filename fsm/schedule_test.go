@@ -172,7 +172,10 @@ func TestAFullBacklogRecordsOrOwesAndRefusesStarts(t *testing.T) {
 	}
 	s.Schedule("every: 10s", "ok")
 	s.Apply("{name: all, schedule: {every: 10s, missed: all}, tasks: [{name: a, command: ok}]}")
+	s.Apply("{name: endless, schedule: {continuous: true}, tasks: [{name: a, command: 1h}]}")
 	s.Wait("25s")
+	s.RunsAre("endless", "1ms:running") // it has one run at most, and no later occurrence to make up for a missed one
+	s.SkipsAre("endless", "")
 	_, err := s.TryStart("w", nil)
 	s.Says(err, "the backlog is full")
 	s.Do(sim.Cancel(1))

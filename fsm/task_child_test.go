@@ -61,6 +61,28 @@ func TestASuspendedChildCanBeRecoveredItself(t *testing.T) {
 	})
 }
 
+func TestRecoveryReachesAChildThatIsStillSuspending(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Run(`[{name: w, tasks: [{name: call, workflow: c}]},
+			{name: c, suspend_on_error: true, tasks: [{name: a, command: fail then ok}, {name: b, command: 10s}]}]`)
+		s.RunIs(2, "suspending: failed running")
+		s.Do(sim.Recover(1))
+		s.RunIs(2, "running: succeeded running")
+		s.Wait("10s")
+		s.RunIs(1, "succeeded: succeeded")
+	})
+}
+
+func TestRestartOfASuspendedRunFailsOnlyTheCallThatAwaitsItsChild(t *testing.T) {
+	sim.Play(t, func(s *sim.Scenario) {
+		s.Run(`[{name: w, tasks: [{name: done, workflow: sound}, {name: call, needs: done, workflow: c}]},
+			{name: sound, tasks: [{name: a, command: ok}]}, {name: c, suspend_on_error: true, tasks: [{name: a, command: fail then ok}]}]`)
+		s.Do(sim.Restart(1, ""))
+		s.RunIs(1, "failed: succeeded failed")
+		s.RunIs(3, "failed: failed")
+	})
+}
+
 func TestAParentSuspendsOnAFailedChildAndKeepsItsWork(t *testing.T) {
 	sim.Play(t, func(s *sim.Scenario) {
 		family(s, "suspend_on_error: true, ", "", "fail then ok")
