@@ -16,6 +16,7 @@ import (
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/state/command"
+	"github.com/reprise/reprise/internal/store/backup"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
 
@@ -174,7 +175,10 @@ func openFixture(t *testing.T, format int, name string) {
 		Nodes: 1, Flags: []string{clockAt(made.Add(time.Hour))}, Env: []string{"OPENED=yes"}, Client: client.Config{Token: token},
 	})
 	if path, dir := fixture(format, name), c.Nodes[0].DataDir; name == "backup" {
-		c.says(0, "Start n1", "restore", path, "--data-dir", dir)
+		// The command would date the restore today, by when the history has aged out.
+		founder := backup.Founder{ID: "n1", DataDir: dir, Peers: map[string]string{"n1": c.Nodes[0].RaftAddr}}
+		_, err := backup.Restore(path, founder, made.Add(time.Hour))
+		c.must(err)
 	} else {
 		c.unpack(path, dir)
 	}
@@ -187,11 +191,7 @@ func openFixture(t *testing.T, format int, name string) {
 	}
 	c.wantFormat2Content()
 	c.wantFixtureToGoOn()
-	if name == "backup" {
-		// The restore set this recovery for a time on the real clock, which the node's does not reach.
-		_, err := c.api.Recover(c.ctx, c.firstRun("fan"))
-		c.must(err)
-	} else {
+	if name != "backup" {
 		c.wantFormat2Folder()
 	}
 	c.wantFormat2ToGoOn(agentToken)
