@@ -102,6 +102,11 @@ func TestJSONFromANewerServerIsRead(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
+	newer, err := os.ReadFile("testdata/format-2.yaml")
+	if _, refused := Parse("f", newer); err != nil || refused != nil {
+		f.Fatal(err, refused)
+	}
+	f.Add(newer)
 	f.Add(readEverything(f))
 	f.Add([]byte(`{"name":"a","tasks":[{"name":"b","command":["x",1]}]}`))
 	f.Add([]byte("name: a\ntasks:\n- &t {name: b, wait: 1s}\n- {<<: *t, name: c, when: tasks.b.outputs.n > 1}\n"))

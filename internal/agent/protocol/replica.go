@@ -93,7 +93,10 @@ func (r *Replica) Take(answer *Answer) error {
 
 func (r *Replica) setStatus(status Status) {
 	r.status, r.node = status, nil
-	maps.DeleteFunc(r.held, func(task model.TaskRef, held *heldAttempt) bool { return status.Attempts[held.token()].Task != task })
+	maps.DeleteFunc(r.held, func(task model.TaskRef, held *heldAttempt) bool {
+		attempt, live := status.Attempts[held.token()]
+		return !live || attempt.Task != task
+	})
 	if lease := status.Lease; lease.Boot != 0 {
 		r.node = &model.Node{
 			Boot: lease.Boot, Leased: lease.Leased, Reachable: lease.Reachable, Profile: model.Profile{Stopping: lease.Stopping},

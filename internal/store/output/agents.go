@@ -87,5 +87,5 @@ func tokenOfLog(name string) (token uint64, ok bool) {
 
 func parseKept(name string) (file KeptFile, ok bool) {
 	_, err := fmt.Sscanf(name, keptFormat, &file.Run, &file.Token, &file.Number)
-	return file, err == nil && file.Name() == name
+	return file, err == nil && file.Number >= 0 && file.Name() == name
 }
