@@ -105,7 +105,7 @@ func offsetAt(zone *time.Location, instant int64) (offset, end int64) {
 	_, seconds := local.Zone()
 	_, bound := local.ZoneBounds()
 	switch {
-	case bound.IsZero():
+	case bound.IsZero() || bound.Unix() > lastInstant/secondMillis: // later, it might not fit in milliseconds
 		end = lastInstant + 2*longestShift
 	case bound.After(local):
 		end = bound.UnixMilli()
