@@ -172,6 +172,9 @@ func (r *reader) ruledDays(text string, first time.Time) ([]time.Time, error) {
 	if options.Freq > rrule.DAILY {
 		return nil, errors.New("it repeats within a day")
 	}
+	if first.Year() < 1 { // package rrule would panic
+		return nil, errors.New("it begins in the year 0")
+	}
 	options.Dtstart, options.Byhour, options.Byminute, options.Bysecond = first, nil, nil, nil
 	if options.Until.IsZero() {
 		options.Until = r.repeatsIn.last // or the library stops 290 years after the first

@@ -107,7 +107,7 @@ func yearEnd(year int) time.Time { return time.Date(year, time.December, 31, 0, 
 // year by year. A list that reaches the last quarter of a year is taken to cover that year.
 func (r *reader) knownThrough() time.Time {
 	switch {
-	case !r.Through.IsZero() || r.lastSingle.IsZero() || r.lastSingle.After(r.repeatsIn.last):
+	case !r.Through.IsZero() || r.lastSingle.Year() < limits.FirstYear || r.lastSingle.After(r.repeatsIn.last):
 		return r.repeatsIn.last
 	case r.lastSingle.Month() >= time.October:
 		return yearEnd(r.lastSingle.Year())
