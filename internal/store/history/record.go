@@ -101,6 +101,9 @@ func (u unpacker) run(stored *record) (*model.Run, error) {
 		if err := unpack(stored.Revision, revision); err != nil {
 			return nil, fmt.Errorf("the definition of archived run %s: %w", stored.Summary.ID, err)
 		}
+		if revision.Definition == nil {
+			return nil, fmt.Errorf("archived run %s has no definition", stored.Summary.ID)
+		}
 		revision.Link()
 		u[key] = revision
 	}
