@@ -26,7 +26,7 @@ func TestTheMessagesOfAnEarlierBuildAreRead(t *testing.T) {
 		&Config{Dir: "/data"},
 		&greeting{Error: "none", Identity: who, Note: []byte("note"), Lease: 7, LastID: 8},
 		&[]request{{Detach: true, ID: 9, Start: &start, Grace: time.Minute, Lease: 10}},
-		&event{Detached: true, ID: 9, Output: []byte("rows"), Exit: &Exit{Ending: Detached, NeverRan: true, Status: 256, Errno: 2, CutShort: true, Leftovers: "sleep"}},
+		&event{Detached: true, ID: 9, Output: []byte("rows"), Exit: &Exit{Ending: Detached, NeverRan: true, Status: 256, Errno: 2, CutShort: true, Leftovers: "sleep", Backlog: 11}},
 	}
 	if *writeHandover {
 		var stream bytes.Buffer
