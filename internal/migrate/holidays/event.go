@@ -164,16 +164,19 @@ func (r *reader) listedDays(e *ics.VEvent, name ics.ComponentProperty) (listed [
 	return listed, nil
 }
 
-func (r *reader) ruledDays(text string, first time.Time) ([]time.Time, error) {
+func (r *reader) ruledDays(text string, first time.Time) (_ []time.Time, err error) {
+	// Package rrule panics on some rules that it accepts, such as the 44th Thursday of a month, or one from the year 0.
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it names days that do not exist")
+		}
+	}()
 	options, err := rrule.StrToROption(strings.ToUpper(strings.TrimSuffix(text, ";")))
 	if err != nil {
 		return nil, err
 	}
 	if options.Freq > rrule.DAILY {
 		return nil, errors.New("it repeats within a day")
-	}
-	if first.Year() < 1 { // package rrule would panic
-		return nil, errors.New("it begins in the year 0")
 	}
 	options.Dtstart, options.Byhour, options.Byminute, options.Bysecond = first, nil, nil, nil
 	if options.Until.IsZero() {
