@@ -25,7 +25,7 @@ import (
 
 const dkronWriters = 8
 
-var dkronClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: starters}}
+var dkronClient = &http.Client{Timeout: time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: mostStarters}}
 
 // dkronSystem is three agents of a given binary, or a cluster that was already running.
 type dkronSystem struct {

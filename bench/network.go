@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"sync/atomic"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 	"github.com/reprise/reprise/workflow"
 )
 
-// starters is how many clients start runs at once.
-const starters = 64
+// mostStarters is the largest number of clients that start runs at once.
+const mostStarters = 256
 
 // withDelay measures a secured cluster whose nodes are so far apart, each way. Each has the label node=ID.
 func (b *bench) withDelay(ctx context.Context, delay time.Duration, flags []string, measure func(*repriseSystem) error) error {
@@ -36,18 +37,37 @@ func (b *bench) withDelay(ctx context.Context, delay time.Duration, flags []stri
 	}, measure)
 }
 
-// manualStarts gives Dkron neither TLS nor a delay, which can only flatter it.
+// manualStarts gives Dkron neither TLS nor a delay, which can only flatter it. Each contender counts with the number of clients that suits it.
 func (b *bench) manualStarts(ctx context.Context) error {
-	err := b.withDelay(ctx, time.Millisecond, nil, func(s *repriseSystem) error { return b.startByHand(ctx, reprise, s) })
-	if err != nil || len(b.contenders()) == 1 {
-		return err
+	for _, who := range b.contenders() {
+		var best, bestClients int
+		for _, clients := range []int{mostStarters / 16, mostStarters / 4, mostStarters} {
+			measure := func(s system) error {
+				rate, err := b.startByHand(ctx, s, clients)
+				log.Printf("%s with %d clients: %d a second", who, clients, rate)
+				if rate > best {
+					best, bestClients = rate, clients
+				}
+				return err
+			}
+			var err error
+			if who == reprise {
+				err = b.withDelay(ctx, time.Millisecond, nil, func(s *repriseSystem) error { return measure(s) })
+			} else {
+				err = b.with(ctx, who, measure)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", who, err)
+			}
+		}
+		b.report(who, "Runs started through the API a second", "%d (%d clients)", best, bestClients)
 	}
-	return b.with(ctx, dkron, func(s system) error { return b.startByHand(ctx, dkron, s) })
+	return nil
 }
 
-func (b *bench) startByHand(ctx context.Context, who contender, s system) error {
+func (b *bench) startByHand(ctx context.Context, s system, starters int) (rate int, _ error) {
 	if err := s.define(ctx, makeJobs(starters, job{manual: true})); err != nil {
-		return err
+		return 0, err
 	}
 	var clients errgroup.Group
 	var started atomic.Int64
@@ -63,14 +83,13 @@ func (b *bench) startByHand(ctx context.Context, who contender, s system) error 
 		})
 	}
 	if err := clients.Wait(); err != nil {
-		return err
+		return 0, err
 	}
 	runs := int(started.Load())
 	if !await(ctx, time.Minute, func() bool { return b.witness.count() >= runs }) {
-		return fmt.Errorf("%d of the %d runs of %s arrived", b.witness.count(), runs, who)
+		return 0, fmt.Errorf("%d of %d runs arrived", b.witness.count(), runs)
 	}
-	b.report(who, "Runs started through the API a second", "%.0f", float64(runs)/time.Since(began).Seconds())
-	return nil
+	return int(float64(runs) / time.Since(began).Seconds()), nil
 }
 
 func (b *bench) distance(ctx context.Context) error {

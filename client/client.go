@@ -86,7 +86,7 @@ func New(config Config) (*Client, error) {
 			Proxy:               http.ProxyFromEnvironment,
 			DialContext:         (&net.Dialer{Timeout: 2 * time.Second, KeepAlive: 5 * time.Second}).DialContext,
 			TLSClientConfig:     config.TLS,
-			MaxIdleConnsPerHost: 64,
+			MaxIdleConnsPerHost: 256,
 			IdleConnTimeout:     time.Minute,
 		}}
 	}
