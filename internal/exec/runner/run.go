@@ -45,7 +45,10 @@ type execution struct {
 // Run performs the attempt, and returns when nothing of it is left running.
 // Cancelling ctx stops it; see ErrAbort.
 func (r *Runner) Run(ctx context.Context, attempt Attempt) Result {
-	e := &execution{Attempt: attempt, runner: r, timesOutAt: supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))}
+	e := &execution{Attempt: attempt, runner: r}
+	if attempt.Timeout > 0 {
+		e.timesOutAt = supervisor.DeadlineAt(time.Now().Add(attempt.Timeout))
+	}
 	return e.live(ctx, e.run)
 }
 
