@@ -97,7 +97,7 @@ func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
 		}
 		witnesses++
 	}
-	if witnesses <= len(voters)/2 {
+	if witnesses <= len(voters)/2 || n.raft.CurrentTerm() != term {
 		return false
 	}
 	n.log.Info("the leader is gone; standing for election", "leader", leader)
