@@ -54,14 +54,13 @@ func TestFollowersKeepTheConnectionsOfAFailoverThroughARestart(t *testing.T) {
 	eventually(t, "new connections", connected)
 }
 
-func TestATermsBarrierTravelsWithItsNoOp(t *testing.T) {
+func TestATermsFirstAppendHoldsItsNoOpAndItsBarrier(t *testing.T) {
 	t.Parallel()
 	leader := startCluster(t, 1, nil).leader()
-	var noOp raft.Log
-	must(t, leader.folder.logs.read(2, &noOp))
-	req := raft.AppendEntriesRequest{Entries: []*raft.Log{&noOp}}
-	(&link{node: leader.Node, term: noOp.Term}).addBarrier(&req)
-	if len(req.Entries) != 2 || req.Entries[1].Index != 3 {
+	lead := leader.leading()
+	req := raft.AppendEntriesRequest{PrevLogEntry: lead.noOp - 1}
+	(&link{node: leader.Node, term: lead.term, noOp: lead.noOp}).addBarrier(&req)
+	if len(req.Entries) != 2 || req.Entries[0].Type != raft.LogNoop || req.Entries[1].Index != lead.noOp+1 {
 		t.Errorf("the request holds %+v", req.Entries)
 	}
 }

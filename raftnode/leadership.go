@@ -52,6 +52,7 @@ func (n *Node) Leader() (id string, changed <-chan struct{}) {
 // leadership is one term in which this node leads.
 type leadership struct {
 	term  uint64
+	noOp  uint64 // the index at which Raft opens the term
 	ctx   context.Context
 	leave context.CancelFunc
 
@@ -72,7 +73,7 @@ func (n *Node) observe(o *raft.Observation) bool {
 		n.contactChanged.raise()
 	}
 	if id == n.cfg.ID {
-		next := &leadership{term: term, links: map[string]*link{}}
+		next := &leadership{term: term, noOp: o.Raft.LastIndex() + 1, links: map[string]*link{}}
 		next.ctx, next.leave = context.WithCancel(n.ctx)
 		n.leadership.Store(next)
 		n.elected.raise()
@@ -143,7 +144,7 @@ func (n *Node) linkTo(peer string, term uint64) (*link, error) {
 	defer lead.mu.Unlock()
 	l := lead.links[peer]
 	if l == nil {
-		l = &link{node: n, ctx: lead.ctx, term: term, peer: peer, news: newSignal(), opened: time.Now()}
+		l = &link{node: n, ctx: lead.ctx, term: term, noOp: lead.noOp, peer: peer, news: newSignal(), opened: time.Now()}
 		lead.links[peer] = l
 		go l.announceCommits()
 		go l.watchProcess()

@@ -19,6 +19,7 @@ type link struct {
 	node   *Node
 	ctx    context.Context // ends with the term
 	term   uint64
+	noOp   uint64 // the index of the term's first entry
 	peer   string
 	news   signal    // there may be a commit to announce
 	heard  broadcast // the peer answered
@@ -176,21 +177,18 @@ func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesRe
 	}
 }
 
-// addBarrier saves a round trip in a failover. Raft sends the no-op that opens its term at once, and the barrier
-// that follows would have to wait for the answer.
+// addBarrier saves two round trips in a failover. Raft's first append of a term sets out before its no-op is
+// stored, and the next before the barrier is, and each waits for the answer to the last.
 func (l *link) addBarrier(req *raft.AppendEntriesRequest) {
-	if len(req.Entries) == 0 {
+	next, logs := req.PrevLogEntry+uint64(len(req.Entries))+1, l.node.folder.logs
+	if next != l.noOp && next != l.noOp+1 {
 		return
 	}
-	last, logs := req.Entries[len(req.Entries)-1], l.node.folder.logs
-	if last.Type != raft.LogNoop || last.Term != l.term {
-		return
-	}
-	for limit := time.After(l.node.cfg.Timing.tick()); ; {
-		stored, next := logs.stored.next(), &raft.Log{}
-		if logs.read(last.Index+1, next) == nil && next.Term == l.term {
-			req.Entries = append(req.Entries, next)
-			return
+	for limit := time.After(l.node.cfg.Timing.tick()); next <= l.noOp+1; {
+		stored, entry := logs.stored.next(), &raft.Log{}
+		if logs.read(next, entry) == nil && entry.Term == l.term {
+			req.Entries, next = append(req.Entries, entry), next+1
+			continue
 		}
 		select {
 		case <-stored:

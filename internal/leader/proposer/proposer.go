@@ -18,6 +18,8 @@ import (
 	"github.com/reprise/reprise/raftnode"
 )
 
+const longestGathering = 10 * time.Millisecond
+
 // Config is what a Proposer is made of.
 type Config struct {
 	Raft    *raftnode.Node
@@ -40,6 +42,8 @@ type Proposer struct {
 	verified atomic.Pointer[reading]
 	// stepped asks for the clock to be checked again.
 	stepped chan struct{}
+	// gatherUntil is a little after the last entry's commit.
+	gatherUntil time.Time
 }
 
 // New returns a Proposer.
@@ -185,6 +189,10 @@ func conclude(batch []*proposal, r committed, err error) {
 }
 
 func (p *Proposer) gather(first *proposal) []*proposal {
+	// Those whom the last entry has answered come back at once. On a slow network it pays to wait for them.
+	if wait := time.Until(p.gatherUntil); wait > time.Millisecond {
+		time.Sleep(wait)
+	}
 	batch := []*proposal{first}
 	for bytes := first.bytes; bytes < limits.BatchBytes; {
 		select {
@@ -202,7 +210,9 @@ func (p *Proposer) write(ctx context.Context, commands []command.Encoded) (commi
 	if err != nil {
 		return committed{}, err
 	}
+	began := time.Now()
 	index, result, err := p.Raft.Apply(ctx, entry)
+	p.gatherUntil = time.Now().Add(min(time.Since(began)/50, longestGathering))
 	outcomes, _ := result.([]command.Outcome)
 	switch {
 	case errors.Is(err, raftnode.ErrNotLeader) || errors.Is(err, raftnode.ErrBusy):
