@@ -118,13 +118,16 @@ func (n *Node) confirmDeath(leader string) bool {
 // foundDead reports whether the leader has been silent for longer than it goes on leading unheard, or else turns
 // connections away and its own to this node have ended. Its last entries are then in the log, so that logs can be compared.
 func (n *Node) foundDead(leader string) bool {
-	if n.silence() >= n.cfg.Timing.Heartbeat {
+	heartbeat := n.cfg.Timing.Heartbeat
+	left := heartbeat - n.silence()
+	if left <= 0 {
 		return true
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, n.cfg.Timing.Heartbeat/2)
+	// A voter asks the moment its own silence is complete, and this one's may lack only a little.
+	ctx, cancel := context.WithTimeout(n.ctx, min(left, heartbeat/2))
 	defer cancel()
 	if _, err := n.ask(ctx, leader, ""); !hungUp(err) {
-		return false
+		return n.silence() >= heartbeat
 	}
 	for patience := time.After(n.cfg.Timing.tick()); ; {
 		dropped := n.port.dropped.next()

@@ -125,6 +125,23 @@ func TestSilentLeaderIsReplacedAndReadsWaitForThat(t *testing.T) {
 	c.converge()
 }
 
+// The voter that asks may have last heard the leader a moment before this one did.
+func TestAWitnessCountsASilenceThatIsCompletedWhileItLooks(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 2, nil) // so that no election ends the silence
+	leader := c.leader().ID()
+	c.isolate(leader, swallowing)
+	witness := c.up[c.except(leader)[0]]
+	var heard time.Time
+	eventually(t, "most of the silence", func() bool {
+		heard = witness.raft.LastContact()
+		return time.Since(heard) >= witness.cfg.Timing.Heartbeat*3/4
+	})
+	if !witness.foundDead(leader) && witness.raft.LastContact().Equal(heard) {
+		t.Errorf("it doubts the leader's loss after a silence of %s", witness.silence())
+	}
+}
+
 func TestSilentHeartbeatFreesTheAppendThatWaitsOnTheSamePeer(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, nil)
