@@ -58,7 +58,8 @@ func (p *Proposer) verifyClock(ctx context.Context) []greeting {
 				p.Logger.Error("this node's clock is far from its peers', so it fires nothing and hands over",
 					"ahead_by", (-reference.ahead).Round(time.Second), "peer", reference.node)
 			}
-			if err := p.Raft.Handover(ctx, reference.node); err != nil && !warned {
+			// A handover that succeeds ends the term, and ctx with it.
+			if err := p.Raft.Handover(ctx, reference.node); err != nil && ctx.Err() == nil && !warned {
 				p.Logger.Warn("handing over failed; trying on", "error", err)
 			}
 			warned = true

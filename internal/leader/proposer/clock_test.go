@@ -1,7 +1,10 @@
 package proposer
 
 import (
+	"context"
 	"errors"
+	"log/slog"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -100,6 +103,21 @@ func TestALeaderWhoseClockIsWrongWritesNothingAndHandsOver(t *testing.T) {
 				t.Errorf("it wrote an entry at %s", at)
 			}
 		})
+	}
+}
+
+func TestAHandoverThatSucceedsIsNotLoggedAsFailed(t *testing.T) {
+	t.Parallel()
+	m := form(t, 3)[0]
+	var log strings.Builder
+	m.Logger = slog.New(slog.NewTextHandler(&log, nil))
+	m.setClock(year)
+	// The term ends while the handover waits for the next leader.
+	ctx, endTerm := context.WithCancel(t.Context())
+	_, changed := m.Raft.Leader()
+	go func() { <-changed; endTerm() }()
+	if m.verifyClock(ctx); strings.Contains(log.String(), context.Canceled.Error()) {
+		t.Errorf("it logged:\n%s", &log)
 	}
 }
 
