@@ -97,43 +97,42 @@ type term uint64
 
 // The kinds of term. They are part of the stored format.
 const (
-	byState   = 's'
-	byFolder  = 'f'
-	byTrigger = 'g'
-	byTag     = 't'
-	byParam   = 'p'
-	byDate    = 'd'
+	byWorkflow = 'w'
+	byState    = 's'
+	byFolder   = 'f'
+	byTrigger  = 'g'
+	byTag      = 't'
+	byParam    = 'p'
+	byDate     = 'd'
 	// byChild is a term of the runs that name a child whose task did not succeed.
 	byChild = 'c'
 	// byBlob is a term of the restarts that have a kept file.
 	byBlob = 'b'
 )
 
-func termOf(kind byte, value string) term {
-	var room [64]byte
-	sum := sha256.Sum256(append(append(room[:0], kind), value...))
+func termOf[T any](kind byte, value T) term {
+	sum := sha256.Sum256(fmt.Append([]byte{kind}, value))
 	return term(binary.BigEndian.Uint64(sum[:]))
 }
 
 func termsOf[T any](kind byte, values []T) (terms []term) {
 	for _, value := range values {
-		terms = append(terms, termOf(kind, fmt.Sprint(value)))
+		terms = append(terms, termOf(kind, value))
 	}
 	return terms
 }
 
 func storedTerms(r *model.Run) []term {
 	folder, _ := workflow.SplitPath(r.Path)
-	terms := []term{termOf(byState, r.State.String()), termOf(byFolder, folder), termOf(byTrigger, r.Trigger.String()), termOf(byDate, r.Date().String())}
-	for _, tag := range r.Definition().Tags {
-		terms = append(terms, termOf(byTag, tag))
-	}
+	terms := append(termsOf(byTag, r.Definition().Tags),
+		termOf(byWorkflow, r.Workflow), termOf(byState, r.State),
+		termOf(byFolder, folder), termOf(byTrigger, r.Trigger), termOf(byDate, r.Date().String()))
 	for name := range r.Definition().Params {
 		terms = append(terms, termOf(byParam, name+"="+r.Param(name)))
 	}
 	for i := range r.Tasks {
 		if t := &r.Tasks[i]; t.Child != 0 && t.State != model.TaskSucceeded {
-			terms = append(terms, termOf(byChild, t.Child.String()))
+			terms = append(terms, termOf(byChild, t.Child))
 		}
 	}
 	for _, file := range r.Files {
@@ -145,9 +144,12 @@ func storedTerms(r *model.Run) []term {
 	return slices.Compact(terms)
 }
 
-// choices returns lists of terms. A run that matches has a term of each list. Its workflow has no term, but a holding.
+// choices returns lists of terms. A run that matches has a term of each list.
 func (f *Filter) choices() [][]term {
 	lists := [][]term{termsOf(byState, f.States), termsOf(byFolder, f.Folders), termsOf(byTrigger, f.Triggers)}
+	if f.Workflow != 0 {
+		lists = append(lists, []term{termOf(byWorkflow, f.Workflow)})
+	}
 	if f.Date != "" {
 		lists = append(lists, []term{termOf(byDate, f.Date)})
 	}

@@ -155,12 +155,8 @@ var spoils = map[string]func(file []byte) []byte{
 		return bytes.ReplaceAll(file, id, append(id[:6:6], 0x02))
 	},
 	"an index entry": func(file []byte) []byte {
-		set := uint64(termOf(byState, model.RunSucceeded.String()))
+		set := uint64(termOf(byState, model.RunSucceeded))
 		return bytes.ReplaceAll(file, key(set, 2, math.MaxUint64), key(set, 2, math.MaxUint64-1))
-	},
-	"a workflow's list of runs": func(file []byte) []byte {
-		gaps := bytes.Repeat([]byte{1}, 300)
-		return bytes.ReplaceAll(file, gaps, append(gaps[:299:299], 2))
 	},
 	"all but the first pages": func(file []byte) []byte {
 		return append(file[:2*os.Getpagesize()], bytes.Repeat([]byte{0xa5}, len(file))...)

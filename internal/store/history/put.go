@@ -56,8 +56,8 @@ func (t *tx) has(id model.RunID) bool {
 // put stores a run, unless a later batch has. The first record of a revision must hold it.
 func (t *tx) put(r *record) error {
 	s := &r.Summary
-	if r.Revision != nil {
-		if err := t.putRevision(s.revision().bytes(), r.Revision); err != nil {
+	if k := s.revision().bytes(); r.Revision != nil && t.revisions.Get(k) == nil {
+		if err := t.revisions.Put(k, seal(k, r.Revision)); err != nil {
 			return err
 		}
 	}
@@ -75,19 +75,14 @@ func (t *tx) put(r *record) error {
 	for i, packed := range r.Parts {
 		err = cmp.Or(err, t.parts.Put(partKey(s.ID, i), seal(partKey(s.ID, i), packed)))
 	}
-	return cmp.Or(err, t.list(s, true))
-}
-
-func (t *tx) putRevision(k, packed []byte) error {
-	if t.revisions.Get(k) != nil {
-		return nil
-	}
-	return t.revisions.Put(k, seal(k, packed))
+	t.list(s, true)
+	return err
 }
 
 func (t *tx) remove(s *Summary) error {
+	t.list(s, false)
 	k := key(uint64(s.ID))
-	err := errors.Join(t.list(s, false), t.runs.Delete(k), t.summaries.Delete(k))
+	err := errors.Join(t.runs.Delete(k), t.summaries.Delete(k))
 	for i := range s.Parts {
 		err = cmp.Or(err, t.parts.Delete(partKey(s.ID, i)))
 	}
@@ -102,36 +97,21 @@ type pending struct {
 
 	index, expiries edits
 	hours           map[uint64]idRange
-	workflows       map[model.WorkflowID]*holding
+	workflows       map[model.WorkflowID]tally
 	folders         map[string]tally
+	users           map[revisionKey]int
 }
 
 func (t *tx) newPending() pending {
 	newest := t.newestRun(math.MaxUint64)
 	return pending{
 		newestBefore: newest, newest: newest, index: edits{}, expiries: edits{},
-		hours: map[uint64]idRange{}, workflows: map[model.WorkflowID]*holding{}, folders: map[string]tally{},
+		hours: map[uint64]idRange{}, workflows: map[model.WorkflowID]tally{}, folders: map[string]tally{}, users: map[revisionKey]int{},
 	}
-}
-
-// editHolding returns the holding that the transaction will write.
-func (t *tx) editHolding(workflow model.WorkflowID) (*holding, error) {
-	if h := t.pending.workflows[workflow]; h != nil {
-		return h, nil
-	}
-	h, err := t.holding(workflow)
-	if err == nil {
-		t.pending.workflows[workflow] = h
-	}
-	return h, err
 }
 
 // list adds a stored run to the indexes and tallies, or takes it out.
-func (t *tx) list(s *Summary, present bool) error {
-	h, err := t.editHolding(s.Workflow)
-	if err != nil {
-		return err
-	}
+func (t *tx) list(s *Summary, present bool) {
 	p, sign := &t.pending, -1
 	if present {
 		sign, p.newest = 1, max(p.newest, s.ID)
@@ -145,45 +125,39 @@ func (t *tx) list(s *Summary, present bool) error {
 	}
 	one := tally{Bytes: sign * s.Bytes}
 	one.Runs[s.State-model.RunSucceeded] = sign
-	h.add(one)
-	h.countRevision(s.Revision, sign)
-	h.changes = append(h.changes, change{s.ID, present})
-	one.add(p.folders[s.Folder])
-	p.folders[s.Folder] = one
-	return nil
+	addTo(p.workflows, s.Workflow, one)
+	addTo(p.folders, s.Folder, one)
+	p.users[s.revision()] += sign
 }
 
-// settle writes what is pending.
+func addTo[K comparable](tallies map[K]tally, key K, more tally) {
+	more.add(tallies[key])
+	tallies[key] = more
+}
+
+// settle writes what is pending, and deletes the revisions that no run has any more.
 func (t *tx) settle() error {
 	p := &t.pending
 	err := errors.Join(p.index.write(t.index, p.newestBefore), p.expiries.write(t.expiries, p.newestBefore))
 	for hour, ids := range p.hours {
 		err = cmp.Or(err, amend(t.hours, key(hour), func(all *idRange) { all.widen(ids) }))
 	}
+	for _, id := range slices.Sorted(maps.Keys(p.workflows)) {
+		err = cmp.Or(err, amend(t.workflows, key(uint64(id)), func(sum *tally) { sum.add(p.workflows[id]) }))
+	}
 	for folder, more := range p.folders {
 		err = cmp.Or(err, amend(t.folders, []byte(folder), func(sum *tally) { sum.add(more) }))
 	}
-	return cmp.Or(err, t.settleHoldings())
-}
-
-// settleHoldings also deletes the revisions that no run has any more.
-func (t *tx) settleHoldings() (err error) {
-	var runs []model.RunID
-	var encoded []byte
-	for _, id := range slices.Sorted(maps.Keys(t.pending.workflows)) {
-		h, k := t.pending.workflows[id], key(uint64(id))
-		h.revisions = slices.DeleteFunc(h.revisions, func(use revisionUse) bool {
-			if use.runs == 0 {
-				err = cmp.Or(err, t.revisions.Delete(revisionKey{id, use.number}.bytes()))
-			}
-			return use.runs == 0
-		})
-		if runs = h.runs(runs); len(runs) == 0 {
-			err = cmp.Or(err, t.workflows.Delete(k))
-			continue
+	byWorkflow := func(a, b revisionKey) int { return cmp.Compare(a.workflow, b.workflow) }
+	for _, revision := range slices.SortedFunc(maps.Keys(p.users), byWorkflow) {
+		var left int
+		err = cmp.Or(err, amend(t.users, revision.bytes(), func(runs *int) {
+			*runs += p.users[revision]
+			left = *runs
+		}))
+		if left == 0 {
+			err = cmp.Or(err, t.revisions.Delete(revision.bytes()))
 		}
-		encoded = appendHolding(encoded[:0], h, runs)
-		err = cmp.Or(err, t.workflows.Put(k, seal(k, encoded)))
 	}
 	return err
 }

@@ -164,8 +164,7 @@ func checksum(key, value []byte) uint32 {
 }
 
 func seal(key, value []byte) []byte {
-	sealed := append(make([]byte, 0, len(value)+crc32.Size), value...)
-	return binary.BigEndian.AppendUint32(sealed, checksum(key, value))
+	return binary.BigEndian.AppendUint32(value[:len(value):len(value)], checksum(key, value))
 }
 
 func unseal(key, sealed []byte) ([]byte, error) {

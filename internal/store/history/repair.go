@@ -55,8 +55,8 @@ func (h *History) tend(ctx context.Context) {
 func (s *store) check(after model.RunID) (last model.RunID, err error) {
 	err = s.view(func(t *tx) error {
 		p, err := t.step(0, after, stopAtDamage)
-		if err == nil {
-			err = t.checkListed(p.Records)
+		for i := 0; i < len(p.Records) && err == nil; i++ {
+			err = t.checkListed(&p.Records[i].Summary)
 		}
 		last = p.Next
 		return err

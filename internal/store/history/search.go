@@ -116,17 +116,9 @@ func (t *tx) search(q *query) (page, error) {
 	if q.Blob != "" {
 		choices = append(choices, []term{termOf(byBlob, q.Blob)})
 	}
-	var own []model.RunID
-	if q.Filter.Workflow != 0 {
-		h, err := t.holding(q.Filter.Workflow)
-		if err != nil || h.total() == 0 {
-			return page{}, err
-		}
-		own = h.runs(nil)
-	}
 	id := min(ids.Last, cmp.Or(q.Before, math.MaxUint64)-1)
 	for looks := 0; id > 0 && id >= ids.First; looks++ {
-		candidate := t.newestWithEach(own, choices, id)
+		candidate := t.newestWithEach(choices, id)
 		if candidate < id && looks < limits.PageScan {
 			id = candidate
 			continue
@@ -147,16 +139,10 @@ func (t *tx) search(q *query) (page, error) {
 	return g.page, nil
 }
 
-// newestWithEach returns id if that run is among own, unless that is nil, and has a term of each list. If not, it
-// returns an older id, or zero, above which no run qualifies: each list in turn passes over the runs that it lacks.
-func (t *tx) newestWithEach(own []model.RunID, choices [][]term, id model.RunID) model.RunID {
-	if own != nil {
-		upToID, _ := slices.BinarySearch(own, id+1)
-		if upToID == 0 {
-			return 0
-		}
-		id = own[upToID-1]
-	} else if len(choices) == 0 {
+// newestWithEach returns id if that run has a term of each list. If not, it returns an older
+// id, or zero, above which no run has: each list in turn passes over the runs that it lacks.
+func (t *tx) newestWithEach(choices [][]term, id model.RunID) model.RunID {
+	if len(choices) == 0 {
 		return t.newestRun(id)
 	}
 	for _, list := range choices {
@@ -246,24 +232,11 @@ func (t *tx) step(afterBatch uint64, after model.RunID, onDamage func(error) err
 
 func stopAtDamage(err error) error { return err }
 
-// checkListed requires runs to be in the indexes and in their workflows' holdings.
-func (t *tx) checkListed(records []record) error {
-	slices.SortFunc(records, func(a, b record) int { return cmp.Compare(a.Summary.Workflow, b.Summary.Workflow) })
-	var own []model.RunID
-	for i := range records {
-		s := &records[i].Summary
-		if i == 0 || s.Workflow != records[i-1].Summary.Workflow {
-			h, err := t.holding(s.Workflow)
-			if err != nil {
-				return err
-			}
-			own = h.runs(own)
-		}
-		_, held := slices.BinarySearch(own, s.ID)
-		unlisted := func(term term) bool { return t.oldestWith(term, s.ID-1) != s.ID }
-		if !held || slices.ContainsFunc(s.Terms, unlisted) || oldestIn(t.expiries, s.expiry(), s.ID-1) != s.ID {
-			return fmt.Errorf("%w: run %s is missing from an index", errDamaged, s.ID)
-		}
+// checkListed requires a run to be in the indexes.
+func (t *tx) checkListed(s *Summary) error {
+	unlisted := func(term term) bool { return t.oldestWith(term, s.ID-1) != s.ID }
+	if slices.ContainsFunc(s.Terms, unlisted) || oldestIn(t.expiries, s.expiry(), s.ID-1) != s.ID {
+		return fmt.Errorf("%w: run %s is missing from an index", errDamaged, s.ID)
 	}
 	return nil
 }

@@ -31,8 +31,9 @@ type tx struct {
 	index     *bbolt.Bucket // the set of runs with each term
 	expiries  *bbolt.Bucket // the set of runs that expire in each second
 	hours     *bbolt.Bucket // hour: the idRange of the runs that were made in it
-	workflows *bbolt.Bucket // workflow id: holding
+	workflows *bbolt.Bucket // workflow id: tally
 	folders   *bbolt.Bucket // name: tally
+	users     *bbolt.Bucket // workflow id and number: how many runs have that revision
 
 	progress progress
 	pending  pending
@@ -119,7 +120,7 @@ func begin(b *bbolt.Tx) (*tx, error) {
 	t, isNew := &tx{}, b.Writable() && b.ID() == firstTransaction
 	for name, bucket := range map[string]**bbolt.Bucket{
 		"meta": &t.meta, "summaries": &t.summaries, "runs": &t.runs, "parts": &t.parts, "revisions": &t.revisions, "index": &t.index,
-		"expiries": &t.expiries, "hours": &t.hours, "workflows": &t.workflows, "folders": &t.folders,
+		"expiries": &t.expiries, "hours": &t.hours, "workflows": &t.workflows, "folders": &t.folders, "users": &t.users,
 	} {
 		if *bucket = b.Bucket([]byte(name)); isNew {
 			*bucket, _ = b.CreateBucket([]byte(name))

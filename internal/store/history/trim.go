@@ -90,7 +90,7 @@ func (t *tx) removeAll(ids []model.RunID) error {
 }
 
 // isNeeded reports whether a restart of an archived run would continue this one as its child.
-func (t *tx) isNeeded(id model.RunID) bool { return t.oldestWith(termOf(byChild, id.String()), 0) != 0 }
+func (t *tx) isNeeded(id model.RunID) bool { return t.oldestWith(termOf(byChild, id), 0) != 0 }
 
 func (t *tx) expired(now model.Time) (ids []model.RunID) {
 	for second, id := range members(t.expiries, 0, 0) {
@@ -127,11 +127,14 @@ func (h *History) overCount(t *tx) (ids []model.RunID, err error) {
 }
 
 func (h *History) appendOverCount(t *tx, ids []model.RunID, workflow model.WorkflowID) ([]model.RunID, error) {
-	held, err := t.holding(workflow)
-	if err != nil || held.total() == 0 {
-		return ids, err
+	var sum tally
+	k := key(uint64(workflow))
+	if sealed := t.workflows.Get(k); sealed == nil {
+		return ids, nil
+	} else if err := decode(k, sealed, &sum); err != nil {
+		return nil, err
 	}
-	keep, archived := math.MaxInt, held.total()
+	keep, archived := math.MaxInt, sum.total()
 	var inMemory []model.RunID // newest first
 	h.config.Machine.Read(func(view fsm.View) {
 		if w := view.WorkflowByID(workflow); w != nil && archived+w.EndedRuns > w.HistoryRuns() {
@@ -147,11 +150,12 @@ func (h *History) appendOverCount(t *tx, ids []model.RunID, workflow model.Workf
 		return ids, nil
 	}
 	inMemory = slices.DeleteFunc(inMemory, t.has)
-	for id := range held.storedRuns() {
+	own := termOf(byWorkflow, workflow)
+	for id := t.oldestWith(own, 0); id != 0 && len(ids) < runsPerStep; id = t.oldestWith(own, id) {
 		for len(inMemory) > 0 && inMemory[len(inMemory)-1] < id {
 			inMemory = inMemory[:len(inMemory)-1]
 		}
-		if archived--; archived+len(inMemory) < keep || len(ids) >= runsPerStep {
+		if archived--; archived+len(inMemory) < keep {
 			break
 		}
 		if !t.isNeeded(id) {
@@ -166,10 +170,9 @@ func (h *History) appendOverCount(t *tx, ids []model.RunID, workflow model.Workf
 func (t *tx) overSize(bytes int) (ids []model.RunID, err error) {
 	var shares byBytes
 	err = t.workflows.ForEach(func(k, sealed []byte) error {
-		held, err := decodeHolding(k, sealed)
-		if err == nil {
-			shares = append(shares, share{held: held, bytes: held.Bytes})
-		}
+		var sum tally
+		err := decode(k, sealed, &sum)
+		shares = append(shares, share{runs: termOf(byWorkflow, model.WorkflowID(numberAt(k, 0))), bytes: sum.Bytes})
 		return err
 	})
 	if err != nil {
@@ -178,28 +181,25 @@ func (t *tx) overSize(bytes int) (ids []model.RunID, err error) {
 	heap.Init(&shares)
 	for bytes > 0 && len(shares) > 0 && len(ids) < runsPerStep {
 		largest := &shares[0]
-		if largest.runs == nil {
-			largest.runs = largest.held.runs(nil)
-		}
-		if len(largest.runs) == 0 {
+		largest.taken = t.oldestWith(largest.runs, largest.taken)
+		if largest.taken == 0 {
 			heap.Pop(&shares)
 			continue
 		}
-		s, err := t.summary(largest.runs[0])
+		s, err := t.summary(largest.taken)
 		if err != nil {
 			return nil, err
 		}
 		ids, bytes, largest.bytes = append(ids, s.ID), bytes-s.Bytes, largest.bytes-s.Bytes
-		largest.runs = largest.runs[1:]
 		heap.Fix(&shares, 0)
 	}
 	return ids, nil
 }
 
-// share is what is left of one workflow's part of the archive. Its runs are nil until they are needed.
+// share is one workflow's part of the archive, after the runs through taken.
 type share struct {
-	held  *holding
-	runs  []model.RunID
+	runs  term
+	taken model.RunID
 	bytes int
 }
 

@@ -120,7 +120,7 @@ func (s *store) append(cluster string, queue []batch, seen uint64) error {
 }
 
 // bulkPerWrite bounds the memory of a transaction. A large one is cheaper for each run, since
-// it rewrites a workflow's holding once for all its runs.
+// it rewrites a workflow's page of the index once for all its runs.
 const bulkPerWrite = 16 << 20
 
 func (b batch) bulk() (bytes int) {
@@ -137,11 +137,8 @@ func (t *tx) putBatches(batches []batch) error {
 			if err != nil {
 				return err
 			}
-			h, err := t.editHolding(r.Workflow)
-			if err != nil {
-				return err
-			}
-			if _, found := h.findRevision(r.RevisionNumber); !found {
+			revision := stored.Summary.revision()
+			if _, met := t.pending.users[revision]; !met && t.revisions.Get(revision.bytes()) == nil {
 				if stored.Revision, err = pack(r.Revision); err != nil {
 					return err
 				}
