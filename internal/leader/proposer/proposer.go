@@ -18,7 +18,7 @@ import (
 	"github.com/reprise/reprise/raftnode"
 )
 
-const longestGathering = 10 * time.Millisecond
+const longestPause = 10 * time.Millisecond
 
 // Config is what a Proposer is made of.
 type Config struct {
@@ -42,8 +42,8 @@ type Proposer struct {
 	verified atomic.Pointer[reading]
 	// stepped asks for the clock to be checked again.
 	stepped chan struct{}
-	// gatherUntil is a little after the last entry's commit.
-	gatherUntil time.Time
+	// pauseUntil is a little after the last entry's commit.
+	pauseUntil time.Time
 }
 
 // New returns a Proposer.
@@ -190,7 +190,7 @@ func conclude(batch []*proposal, r committed, err error) {
 
 func (p *Proposer) gather(first *proposal) []*proposal {
 	// Those whom the last entry has answered come back at once. On a slow network it pays to wait for them.
-	if wait := time.Until(p.gatherUntil); wait > time.Millisecond {
+	if wait := time.Until(p.pauseUntil); wait > time.Millisecond {
 		time.Sleep(wait)
 	}
 	batch := []*proposal{first}
@@ -212,7 +212,7 @@ func (p *Proposer) write(ctx context.Context, commands []command.Encoded) (commi
 	}
 	began := time.Now()
 	index, result, err := p.Raft.Apply(ctx, entry)
-	p.gatherUntil = time.Now().Add(min(time.Since(began)/50, longestGathering))
+	p.pauseUntil = time.Now().Add(min(time.Since(began)/50, longestPause))
 	outcomes, _ := result.([]command.Outcome)
 	switch {
 	case errors.Is(err, raftnode.ErrNotLeader) || errors.Is(err, raftnode.ErrBusy):
