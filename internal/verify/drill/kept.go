@@ -25,8 +25,28 @@ func keepingCanary(now time.Time) canary {
 	return c
 }
 
-// readLeftBehind returns a task's kept file and its output. An error becomes part of the text, for the judge to show.
-func (t *trial) readLeftBehind(ctx context.Context, run client.RunID, task string) (file, output string) {
+// leftBehind is a task's kept file and its output. An error is part of the text, for the judge to show.
+type leftBehind struct{ file, output string }
+
+// addLeftBehind fetches those of each run once, since a long drill has hundreds.
+func (t *trial) addLeftBehind(ctx context.Context, w *judge.Workflow, fetched map[string]leftBehind) {
+	for i := range w.Runs {
+		run := &w.Runs[i]
+		if !w.Keeps || run.State != string(client.RunSucceeded) {
+			continue
+		}
+		left, found := fetched[run.ID]
+		if !found {
+			left = t.readLeftBehind(ctx, client.RunID(run.ID), w.Tasks[0])
+			fetched[run.ID] = left
+		}
+		run.KeptFile, run.Output = left.file, left.output
+	}
+}
+
+func (t *trial) readLeftBehind(ctx context.Context, run client.RunID, task string) leftBehind {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	var kept, printed strings.Builder
 	if err := t.api.CopyFile(ctx, &kept, run, keptName); err != nil {
 		fmt.Fprint(&kept, err)
@@ -34,5 +54,5 @@ func (t *trial) readLeftBehind(ctx context.Context, run client.RunID, task strin
 	if _, err := t.api.Logs(ctx, &printed, run, task, nil); err != nil {
 		fmt.Fprint(&printed, err)
 	}
-	return kept.String(), printed.String()
+	return leftBehind{kept.String(), printed.String()}
 }

@@ -256,11 +256,7 @@ func (t *trial) readWorkflow(ctx context.Context, spec judge.Spec) (judge.Workfl
 			}
 			run.Tasks = append(run.Tasks, items.Items...)
 		}
-		record := recordOf(run)
-		if spec.Keeps && run.State == client.RunSucceeded {
-			record.KeptFile, record.Output = t.readLeftBehind(ctx, run.ID, spec.Tasks[0])
-		}
-		w.Runs = append(w.Runs, record)
+		w.Runs = append(w.Runs, recordOf(run))
 	}
 	if t.nodes == nil {
 		return w, nil
@@ -302,6 +298,7 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 	}
 	// A loaded machine can need minutes for a backlog, so patience counts from the last time that something settled.
 	fewest, progressed := math.MaxInt, history.Horizon
+	fetched := map[string]leftBehind{}
 	for {
 		history.Workflows = nil
 		for _, spec := range t.specs {
@@ -312,6 +309,7 @@ func (t *trial) conclude(ctx context.Context, healed time.Time) (judge.History, 
 			}); err != nil {
 				return history, judge.Verdict{}, err
 			}
+			t.addLeftBehind(ctx, &w, fetched)
 			history.Workflows = append(history.Workflows, w)
 		}
 		// The witness is asked last, so it has heard all that the cluster can claim.
