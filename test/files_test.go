@@ -38,11 +38,17 @@ tasks:
 	})
 
 	c.until("n2 has the copies", func() bool { return len(c.blobs(n2, "*.log.*")) == 1 })
+	copies := c.blobs(n2, "*")
 	n1.Kill()
 	c.says(0, "made\n", "logs", run, "make")
 	c.says(0, "one\n", "files", run, "parts/a b")
 
-	for _, path := range c.blobs(n2, "*") {
+	for _, path := range copies {
+		second := func() []string { return c.blobs(c.Node("n3"), filepath.Base(path)) }
+		c.until("n3 has taken the place of n1", func() bool { return len(second()) == 1 })
+		copies = append(copies, second()...)
+	}
+	for _, path := range copies {
 		c.must(os.WriteFile(path, []byte("junk"), 0o600))
 	}
 	c.says(1, "is damaged, and no sound copy was found", "logs", run, "make")
