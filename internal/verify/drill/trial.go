@@ -87,8 +87,12 @@ func untilAnswered(ctx context.Context, what string, request func(context.Contex
 
 func (t *trial) path(name string) string { return t.folder + "/" + name }
 
+// store sees an apply through in spite of an interruption, or it could arrive after the canaries were deleted.
 func (t *trial) store(ctx context.Context, text string) error {
-	return untilAnswered(ctx, "the canaries to be stored", func(ctx context.Context) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return untilAnswered(context.WithoutCancel(ctx), "the canaries to be stored", func(ctx context.Context) error {
 		_, err := t.api.Apply(ctx, []client.File{{Name: "canaries.yaml", Data: []byte(text)}}, nil)
 		return err
 	})
