@@ -35,9 +35,6 @@ const triggerFileVariable = "REPRISE_TRIGGER_FILE"
 
 const inputsVariable = "REPRISE_INPUTS"
 
-// ownVariables counts the facts, the trigger's file, the inputs, the output and the run's folder.
-const ownVariables = len(factNames) + 4
-
 // facts holds the values for factNames.
 type facts [len(factNames)]string
 
@@ -105,11 +102,8 @@ func (e *execution) lookup(name string) (string, bool) {
 	return value, ok
 }
 
-// environment returns a command's variables, with extra on top.
-func (e *execution) environment(ctx context.Context, extra map[string]string) ([]string, error) {
-	declared := e.Values.Declared()
-	own := make(map[string]string, len(extra)+ownVariables+len(declared)+len(e.secrets)+len(e.Task.Env)+len(e.Env)+len(e.base))
-	maps.Copy(own, extra)
+// environment returns a command's variables, with own on top. It adds all the others to own.
+func (e *execution) environment(ctx context.Context, own map[string]string) ([]string, error) {
 	own["REPRISE_OUTPUT"], own[runDirVariable] = e.program.file(outputFile), e.folder.path
 	if outputs := e.Values.Outputs(); len(outputs) > 0 {
 		folder, release := e.runner.inputs.use(nameFor(e.RunID, e.program.User))
@@ -120,21 +114,16 @@ func (e *execution) environment(ctx context.Context, extra map[string]string) ([
 		}
 		own[inputsVariable] = path
 	}
-	add := func(name string) {
-		if _, taken := own[name]; !taken {
-			own[name], _ = e.lookup(name)
-		}
-	}
-	add(triggerFileVariable)
-	for _, name := range declared {
-		add(name)
-	}
+	names := append(e.Values.Declared(), triggerFileVariable)
 	for _, fact := range factNames {
-		add(fact.variable)
+		names = append(names, fact.variable)
 	}
 	for _, layer := range [...]map[string]string{e.secrets, e.Task.Env, e.Env, e.base} {
-		for name := range layer {
-			add(name)
+		names = slices.AppendSeq(names, maps.Keys(layer))
+	}
+	for _, name := range names {
+		if _, taken := own[name]; !taken {
+			own[name], _ = e.lookup(name)
 		}
 	}
 	bytes := 0
