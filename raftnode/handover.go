@@ -63,7 +63,7 @@ func (n *Node) Handover(ctx context.Context, to string) error {
 // chooseSuccessor is careful because Raft refuses writes during a handover, and can wedge on one to a dead node.
 // It allows a moment for contact to be made, as a term may only just have begun.
 func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, error) {
-	moment, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat)
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat)
 	defer cancel()
 	for {
 		voters := slices.DeleteFunc(n.Members(), func(m Member) bool {
@@ -78,7 +78,7 @@ func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, erro
 		switch {
 		case n.leading() == nil:
 			return "", ErrNotLeader
-		case len(voters) > 0 && sleep.AtMost(moment, retryPause, nil):
+		case len(voters) > 0 && sleep.AtMost(ctx, retryPause, nil):
 		case wanted != "":
 			return "", fmt.Errorf("cannot hand over to node %s: %w", wanted, ErrNoSuccessor)
 		default:
@@ -87,8 +87,9 @@ func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, erro
 	}
 }
 
-// canStand allows as long as any dial does, since a distant node's answer takes several round trips.
 func (n *Node) canStand(ctx context.Context, id string) bool {
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat/2)
+	defer cancel()
 	other, err := n.ask(ctx, id, "")
 	return err == nil && !other.CatchingUp
 }
