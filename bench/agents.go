@@ -56,6 +56,7 @@ func (b *bench) manyAgents(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	config.Client.AnswerTimeout = time.Second // or the wait for a frozen leader would count as the agents' time
 	return b.withConfig(ctx, config, func(s *repriseSystem) error {
 		token, err := s.Client().CreateToken(ctx, client.TokenRequest{Name: "fleet", Role: client.Agent})
 		if err != nil {
@@ -98,7 +99,7 @@ func securedConfig(dir string) (config localcluster.Config, err error) {
 	trust := &tls.Config{RootCAs: x509.NewCertPool()}
 	trust.RootCAs.AppendCertsFromPEM(authority)
 	config.Flags = []string{"--cluster-secret-file", file}
-	config.Client = client.Config{TLS: trust, Token: secret.SignToken(time.Now().Add(24 * time.Hour)), AnswerTimeout: time.Second}
+	config.Client = client.Config{TLS: trust, Token: secret.SignToken(time.Now().Add(24 * time.Hour))}
 	return config, errors.Join(err, os.WriteFile(file, []byte(text), 0o600))
 }
 

@@ -30,6 +30,10 @@ func kill(_ context.Context, _ *repriseSystem, leader *localcluster.Node) (func(
 	return leader.Start, nil
 }
 
+func stop(ctx context.Context, _ *repriseSystem, leader *localcluster.Node) (func() error, error) {
+	return leader.Start, leader.Stop(ctx)
+}
+
 func freeze(_ context.Context, _ *repriseSystem, leader *localcluster.Node) (func() error, error) {
 	return leader.Thaw, leader.Freeze()
 }

@@ -139,7 +139,7 @@ func (b *bench) distantFailover(ctx context.Context) error {
 		for _, c := range []struct {
 			how    string
 			inject fault
-		}{{"killed", kill}, {"frozen", freeze}} {
+		}{{"killed", kill}, {"frozen", freeze}, {"handing over", handOver}, {"stopped", stop}} {
 			interrupted := 0
 			gaps, err := b.gaps(ctx, s, besideLongTask(c.inject, &interrupted), b.faults, watch)
 			if err != nil {

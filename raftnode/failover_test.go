@@ -280,6 +280,21 @@ func TestHandoverMovesLeadershipAndTermsDoNotOverlap(t *testing.T) {
 	}
 }
 
+func TestHandoverReachesADistantNode(t *testing.T) {
+	t.Parallel()
+	const heartbeat = 2 * time.Second
+	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = heartbeat })
+	leader := c.leader()
+	c.write(1)
+	c.converge()
+	// Asking the successor takes over half a heartbeat, and the transfer longer than Raft waits. The third node keeps the quorum.
+	distant := c.except(leader.ID())[0]
+	for _, way := range [][2]string{{leader.ID(), distant}, {distant, leader.ID()}} {
+		c.proxies[way].delay.Store(int64(heartbeat * 2 / 5))
+	}
+	must(t, leader.Handover(deadline(t), distant))
+}
+
 func TestLeaderKnowsWhatADeadPeerCannotHaveSeen(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = 2 * time.Second })

@@ -19,8 +19,8 @@ var ErrNoSuccessor = errors.New("no other voter is reachable and caught up")
 // Handover passes leadership to a voter, or with to == "" to the best placed one, and returns once
 // another node leads. Only the leader can. Handing over to itself does nothing.
 func (n *Node) Handover(ctx context.Context, to string) error {
-	lead := n.leading()
-	if lead == nil {
+	_, deposed := n.Leader()
+	if n.leading() == nil {
 		return ErrNotLeader
 	}
 	if to == n.cfg.ID {
@@ -40,7 +40,11 @@ func (n *Node) Handover(ctx context.Context, to string) error {
 		return ErrNotLeader
 	}
 	if err != nil {
-		return fmt.Errorf("hand over to node %s: %w", successor, err)
+		// Raft gives up after one election timeout, though a distant successor may have been told to stand by then.
+		sleep.AtMost(ctx, n.cfg.Timing.quickRPC(), deposed)
+		if leader, _ := n.Leader(); leader == n.cfg.ID {
+			return fmt.Errorf("hand over to node %s: %w", successor, err)
+		}
 	}
 	for { // Raft's answer means only that this node stepped down
 		leader, changed := n.Leader()
@@ -63,7 +67,7 @@ func (n *Node) Handover(ctx context.Context, to string) error {
 // chooseSuccessor is careful because Raft refuses writes during a handover, and can wedge on one to a dead node.
 // It allows a moment for contact to be made, as a term may only just have begun.
 func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat)
+	moment, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat)
 	defer cancel()
 	for {
 		voters := slices.DeleteFunc(n.Members(), func(m Member) bool {
@@ -78,7 +82,7 @@ func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, erro
 		switch {
 		case n.leading() == nil:
 			return "", ErrNotLeader
-		case len(voters) > 0 && sleep.AtMost(ctx, retryPause, nil):
+		case len(voters) > 0 && sleep.AtMost(moment, retryPause, nil):
 		case wanted != "":
 			return "", fmt.Errorf("cannot hand over to node %s: %w", wanted, ErrNoSuccessor)
 		default:
@@ -87,8 +91,9 @@ func (n *Node) chooseSuccessor(ctx context.Context, wanted string) (string, erro
 	}
 }
 
+// canStand asks over a new connection, which takes up to three round trips.
 func (n *Node) canStand(ctx context.Context, id string) bool {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.Heartbeat/2)
+	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.quickRPC())
 	defer cancel()
 	other, err := n.ask(ctx, id, "")
 	return err == nil && !other.CatchingUp

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 )
@@ -63,7 +64,8 @@ type proxy struct {
 	target   string
 	mode     proxyMode
 	conns    []net.Conn
-	budget   int // if set, the bytes after which it starts swallowing
+	budget   int          // if set, the bytes after which it starts swallowing
+	delay    atomic.Int64 // of each read, in nanoseconds
 }
 
 type proxyMode int
@@ -115,6 +117,7 @@ func (p *proxy) serve(in net.Conn) {
 func (p *proxy) pump(to, from net.Conn) {
 	for buf := make([]byte, 32<<10); ; {
 		n, err := from.Read(buf)
+		time.Sleep(time.Duration(p.delay.Load()))
 		p.mu.Lock()
 		if p.budget > 0 {
 			p.budget -= n

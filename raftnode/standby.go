@@ -26,8 +26,8 @@ func (n *Node) keepConnected() {
 	for n.ctx.Err() == nil {
 		voters := votersOf(n.servers())
 		leader, _ := n.Leader()
-		following := leader != "" && leader != n.cfg.ID // or else the connections are in use
-		if following && n.folder.identity().Format > firstFormat && slices.Contains(voters, n.cfg.ID) {
+		// In an election the connections are in use. A leader needs a spare one for a handover, since heartbeats keep one busy.
+		if leader != "" && n.folder.identity().Format > firstFormat && slices.Contains(voters, n.cfg.ID) {
 			for _, id := range voters {
 				if id != n.cfg.ID {
 					n.loops.Go(func() { n.connectTo(id) })
