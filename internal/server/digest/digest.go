@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/reprise/reprise/internal/state/codec"
 )
@@ -17,8 +18,12 @@ import (
 // Path is where a node serves its digests to the leader.
 const Path = "/digests"
 
-// kept is enough that nodes which skip some digests still have one in common.
-const kept = 16
+const (
+	// kept is enough that nodes which skip some digests still have one in common.
+	kept = 16
+	// hashingDelay lets tasks start first: a digest falls due at a round time, as most schedules do.
+	hashingDelay = 500 * time.Millisecond
+)
 
 // digest is the hash of a replica's snapshot after one entry.
 type digest struct {
@@ -40,7 +45,7 @@ func (r *Recent) Take(index uint64, snapshot func() io.WriterTo) {
 		return
 	}
 	state := snapshot()
-	go func() {
+	time.AfterFunc(hashingDelay, func() {
 		defer r.hashing.Unlock()
 		hash := sha256.New()
 		if _, err := state.WriteTo(hash); err != nil {
@@ -49,7 +54,7 @@ func (r *Recent) Take(index uint64, snapshot func() io.WriterTo) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		r.digests = append(r.digests[max(len(r.digests)-kept+1, 0):], digest{index, [sha256.Size]byte(hash.Sum(nil))})
-	}()
+	})
 }
 
 func (r *Recent) list() []digest {
