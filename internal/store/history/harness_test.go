@@ -18,7 +18,7 @@ import (
 	"github.com/reprise/reprise/internal/verify/sim"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -28,14 +28,14 @@ func must(t *testing.T, err error) {
 // group is some nodes that follow the log of a scenario, each with a real file and port.
 type group struct {
 	*sim.Scenario
-	t      *testing.T
+	t      testing.TB
 	voters []string
 	urls   sync.Map
 	// refuse, if it is set, picks the questions that do not arrive.
 	refuse func(*question) bool
 }
 
-func newGroup(t *testing.T, voters ...string) *group {
+func newGroup(t testing.TB, voters ...string) *group {
 	return &group{Scenario: sim.Unchecked(t), t: t, voters: voters}
 }
 
