@@ -273,6 +273,8 @@ func (v View) WhyQueued(r *model.Run) string {
 	switch {
 	case !r.InTurn && awaitsResume(w, r):
 		return "waiting for " + w.Path + " to be resumed"
+	case l.taken(w) && before == 0:
+		return fmt.Sprintf("waiting its turn, behind run %s", l.active[0])
 	case l.taken(w):
 		return fmt.Sprintf("waiting its turn, behind run %s and %d queued", l.active[0], before)
 	case r.InTurn:

@@ -149,6 +149,7 @@ func TestAQueuedRunSaysWhatItWaitsFor(t *testing.T) {
 		s.Must(err)
 		s.Read(func(view fsm.View) {
 			s.Is(view.WhyQueued(view.Run(2)), "")
+			s.Is(view.WhyQueued(view.Run(4)), "waiting its turn, behind run 2")
 			s.Is(view.WhyQueued(view.Run(5)), "waiting its turn, behind run 2 and 1 queued")
 			s.Is(view.WhyQueued(view.Run(delivered)), "waiting for default/w to be resumed")
 		})

@@ -181,7 +181,7 @@ func (s *Server) preview(ctx context.Context, in *previewInput) (*body[client.Pr
 	preview := client.Preview{Workflows: []client.SchedulePreview{}}
 	for i, definition := range bundle.Workflows {
 		preview.Workflows = append(preview.Workflows, client.SchedulePreview{
-			Workflow: definition.Path(), Words: definition.Schedule.String(), Timezone: zoneOf(definition),
+			Workflow: definition.Path(), Words: scheduleWords(definition), Timezone: zoneOf(definition),
 			Upcoming: upcoming[i],
 		})
 	}

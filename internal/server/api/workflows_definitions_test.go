@@ -61,6 +61,12 @@ func TestOneBadFileAmongSeveralChangesNothing(t *testing.T) {
 	m.curl("GET /v1/workflows/default/job", "").expect(t, 404)
 }
 
+func TestAWorkflowWithOnlyATriggerIsNotCalledOnDemand(t *testing.T) {
+	_, m := newGroup(t)
+	m.apply(job + "\n---\n{name: follower, trigger: {workflow: job}, tasks: [{name: a, command: 'true'}]}")
+	m.curl("GET /v1/workflows", "").expect(t, 200, `"schedule_words":"on a trigger"`, `"schedule_words":"on demand"`)
+}
+
 func TestASchedulesTimesAreThoseOfItsPreview(t *testing.T) {
 	_, m := newGroup(t)
 	const times = `"upcoming":["2200-01-01T01:00:00Z","2200-01-03T01:00:00Z","2200-01-04T01:00:00Z"]`

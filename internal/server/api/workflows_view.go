@@ -23,7 +23,7 @@ func summaryOf(v fsm.View, w *model.Workflow, now time.Time) client.WorkflowSumm
 	summary := client.WorkflowSummary{
 		Path: w.Path, Description: definition.Description, Owner: definition.Owner, Tags: definition.Tags,
 		Revision: w.Revision.Number, AppliedAt: w.Revision.AppliedAt.Std(), TaskCount: len(definition.Tasks),
-		Words: w.Rules().String(), Timezone: zoneOf(definition), State: client.ScheduleState(w.Status().String()),
+		Words: scheduleWords(definition), Timezone: zoneOf(definition), State: client.ScheduleState(w.Status().String()),
 		Next: firstOf(upcoming), RunsMade: w.Schedule.Made, Remaining: remainingOf(w),
 		HeldBy: idOf(w.Schedule.HeldBy), MissedAt: timeOf(w.Schedule.MissedAt),
 		Active: len(w.Active), Queued: len(w.Queued), Recent: []client.RunOutcome{}, Params: paramsOf(definition.Params),
@@ -41,10 +41,17 @@ func summaryOf(v fsm.View, w *model.Workflow, now time.Time) client.WorkflowSumm
 	return summary
 }
 
+func scheduleWords(w *workflow.Workflow) string {
+	if w.Trigger != nil && w.Schedule.Kind() == workflow.OnDemand && !orZero(w.Schedule).OnStart {
+		return "on a trigger"
+	}
+	return w.Schedule.String()
+}
+
 func scheduleOf(v fsm.View, w *model.Workflow, now time.Time, n int) client.Schedule {
 	upcoming, err := requests.Upcoming(v, w, now, n)
 	schedule := client.Schedule{
-		Workflow: w.Path, Kind: w.Rules().Kind(), Words: w.Rules().String(), Timezone: zoneOf(w.Definition()),
+		Workflow: w.Path, Kind: w.Rules().Kind(), Words: scheduleWords(w.Definition()), Timezone: zoneOf(w.Definition()),
 		State: client.ScheduleState(w.Status().String()), Next: firstOf(upcoming), RunsMade: w.Schedule.Made, Remaining: remainingOf(w),
 		Upcoming: append([]time.Time{}, upcoming...), Skipped: []client.Skip{}, Owed: []client.Owed{},
 	}
