@@ -295,6 +295,21 @@ func TestHandoverReachesADistantNode(t *testing.T) {
 	must(t, leader.Handover(deadline(t), distant))
 }
 
+func TestHandoverDoesNotWaitForAVoterThatHasJustFrozen(t *testing.T) {
+	t.Parallel()
+	const heartbeat = 2 * time.Second
+	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = heartbeat })
+	leader := c.leader()
+	c.write(1)
+	c.converge()
+	others := c.except(leader.ID())
+	c.isolate(others[0], swallowing)
+	successor, err := leader.chooseSuccessor(within(t, leader.cfg.Timing.quickRPC()), others) // all that one question may take
+	if successor != others[1] {
+		t.Errorf("chose %q of %v: %v", successor, others, err)
+	}
+}
+
 func TestLeaderKnowsWhatADeadPeerCannotHaveSeen(t *testing.T) {
 	t.Parallel()
 	c := startCluster(t, 3, func(cfg *Config) { cfg.Timing.Heartbeat = 2 * time.Second })

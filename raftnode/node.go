@@ -168,6 +168,9 @@ func (n *Node) tuneRaft(change func(*raft.ReloadableConfig)) error {
 // ID returns the node's id.
 func (n *Node) ID() string { return n.cfg.ID }
 
+// Timing returns the timing in use, with its default filled in.
+func (n *Node) Timing() Timing { return n.cfg.Timing }
+
 // Address returns the host:port that the node advertises.
 func (n *Node) Address() string { return n.cfg.Advertise }
 

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
-	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -16,25 +15,23 @@ import (
 // A failover asks for an opinion, a vote, an append and a greeting in turn, between nodes that otherwise never speak.
 // A new connection for each would take three round trips, so voters keep them open. Builds of the first format do not.
 
-const (
-	statusPath          = "/.raftnode/status"
-	leastReconnectPause = 100 * time.Millisecond
-)
+const statusPath = "/.raftnode/status"
 
 // keepConnected uses a connection of each kind to each other voter, now and then and whenever one may be missing.
 func (n *Node) keepConnected() {
 	for n.ctx.Err() == nil {
 		voters := votersOf(n.servers())
 		leader, _ := n.Leader()
-		// In an election the connections are in use. A leader needs a spare one for a handover, since heartbeats keep one busy.
-		if leader != "" && n.folder.identity().Format > firstFormat && slices.Contains(voters, n.cfg.ID) {
+		following := leader != "" && leader != n.cfg.ID // or else the connections are in use, and a heartbeat must not wait for a new one
+		if following && n.folder.identity().Format > firstFormat && slices.Contains(voters, n.cfg.ID) {
 			for _, id := range voters {
 				if id != n.cfg.ID {
 					n.loops.Go(func() { n.connectTo(id) })
 				}
 			}
 		}
-		sleep.AtMost(n.ctx, leastReconnectPause, nil)
+		// This outlasts a round trip. Rounds that overlap need more connections, and each new one starts a round on the peer.
+		sleep.AtMost(n.ctx, n.cfg.Timing.Heartbeat, nil)
 		sleep.AtMost(n.ctx, n.cfg.Timing.rewarm(), n.reconnect)
 	}
 }

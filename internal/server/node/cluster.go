@@ -78,11 +78,14 @@ func (n *Node) Ready() error {
 }
 
 func (c cluster) Transfer(ctx context.Context, to string) error {
-	switch err := c.raft.Handover(ctx, to); {
+	err := c.raft.Handover(ctx, to)
+	switch leader, _ := c.raft.Leader(); {
 	case err == nil:
 		return nil
 	case errors.Is(err, raftnode.ErrNotLeader):
 		return fmt.Errorf("%w: %w", requests.ErrNotLeader, err)
+	case leader != c.config.ID:
+		return command.Refuse(command.Conflict, "%v", err).Err()
 	default:
 		return command.Refuse(command.Conflict, "leadership stays with %s: %v", c.config.ID, err).Err()
 	}

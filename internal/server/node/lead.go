@@ -3,7 +3,6 @@ package node
 import (
 	"context"
 	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -56,14 +55,17 @@ func (n *Node) lead(ctx context.Context, awaitTerm func() (raftnode.Term, error)
 
 // handOver passes leadership to a voter that is not stopping too, and reports whether it has.
 func (n *Node) handOver(ctx context.Context) bool {
+	var staying []string
 	members := n.raft.Members()
 	n.machine.Read(func(view fsm.View) {
-		members = slices.DeleteFunc(members, func(member raftnode.Member) bool {
-			node := view.Node(member.ID)
-			return member.ID == n.config.ID || !member.Voter || node == nil || !node.Reachable || node.Profile.Stopping
-		})
+		for _, member := range members {
+			if node := view.Node(member.ID); node != nil && node.Reachable && !node.Profile.Stopping {
+				staying = append(staying, member.ID)
+			}
+		}
 	})
-	return slices.ContainsFunc(members, func(member raftnode.Member) bool { return n.raft.Handover(ctx, member.ID) == nil })
+	_, err := n.raft.HandoverAmong(ctx, staying)
+	return err == nil
 }
 
 // peers is what is known of the other servers, and of the agents, in one term.

@@ -10,8 +10,12 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-// lastRequests is how long the requests under way may take once the node has stopped working.
-const lastRequests = time.Second
+const (
+	// lastRequests is how long the requests under way may take once the node has stopped working.
+	lastRequests = time.Second
+	// handoverHeartbeats covers the round trips in which a distant successor is asked and then told to stand.
+	handoverHeartbeats = 5
+)
 
 // Shutdown hands over leadership, gives the node's tasks the shutdown timeout to finish,
 // and closes the node.
@@ -35,12 +39,14 @@ func (n *Node) sendLastOutput() {
 // withdraw gives up leadership, and lets the requests under way finish.
 func (n *Node) withdraw() {
 	// This is a second chance, for a node that had no tasks to keep it until the handover was done.
-	last, cancel := context.WithTimeout(context.Background(), lastRequests)
-	defer cancel()
 	if leader, _ := n.raft.Leader(); leader == n.config.ID {
-		n.handOver(last)
+		ctx, cancel := context.WithTimeout(context.Background(), max(lastRequests, handoverHeartbeats*n.raft.Timing().Heartbeat))
+		defer cancel()
+		n.handOver(ctx)
 	}
 	n.api.Close()
+	last, cancel := context.WithTimeout(context.Background(), lastRequests)
+	defer cancel()
 	_ = n.http.Shutdown(last) // Close cuts off what is left
 }
 
