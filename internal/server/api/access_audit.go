@@ -50,6 +50,9 @@ func (s *Server) listAudit(_ context.Context, in *auditInput) (*body[client.Page
 // caller's rights, and sees that it is in the audit trail.
 func (s *Server) guardedWrite(op operation, r *http.Request, handle func() *reply) *reply {
 	ctx, c := r.Context(), callOf(r.Context())
+	if s.catchUpAsLeader(ctx) != nil {
+		return replyOf(s.noQuorum("nothing was stored"))
+	}
 	if refused := s.authenticate(ctx, c); refused != nil {
 		return replyOf(refused)
 	}
@@ -75,6 +78,20 @@ func (s *Server) guardedWrite(op operation, r *http.Request, handle func() *repl
 		s.note(ctx, model.AuditDone)
 	}
 	return result
+}
+
+// catchUpAsLeader catches up once in each term. A node leads before it has applied its log, so until then it may
+// not know of a revocation, or even of the first token, and would file a repeated write under another caller's key.
+func (s *Server) catchUpAsLeader(ctx context.Context) error {
+	_, term := s.cluster.Leader()
+	if last := s.caughtUpIn.Load(); last != nil && *last == term {
+		return nil
+	}
+	if err := s.catchUp(ctx); err != nil {
+		return err
+	}
+	s.caughtUpIn.Store(&term)
+	return nil
 }
 
 // note records a write that no command of its own has recorded. Requests that the cluster

@@ -35,7 +35,7 @@ func credentialOf(token string) string {
 // authRequired reports whether a request needs a token.
 func (s *Server) authRequired() (required bool) {
 	s.machine.Read(func(v fsm.View) { required = v.Guarded() })
-	return required || s.config.Secret != nil || s.config.OpenID != nil
+	return required || s.config.Closed || s.config.Secret != nil || s.config.OpenID != nil
 }
 
 var errUnknownToken = errors.New("the token is not known here; it may have been revoked")

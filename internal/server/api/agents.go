@@ -45,10 +45,7 @@ func (s *Server) addAgents() {
 func (s *Server) addAgentRoute(op operation, handle agentHandler) {
 	s.mux.HandleFunc(op.route, func(w http.ResponseWriter, r *http.Request) {
 		c := callOf(r.Context())
-		refused := s.authenticate(r.Context(), c)
-		if refused == nil && (c.caller.role != roleAgent || c.forgeable) {
-			refused = refuse(http.StatusForbidden, "this needs a bearer token with the role agent; make one with `reprise token create NAME --role agent`")
-		}
+		refused := s.admitAgent(r.Context(), c)
 		if refused == nil {
 			ctx, cancel := s.untilClose(r.Context())
 			defer cancel()
@@ -73,6 +70,20 @@ func (s *Server) addAgentRoute(op operation, handle agentHandler) {
 		}
 	}
 	s.api.OpenAPI().AddOperation(spec)
+}
+
+// admitAgent catches up before it takes the cluster for an open one, since an agent that is refused exits.
+func (s *Server) admitAgent(ctx context.Context, c *call) *refusal {
+	if !s.authRequired() && s.catchUp(ctx) != nil {
+		return s.noQuorum("its own copy has no token")
+	}
+	if refused := s.authenticate(ctx, c); refused != nil {
+		return refused
+	}
+	if c.caller.role != roleAgent || c.forgeable {
+		return refuse(http.StatusForbidden, "this needs a bearer token with the role agent; make one with `reprise token create NAME --role agent`")
+	}
+	return nil
 }
 
 // atLeader has the leader answer a request. It tries once, as the agent has other servers to turn to.

@@ -42,6 +42,9 @@ type member struct {
 	machine *fsm.Machine
 	server  *api.Server
 	peer    *httptest.Server
+	// lagging keeps entries in unapplied until the member syncs or proposes, as a node that has just started does.
+	lagging   bool
+	unapplied [][]byte
 	endpoint
 }
 
@@ -102,8 +105,6 @@ func (g *group) Ready() error {
 	return nil
 }
 
-func (g *group) Sync(context.Context) error { return g.Ready() }
-
 func (g *group) Transport() http.RoundTripper { return g }
 
 func (g *group) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -132,6 +133,29 @@ func (g *group) ReadFile(context.Context, model.File, func(io.Reader) error) err
 
 func (m *member) ID() string { return m.id }
 
+func (m *member) Sync(context.Context) error {
+	if err := m.Ready(); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.applyBacklog()
+	return nil
+}
+
+func (m *member) lag() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.lagging = true
+}
+
+func (m *member) applyBacklog() {
+	for i, entry := range m.unapplied {
+		must(m.machine.Apply(m.index-uint64(len(m.unapplied)-1-i), entry))
+	}
+	m.lagging, m.unapplied = false, nil
+}
+
 func (m *member) Members() []api.Member {
 	leader, _ := m.Leader()
 	leads := leader == m.id
@@ -149,9 +173,14 @@ func (m *member) Propose(ctx context.Context, commands ...command.Command) (outc
 		m.mu.Unlock()
 		return nil, requests.ErrNotLeader
 	}
+	m.applyBacklog()
 	m.index++
 	for _, replica := range m.members {
-		outcomes = must(replica.machine.Apply(m.index, entry))
+		if replica.lagging {
+			replica.unapplied = append(replica.unapplied, entry)
+		} else {
+			outcomes = must(replica.machine.Apply(m.index, entry))
+		}
 	}
 	after := m.afterCommit
 	m.afterCommit = nil

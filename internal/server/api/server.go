@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"runtime/debug"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/danielgtaylor/huma/v2"
@@ -96,6 +97,8 @@ type Config struct {
 	Secret *peertls.Secret
 	// OpenID, if set, lets people sign in, and also makes every request need a token.
 	OpenID *openid.Provider
+	// Closed says that the cluster has had a token, though the replica may not have come that far.
+	Closed bool
 	// AccessLog logs each request on the public port.
 	AccessLog bool
 	// Secure says that users reach the node over TLS, even if a proxy ends it.
@@ -117,6 +120,8 @@ type Server struct {
 	refusalLines *rate.Limiter
 	logins       *rate.Limiter
 	hooks        *hookLimits
+	// caughtUpIn names the last term in which this node has caught up as leader, by its channel from Cluster.Leader.
+	caughtUpIn atomic.Pointer[<-chan struct{}]
 
 	closing context.Context
 	close   context.CancelFunc

@@ -52,18 +52,8 @@ func (n *Node) memberIDs() (ids []string) {
 
 // shutOutOlderBuilds marks the data folder and the peers' port once the state has the newest format.
 func (n *Node) shutOutOlderBuilds(ctx context.Context) {
-	for {
-		changed := n.machine.Changed()
-		var format uint32
-		n.machine.Read(func(view fsm.View) { format = view.Format() })
-		if format == command.Format {
-			break
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-changed:
-		}
+	if !n.awaitState(ctx, func(view fsm.View) bool { return view.Format() == command.Format }) {
+		return
 	}
 	if err := n.raft.RequireFormat(command.Format); err != nil && !errors.Is(err, raftnode.ErrClosed) {
 		n.logger.Error("the data folder could not be marked with its format; an older build would start, and then halt", "error", err)

@@ -119,6 +119,7 @@ func Start(config Config) (*Node, error) {
 	n.loops.Go(func() { n.watchForEnd(n.working) })
 	n.loops.Go(func() { n.shutOutOlderBuilds(n.working) })
 	n.loops.Go(func() { n.storeFirstToken(n.serving) })
+	n.loops.Go(func() { n.markWhenClosed(n.working) })
 	n.loops.Go(func() {
 		if err := n.serveAPI(listener); !errors.Is(err, http.ErrServerClosed) {
 			n.logger.Error("the API has stopped", "error", err)
@@ -182,7 +183,7 @@ func (n *Node) wire(peerRoutes *http.ServeMux, left note, inherited *runner.Inhe
 		Agents: n.agents.Load, ReceiveBlobs: n.runner.Outputs().ReceiveFromAgent,
 		Submit: n.proposer.Submit, ReadSecret: secrets.Folder(runnerConfig.SecretsDir).ReadFor,
 		Secret: n.keys.secret, Hosts: c.hosts(), TrustedProxies: proxies, Secure: strings.HasPrefix(n.url, "https:"),
-		OpenID: n.keys.provider, AccessLog: c.AccessLog,
+		OpenID: n.keys.provider, Closed: c.markedClosed(), AccessLog: c.AccessLog,
 		Web:     web.Handler(func() []string { return n.api.NodeURLs() }),
 		Version: version.String(), Logger: n.logger,
 	})
@@ -241,3 +242,19 @@ func (n *Node) URL() string { return n.url }
 
 // Fatal delivers the error with which the node has halted. It must then be closed.
 func (n *Node) Fatal() <-chan error { return n.fatal }
+
+// awaitState returns once the replica meets a condition, or false if ctx ends before.
+func (n *Node) awaitState(ctx context.Context, holds func(fsm.View) bool) bool {
+	for {
+		changed, met := n.machine.Changed(), false
+		n.machine.Read(func(view fsm.View) { met = holds(view) })
+		if met {
+			return true
+		}
+		select {
+		case <-ctx.Done():
+			return false
+		case <-changed:
+		}
+	}
+}
