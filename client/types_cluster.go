@@ -89,7 +89,7 @@ type Term struct {
 
 // TransferOptions choose the next leader.
 type TransferOptions struct {
-	// To is a node's id. The default is the voter that is furthest along.
+	// To is a node's id. The default is the first to answer of the voters that have caught up.
 	To string `json:"to,omitempty"`
 }
 

@@ -183,7 +183,7 @@ func newClusterTransferCommand() *cobra.Command {
 	return clientCommand(&cobra.Command{
 		Use:               "transfer [NODE]",
 		Short:             "Hand leadership to another node",
-		Example:           "  reprise cluster transfer       # to the node that is furthest along\n  reprise cluster transfer n2",
+		Example:           "  reprise cluster transfer       # to any voter that has caught up\n  reprise cluster transfer n2",
 		Args:              positional("[NODE]"),
 		ValidArgsFunction: completeArgs(nodeNames),
 	}, func(ctx context.Context, api *client.Client, out *printer, args []string) error {

@@ -2,9 +2,12 @@ package api_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/reprise/reprise/client"
+	"github.com/reprise/reprise/internal/server/api"
 )
 
 func TestANewLeaderAppliesItsLogBeforeItJudgesAWrite(t *testing.T) {
@@ -52,4 +55,40 @@ func TestANodeThatIsBehindDoesNotSendAnAgentAway(t *testing.T) {
 	if got, want := behind.curl(fetch, "", agent...), leader.curl(fetch, "", agent...); got.body != want.body {
 		t.Errorf("it answered %s, and the leader %s", got.body, want.body)
 	}
+}
+
+func TestANodeThatIsBehindPassesOnNoForgeableCookie(t *testing.T) {
+	g, behind := newGroup(t)
+	leader := g.members["n1"]
+	leader.apply(job)
+	behind.lag()
+	text := strings.TrimPrefix(leader.token(nil, "root", "admin", "")[1], "Bearer ")
+	cookie, _, _ := strings.Cut(leader.curl("POST /v1/session", `{"token":"`+text+`"}`).header.Get("Set-Cookie"), ";")
+	behind.curl(startJob, "", "Cookie", cookie).expect(t, 401)
+	behind.curl(startJob, "", "Cookie", cookie, "Reprise-CSRF", "1").expect(t, 201)
+}
+
+func TestANodeThatIsBehindEndsASession(t *testing.T) {
+	l, behind := newLoginGroup(t)
+	behind.lag()
+	session := l.signIn("staff@example.com", "staff")
+	behind.curl("DELETE /v1/session", "", session...).expect(t, 204)
+	l.members["n1"].curl("GET /v1/me", "", session...).expect(t, 401)
+}
+
+func TestANodeThatIsBehindJudgesADeliveryByTheNewestRevision(t *testing.T) {
+	g, behind := newGroup(t, func(c *api.Config) {
+		c.ReadSecret = func(string, string) (string, error) { return hookSecret, nil }
+	})
+	leader := g.members["n1"]
+	leader.apply(job) // a state is in the first format until its first entry
+	deploy := func(choices string) {
+		leader.apply(`{name: deploy, params: {to: {choices: [` + choices + `], default: test}},
+			trigger: {webhook: {secret: HOOK, params: {to: body.to}}}, tasks: [{name: a, wait: 1s}]}`)
+	}
+	deploy("test")
+	behind.lag()
+	deploy("test, live")
+	const body = `{"to":"live"}`
+	behind.curl(deployHook, body, signedAt(time.Now(), hookSecret, "1", body)...).expect(t, 201)
 }

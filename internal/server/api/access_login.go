@@ -107,7 +107,12 @@ func (s *Server) refuseSignIn(c *call, why error) *refusal {
 // endSession revokes the caller's token if that is a person's session.
 func (s *Server) endSession(ctx context.Context) {
 	var token *model.APIToken
-	s.machine.Read(func(v fsm.View) { token = v.APIToken(callOf(ctx).caller.credential) })
+	credential := callOf(ctx).caller.credential
+	find := func(v fsm.View) { token = v.APIToken(credential) }
+	s.machine.Read(find)
+	if token == nil && credential != "" && s.config.OpenID != nil && s.catchUp(ctx) == nil {
+		s.machine.Read(find)
+	}
 	if token == nil || token.Person == "" {
 		return
 	}

@@ -162,7 +162,11 @@ func (s *Server) receive(op operation, spec *huma.Operation, w http.ResponseWrit
 		if refused := s.authenticate(r.Context(), c); refused != nil {
 			return refused
 		}
-		if c.forgeable && !c.caller.anonymous && spec.Method != http.MethodGet {
+		switch {
+		case !c.forgeable || spec.Method == http.MethodGet:
+		case c.caller.anonymous:
+			c.caller.credential = "" // this node may be behind, and the leader must not honor the cookie
+		default:
 			return refuse(http.StatusForbidden, "a write that relies on the session cookie must have the header %s: 1", csrfHeader)
 		}
 	}

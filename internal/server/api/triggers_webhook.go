@@ -153,11 +153,11 @@ func (s *Server) deliver(ctx context.Context, d delivery) (*client.WebhookResult
 	ctx, cancel := context.WithTimeout(ctx, limits.QuorumWait)
 	defer cancel()
 	hook, repeated, err := s.checkDelivery(d)
-	if errors.Is(err, webhook.ErrUnsigned) {
-		if !s.hooks.refusals.Allow() {
-			return nil, refuse(http.StatusTooManyRequests, "%v", errNoSuchHook)
-		}
-		// The workflow may have been applied a moment ago, through another node.
+	if errors.Is(err, webhook.ErrUnsigned) && !s.hooks.refusals.Allow() {
+		return nil, refuse(http.StatusTooManyRequests, "%v", errNoSuchHook)
+	}
+	if err != nil && !errors.Is(err, webhook.ErrStale) {
+		// A sender does not try again after a refusal, and this node may not have the workflow's newest revision.
 		if s.catchUp(ctx) != nil {
 			return nil, s.noQuorum("deliver this again later")
 		}
@@ -166,6 +166,8 @@ func (s *Server) deliver(ctx context.Context, d delivery) (*client.WebhookResult
 	switch {
 	case errors.Is(err, webhook.ErrUnsigned):
 		return nil, refuse(http.StatusUnauthorized, "%v", errNoSuchHook)
+	case errors.Is(err, webhook.ErrStale):
+		return nil, refuse(http.StatusUnauthorized, "%v", err)
 	case err != nil || hook == nil:
 		return &client.WebhookResult{Repeated: repeated}, err
 	case !s.hooks.allowSigned(d.path):
@@ -234,7 +236,7 @@ func (s *Server) signer(w *workflow.Workflow, d delivery) (_ *workflow.WebhookTr
 		case err == nil:
 			return t.Webhook, identity, nil
 		case errors.Is(err, webhook.ErrStale):
-			return nil, nil, refuse(http.StatusUnauthorized, "%v", err)
+			return nil, nil, err
 		case !errors.Is(err, webhook.ErrUnsigned):
 			s.hooks.complaint.Do(func() {
 				s.config.Logger.Warn("the secret of a webhook cannot be used", "workflow", d.path, "secret", t.Webhook.Secret, "error", err)

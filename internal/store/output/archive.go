@@ -74,6 +74,9 @@ func (s *Store) archiveAll(ctx context.Context) error {
 	waiting := slices.Concat(s.logs.list((*entry).awaitsArchive), s.packs.list((*entry).awaitsArchive))
 	s.unarchived.Store(int64(len(waiting)))
 	group := s.group()
+	if group.ID == "" { // the node has not caught up since its start, and would upload to a folder in which nobody looks
+		return nil
+	}
 	uploads, ctx := errgroup.WithContext(ctx)
 	uploads.SetLimit(uploadsAtOnce)
 	for _, e := range waiting {

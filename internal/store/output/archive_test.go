@@ -49,6 +49,21 @@ func TestTheArchiveGivesOutputThatNoNodeHas(t *testing.T) {
 	}
 }
 
+func TestOutputIsArchivedOnlyOnceTheNodeKnowsItsCluster(t *testing.T) {
+	_, n1, n2, n3 := newSite(t, small, s3test.Start(t).Open(t))
+	store(t, n1.Store, 1, "text", "")
+	n1.Flush(t.Context())
+	n1.behind = true
+	if err := n1.archiveAll(t.Context()); err != nil || n1.Health().Unarchived != 1 {
+		t.Errorf("%+v, %v", n1.Health(), err)
+	}
+	n1.behind = false
+	n1.mustArchive()
+	n1.start(t.TempDir())
+	n2.start(t.TempDir())
+	n3.expectArchived(1, "text")
+}
+
 func TestOutputWaitsBeyondItsLimitForAnArchiveThatIsDown(t *testing.T) {
 	server, b := s3test.Start(t), small
 	b.files = 3

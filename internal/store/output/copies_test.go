@@ -36,6 +36,9 @@ type site struct {
 }
 
 type member struct {
+	// behind gives it the empty replica of a node that has just started.
+	behind bool
+
 	*Store
 	site   *site
 	id     string
@@ -80,6 +83,9 @@ func (m *member) Group() Group {
 	m.site.mu.Lock()
 	defer m.site.mu.Unlock()
 	group := Group{ID: "cluster", Self: m.id, Shares: !m.site.held}
+	if m.behind {
+		group = Group{Self: m.id}
+	}
 	at := slices.Index(m.site.members, m)
 	for _, peer := range slices.Concat(m.site.members[at+1:], m.site.members[:at]) {
 		group.Peers = append(group.Peers, Peer{peer.id, peer.boot, !peer.down})
@@ -366,6 +372,14 @@ func TestAFileIsNotSecureUntilASecondNodeHasIt(t *testing.T) {
 	}
 	if _, err := n3.Keep(KeptFile{Run: 2}, strings.NewReader("x"), 1); err == nil || !strings.Contains(err.Error(), "--min-free") {
 		t.Errorf("a full disk: %v", err)
+	}
+}
+
+func TestANodeThatIsBehindStillMakesASecondCopyOfAFile(t *testing.T) {
+	_, n1, n2, _ := newSite(t, small, nil)
+	n1.behind = true
+	if _, found := n2.kept.get(n1.keep(1, "x").Name); !found {
+		t.Error("n2 has no copy")
 	}
 }
 

@@ -74,7 +74,7 @@ func (s *Store) Secure(ctx context.Context, names []string) error {
 		return err
 	}
 	for began := time.Now(); ; {
-		group := s.group()
+		group := s.wholeGroup() // a file is kept only where all take copies, which a replica that is behind may not know
 		if len(group.Peers) == 0 {
 			return nil
 		}

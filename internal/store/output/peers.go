@@ -49,11 +49,16 @@ type Peer struct {
 	Up   bool
 }
 
-func (s *Store) group() Group {
+func (s *Store) wholeGroup() Group {
 	if s.cluster == nil {
 		return Group{}
 	}
-	group := s.cluster.Group()
+	return s.cluster.Group()
+}
+
+// group has only the peers that are known to take copies.
+func (s *Store) group() Group {
+	group := s.wholeGroup()
 	if !group.Shares {
 		group.Peers = nil
 	}
