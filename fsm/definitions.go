@@ -8,12 +8,12 @@ import (
 	"github.com/reprise/reprise/internal/state/model"
 )
 
-func (s *state) applyDefinitions(c *command.Apply, by string) command.Outcome {
+func (s *state) applyDefinitions(c *command.Apply, archived *command.Archived, by string) command.Outcome {
 	c = s.withStaged(c)
 	if c == nil {
 		return stale
 	}
-	if refusal := s.checkApply(c); refusal.Code != command.OK {
+	if refusal := s.checkApply(c, archived); refusal.Code != command.OK {
 		return refusal
 	}
 	for _, calendar := range c.Calendars {
@@ -40,7 +40,7 @@ func (s *state) applyDefinitions(c *command.Apply, by string) command.Outcome {
 	return outcome
 }
 
-func (s *state) checkApply(c *command.Apply) command.Outcome {
+func (s *state) checkApply(c *command.Apply, archived *command.Archived) command.Outcome {
 	if slices.Contains(c.Calendars, nil) || slices.Contains(c.Pools, nil) {
 		return command.Refuse(command.Invalid, "an empty calendar or pool")
 	}
@@ -52,7 +52,7 @@ func (s *state) checkApply(c *command.Apply) command.Outcome {
 		}
 		var current uint32
 		if w := (View{s}).Workflow(p.Definition.Path()); w != nil {
-			if overtaken(w, p.Timing) {
+			if overtaken(w, p.Timing) || archived == nil && mayBeArchived(w, p.Timing) {
 				return stale
 			}
 			current = w.Revision.Number

@@ -129,6 +129,18 @@ func TestAnAtWhoseRunIsArchivedDoesNotRunAgain(t *testing.T) {
 	s.BeganAre("a@10s")
 }
 
+func TestAnAtWhoseRunIsArchivedWhileItIsAppliedDoesNotRunAgain(t *testing.T) {
+	s := sim.New(t)
+	s.Schedule("every: 10s", "ok")
+	s.Overtake(func() {
+		s.Wait("15s")
+		s.Archive()
+	})
+	s.Schedule(`at: "2027-03-01T00:00:10Z"`, "ok")
+	s.Wait("1m")
+	s.Is(len(s.Began()), "1")
+}
+
 func TestADeletedWorkflowStaysUntilItsArchivedRunsExpire(t *testing.T) {
 	s := sim.New(t)
 	s.Apply(`{name: w, history: {age: 1m}, tasks: [{name: a, command: ok}]}`)

@@ -143,7 +143,7 @@ func (s *state) execute(c *command.Command) (outcome command.Outcome, known bool
 	case c.Delivered != nil:
 		return s.delivered(c.Delivered), true
 	case c.Apply != nil:
-		return s.applyDefinitions(c.Apply, c.By), true
+		return s.applyDefinitions(c.Apply, c.Archived, c.By), true
 	case c.Stage != nil:
 		return s.stage(c.Stage), true
 	case c.StoreZones != nil:

@@ -88,6 +88,11 @@ func overtaken(w *model.Workflow, timing *command.Timing) bool {
 	return timing != nil && timing.Closing != nil && !plannedFrom(w, timing.Closing) && w.Schedule.Cursor < timing.Closing.Cursor
 }
 
+// mayBeArchived reports whether a move is to an at whose run could be in the archive. That can become so after the move was planned.
+func mayBeArchived(w *model.Workflow, timing *command.Timing) bool {
+	return timing != nil && timing.At != 0 && timing.At <= w.Schedule.Cursor && w.ArchivedUntil != 0
+}
+
 func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 	schedule, from := &w.Schedule, w.Schedule.Cursor
 	schedule.Anchor, schedule.Due = timing.Anchor, timing.Due

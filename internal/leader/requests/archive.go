@@ -42,9 +42,6 @@ func (s *Service) addArchived(ctx context.Context, c *command.Command, batch uin
 		return err
 	case c.Backfill != nil:
 		c.Archived = &archived
-	case c.Reset != nil && s.mayHaveRun(c.Reset.Workflow, &c.Reset.Timing):
-		c.Archived = &archived
-		return s.markTiming(ctx, c.Reset.Workflow, &c.Reset.Timing)
 	case c.Apply != nil:
 		for _, put := range c.Apply.Workflows {
 			if path := put.Definition.Path(); s.mayHaveRun(path, put.Timing) {
