@@ -65,7 +65,8 @@ func (s *Series) Owing(w *model.Workflow, d Deadline) iter.Seq[Duty] {
 // pausedThrough returns the end of the pause that took a duty's run away, or zero.
 func (s *Series) pausedThrough(w *model.Workflow, duty Duty) model.Time {
 	skip := s.skipOf(w, duty)
-	if skip == nil || skip.Reason != model.SkipPaused || w.Schedule.HeldBy != 0 || s.recordOf(w, duty) != nil {
+	ran := s.recordOf(w, duty) != nil || s.rules.At != "" && w.Schedule.Made > 0 // an at may lie inside the pause of an earlier schedule
+	if skip == nil || skip.Reason != model.SkipPaused || w.Schedule.HeldBy != 0 || ran {
 		return 0
 	}
 	return max(skip.Last, duty.At)

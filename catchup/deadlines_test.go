@@ -72,6 +72,18 @@ func TestAPauseSilencesADeadline(t *testing.T) {
 	}
 }
 
+func TestAnEarlierPauseDoesNotSilenceTheDeadlineOfAnAtThatRuns(t *testing.T) {
+	s := sim.New(t)
+	s.Apply(watched("schedule: {every: 2s}", by10s, "2s fail then 1m"))
+	s.Wait("3s")
+	s.Pause("w")
+	s.Wait("4s")
+	s.Resume("w")
+	s.Apply(watched(`schedule: {at: "2027-03-01T00:00:05Z"}`, by10s, "2s fail then 1m"))
+	s.Wait("8s")
+	s.Says(s.Notices(), "had to finish by 2027-03-01 00:00:10 UTC, and run 2 is running")
+}
+
 func TestSuccessWithinIsNotifiedOnceForEachSilence(t *testing.T) {
 	sim.Play(t, func(s *sim.Scenario) {
 		s.Run(watched("folder: default", "success_within: 5s", "2s ok then fail then ok"))
