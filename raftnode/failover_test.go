@@ -4,14 +4,13 @@ import (
 	"context"
 	"errors"
 	"math"
+	"net/http"
 	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
-
-	"github.com/hashicorp/raft"
 
 	"github.com/reprise/reprise/internal/limits"
 )
@@ -54,14 +53,31 @@ func TestFollowersKeepTheConnectionsOfAFailoverThroughARestart(t *testing.T) {
 	eventually(t, "new connections", connected)
 }
 
-func TestATermsFirstAppendHoldsItsNoOpAndItsBarrier(t *testing.T) {
+func TestAnAbandonedRequestLeavesTheSharedConnectionOpenFromFormat2(t *testing.T) {
 	t.Parallel()
-	leader := startCluster(t, 1, nil).leader()
-	lead := leader.leading()
-	req := raft.AppendEntriesRequest{PrevLogEntry: lead.noOp - 1}
-	(&link{node: leader.Node, term: lead.term, noOp: lead.noOp}).addBarrier(&req)
-	if len(req.Entries) != 2 || req.Entries[0].Type != raft.LogNoop || req.Entries[1].Index != lead.noOp+1 {
-		t.Errorf("the request holds %+v", req.Entries)
+	callers := make(chan string)
+	c := startCluster(t, 1, func(cfg *Config) {
+		cfg.Format = firstFormat + 1
+		cfg.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			callers <- r.RemoteAddr
+			<-r.Context().Done()
+		})
+	})
+	node := c.leader()
+	abandon := func() string {
+		ctx, cancel := context.WithCancel(t.Context())
+		var asking sync.WaitGroup
+		defer asking.Wait()
+		defer cancel()
+		asking.Go(func() { _, _ = node.request(ctx, node.ID(), "/") })
+		return <-callers
+	}
+	if first, second := abandon(), abandon(); first == second {
+		t.Error("format 1 has used HTTP/2")
+	}
+	c.requireFormat(firstFormat + 1)
+	if first, second := abandon(), abandon(); first != second {
+		t.Errorf("the requests came from %s and %s", first, second)
 	}
 }
 

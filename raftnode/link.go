@@ -158,6 +158,11 @@ func (l *link) heartbeat(req *raft.AppendEntriesRequest, resp *raft.AppendEntrie
 
 // append waits out a peer's absence rather than fail, because Raft would back off for up to ten seconds.
 func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesResponse) error {
+	if l.isNeedless(req) {
+		*resp = raft.AppendEntriesResponse{Term: req.Term, Success: true}
+		return nil
+	}
+	l.addUncommitted(req)
 	l.addBarrier(req)
 	end := boundAppend(req)
 	l.setAppending(true)
@@ -173,27 +178,6 @@ func (l *link) append(req *raft.AppendEntriesRequest, resp *raft.AppendEntriesRe
 		}
 		if errors.Is(err, ErrNotLeader) {
 			return err
-		}
-	}
-}
-
-// addBarrier saves two round trips in a failover. Raft's first append of a term sets out before its no-op is
-// stored, and the next before the barrier is, and each waits for the answer to the last.
-func (l *link) addBarrier(req *raft.AppendEntriesRequest) {
-	next, logs := req.PrevLogEntry+uint64(len(req.Entries))+1, l.node.folder.logs
-	if next != l.noOp && next != l.noOp+1 {
-		return
-	}
-	for limit := time.After(l.node.cfg.Timing.tick()); next <= l.noOp+1; {
-		stored, entry := logs.stored.next(), &raft.Log{}
-		if logs.read(next, entry) == nil && entry.Term == l.term {
-			req.Entries, next = append(req.Entries, entry), next+1
-			continue
-		}
-		select {
-		case <-stored:
-		case <-limit:
-			return
 		}
 	}
 }

@@ -24,18 +24,23 @@ const (
 // Connections are pooled. An error that wraps [ErrUnreachable] means that no connection could be made.
 func (n *Node) Transport() http.RoundTripper { return n.client }
 
-// SharedTransport is Transport over HTTP/2, for requests that come by the hundred. With a connection each, their
-// handshakes would cost a new leader its term. A build that reads only the first format does not answer it.
-func (n *Node) SharedTransport() http.RoundTripper { return n.sharedClient }
+// SharedTransport is Transport over one connection that is kept open, for small requests that cannot wait for a
+// handshake or that come by the hundred. It is HTTP/2 once the cluster has left the first format, whose builds lack that.
+func (n *Node) SharedTransport() http.RoundTripper {
+	if n.folder.identity().Format == firstFormat {
+		return n.client
+	}
+	return n.sharedClient
+}
 
 // request makes one of this package's own requests, which are all safe to repeat.
-// It is a GET, because the client repeats those when a pooled connection turns out to be dead.
+// It is a GET, because HTTP/1's client repeats those when a pooled connection turns out to be dead.
 func (n *Node) request(ctx context.Context, id, path string) ([]byte, error) {
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+id+path, nil)
 	if err != nil {
 		return nil, err
 	}
-	resp, err := n.client.RoundTrip(req)
+	resp, err := n.SharedTransport().RoundTrip(req)
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +74,7 @@ func (n *Node) newSharedClient() *http.Transport {
 	client.Protocols.SetUnencryptedHTTP2(true)
 	client.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingAfter}
 	client.MaxConnsPerHost = 2 // or each request that waits for the first connection would dial
+	client.IdleConnTimeout = 0 // without TLS of its own, net/http counts from the dial, however busy the connection is
 	return client
 }
 

@@ -44,7 +44,8 @@ func (n *Node) connectTo(id string) {
 	if _, err := n.askOverHTTP(ctx, id, ""); err != nil {
 		return
 	}
-	for _, lane := range []*raft.NetworkTransport{n.transport.quick, n.transport.appends} {
+	// A vote must not wait for a pre-vote's connection, nor the news of a commit for a heartbeat's.
+	for _, lane := range []*raft.NetworkTransport{n.transport.quick, n.transport.quick, n.transport.appends} {
 		n.loops.Go(func() {
 			outdated := raft.AppendEntriesRequest{RPCHeader: n.transport.header()} // its term is zero, so it changes nothing
 			_ = pastStaleConns(func() error {

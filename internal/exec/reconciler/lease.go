@@ -82,7 +82,7 @@ func (l *lease) keep(ctx context.Context) {
 			return
 		case l.renewing <- struct{}{}:
 		}
-		due := time.After(l.holder.Interval()) // from the sending, like the lease, so that a slow network leaves as much for a failover
+		sent := time.Now() // the waits count from here, like the lease, so that a slow network leaves as much for a failover
 		err := l.holder.Renew(ctx)
 		<-l.renewing
 		switch {
@@ -93,13 +93,13 @@ func (l *lease) keep(ctx context.Context) {
 			warned = true
 			l.config.Logger.Warn("this node takes no tasks until its earlier lease is over", "cause", err)
 		}
-		if sleep.For(ctx, retryPause) != nil || err != nil {
+		if sleep.For(ctx, retryPause-time.Since(sent)) != nil || err != nil {
 			continue
 		}
 		select {
 		case <-ctx.Done():
 		case <-l.wanted:
-		case <-due:
+		case <-time.After(l.holder.Interval() - time.Since(sent)):
 		}
 	}
 }

@@ -107,7 +107,7 @@ func (p *Proposer) call(ctx context.Context, node, path string, request, reply a
 	if err != nil {
 		return err
 	}
-	response, err := p.Raft.Transport().RoundTrip(r)
+	response, err := p.Raft.SharedTransport().RoundTrip(r)
 	if err != nil {
 		return err
 	}
