@@ -65,8 +65,7 @@ func (s *Series) Owing(w *model.Workflow, d Deadline) iter.Seq[Duty] {
 // pausedThrough returns the end of the pause that took a duty's run away, or zero.
 func (s *Series) pausedThrough(w *model.Workflow, duty Duty) model.Time {
 	skip := s.skipOf(w, duty)
-	ran := s.recordOf(w, duty) != nil || s.rules.At != "" && w.Schedule.Made > 0 // an at may lie inside the pause of an earlier schedule
-	if skip == nil || skip.Reason != model.SkipPaused || w.Schedule.HeldBy != 0 || ran {
+	if skip == nil || skip.Reason != model.SkipPaused || w.Schedule.HeldBy != 0 || s.recordOf(w, duty) != nil {
 		return 0
 	}
 	return max(skip.Last, duty.At)

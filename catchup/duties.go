@@ -82,6 +82,9 @@ func (s *Series) unmetDates(w *model.Workflow, after, through model.Time) iter.S
 
 // skipOf returns the record that says why a duty got no run, or nil.
 func (s *Series) skipOf(w *model.Workflow, duty Duty) *model.Skip {
+	if s.rules.At != "" && w.Schedule.Made > 0 {
+		return nil // a record that covers its time is of an earlier schedule
+	}
 	first, last := duty.At, duty.At
 	if !s.rules.HasTimes() {
 		first, last = s.Bounds(duty.Date)

@@ -50,9 +50,12 @@ func (s *state) checkApply(c *command.Apply, archived *command.Archived) command
 		if p.Definition == nil || len(p.Definition.Tasks) == 0 || len(p.Definition.Tasks) > limits.TasksPerWorkflow {
 			return command.Refuse(command.Invalid, "a workflow has 1 to %d tasks", limits.TasksPerWorkflow)
 		}
+		if archived == nil && mayBeArchived(View{s}.WorkflowOrDeleted(p.Definition.Path()), p.Timing) {
+			return stale
+		}
 		var current uint32
 		if w := (View{s}).Workflow(p.Definition.Path()); w != nil {
-			if overtaken(w, p.Timing) || archived == nil && mayBeArchived(w, p.Timing) {
+			if overtaken(w, p.Timing) {
 				return stale
 			}
 			current = w.Revision.Number

@@ -130,15 +130,23 @@ func TestAnAtWhoseRunIsArchivedDoesNotRunAgain(t *testing.T) {
 }
 
 func TestAnAtWhoseRunIsArchivedWhileItIsAppliedDoesNotRunAgain(t *testing.T) {
-	s := sim.New(t)
-	s.Schedule("every: 10s", "ok")
-	s.Overtake(func() {
-		s.Wait("15s")
-		s.Archive()
-	})
-	s.Schedule(`at: "2027-03-01T00:00:10Z"`, "ok")
-	s.Wait("1m")
-	s.Is(len(s.Began()), "1")
+	for _, deleted := range []bool{false, true} {
+		s := sim.New(t)
+		if !deleted {
+			s.Schedule("every: 10s", "ok")
+		}
+		s.Overtake(func() {
+			s.Schedule("every: 10s", "ok")
+			s.Wait("15s")
+			s.Archive()
+			if deleted {
+				s.Do(sim.Delete("w"))
+			}
+		})
+		s.Schedule(`at: "2027-03-01T00:00:10Z"`, "ok")
+		s.Wait("1m")
+		s.BeganAre("a@10s")
+	}
 }
 
 func TestADeletedWorkflowStaysUntilItsArchivedRunsExpire(t *testing.T) {

@@ -90,7 +90,7 @@ func overtaken(w *model.Workflow, timing *command.Timing) bool {
 
 // mayBeArchived reports whether a move is to an at whose run could be in the archive. That can become so after the move was planned.
 func mayBeArchived(w *model.Workflow, timing *command.Timing) bool {
-	return timing != nil && timing.At != 0 && timing.At <= w.Schedule.Cursor && w.ArchivedUntil != 0
+	return w != nil && timing != nil && timing.At != 0 && timing.At <= w.Schedule.Cursor && w.ArchivedUntil != 0
 }
 
 func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
