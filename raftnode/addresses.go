@@ -167,7 +167,7 @@ func isUnspecified(address string) bool {
 // storeAddress adds a non-voter. A node that has a vote keeps it.
 func (n *Node) storeAddress(ctx context.Context, id, address string) error {
 	err := n.reconfigure(ctx, func() raft.Future { return n.raft.AddNonvoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
-	for _, via := range []lane{quickLane, appendLane, snapshotLane} { // they may lead to an earlier node of that id
+	for _, via := range []lane{quickLane, appendLane, snapshotLane, sharedLane} { // they may lead to an earlier node of that id
 		n.port.cut(route{id, via})
 	}
 	return err

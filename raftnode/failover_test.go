@@ -57,7 +57,7 @@ func TestAnAbandonedRequestLeavesTheSharedConnectionOpenFromFormat2(t *testing.T
 	t.Parallel()
 	callers := make(chan string)
 	c := startCluster(t, 1, func(cfg *Config) {
-		cfg.Format = firstFormat + 1
+		cfg.Format, cfg.Timing.Heartbeat = firstFormat+1, patience // so that no ping is late
 		cfg.Handler = http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 			callers <- r.RemoteAddr
 			<-r.Context().Done()

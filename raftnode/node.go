@@ -121,7 +121,7 @@ func (n *Node) start(state StateMachine) (err error) {
 	n.machine.onCommit = n.announceCommit
 	n.machine.onHalt = n.fail
 	n.transport = newTransport(n)
-	n.server, n.client, n.sharedClient = n.newHTTPServer(), n.newHTTPClient(), n.newSharedClient()
+	n.server, n.client, n.sharedClient = n.newHTTPServer(), n.newHTTPClient(""), n.newSharedClient()
 	n.raft, err = n.startRaft()
 	if err != nil {
 		return errors.Join(err, n.transport.Close())

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 // A link has one append in flight, so each that does too little costs a failover a round trip.
@@ -16,13 +18,16 @@ const mostResent = 4
 // addUncommitted starts a term's first append a little earlier. The last leader's appends
 // may have reached this node and not the peer, which would refuse what follows them.
 func (l *link) addUncommitted(req *raft.AppendEntriesRequest) {
-	if req.PrevLogEntry != l.noOp-1 || l.matchIndex() > 0 {
+	if req.PrevLogEntry != l.noOp-1 {
 		return
 	}
+	logs, room := l.node.folder.logs, limits.AppendBytes/2 // the rest is for the term's own entries
 	for range mostResent {
 		var last, before raft.Log
-		logs := l.node.folder.logs
 		if req.PrevLogEntry <= req.LeaderCommitIndex || logs.read(req.PrevLogEntry, &last) != nil || logs.read(last.Index-1, &before) != nil {
+			return
+		}
+		if room -= len(last.Data); room < 0 {
 			return
 		}
 		req.Entries = slices.Insert(req.Entries, 0, &last)

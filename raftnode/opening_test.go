@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/reprise/reprise/internal/limits"
 )
 
 func TestATermsFirstAppendHoldsItsNoOpAndItsBarrier(t *testing.T) {
@@ -23,19 +25,24 @@ func TestATermsFirstAppendRepeatsWhatThePeerMayLack(t *testing.T) {
 	c := startCluster(t, 1, nil)
 	c.write(2 * mostResent)
 	leader := c.leader()
-	end := leader.logEnd()
-	for name, c := range map[string]struct{ uncommitted, match, want uint64 }{
-		"all is committed":       {},
-		"two are not":            {uncommitted: 2, want: 2},
-		"none is known to be":    {uncommitted: end.Index, want: mostResent},
-		"the peer has had those": {uncommitted: 2, match: end.Index}, // or a bound on the size could send them for ever
-	} {
-		req := raft.AppendEntriesRequest{PrevLogEntry: end.Index, PrevLogTerm: end.Term, LeaderCommitIndex: end.Index - c.uncommitted}
-		(&link{node: leader.Node, noOp: end.Index + 1, match: Position{Index: c.match}}).addUncommitted(&req)
-		if req.PrevLogEntry != end.Index-c.want || req.PrevLogTerm != end.Term || boundAppend(&req) != end || uint64(len(req.Entries)) != c.want {
-			t.Errorf("%s: the request is %+v", name, req)
+	repeats := func(uncommitted, want uint64) {
+		t.Helper()
+		end := leader.logEnd()
+		req := raft.AppendEntriesRequest{PrevLogEntry: end.Index, PrevLogTerm: end.Term, LeaderCommitIndex: end.Index - uncommitted}
+		(&link{node: leader.Node, noOp: end.Index + 1}).addUncommitted(&req)
+		if req.PrevLogEntry != end.Index-want || req.PrevLogTerm != end.Term || boundAppend(&req) != end || uint64(len(req.Entries)) != want {
+			t.Errorf("of %d uncommitted entries it has %d, after %d", uncommitted, len(req.Entries), req.PrevLogEntry)
 		}
 	}
+	repeats(0, 0)
+	repeats(2, 2)
+	repeats(2*mostResent, mostResent)
+
+	for _, bytes := range []int{limits.AppendBytes, 1} {
+		_, _, err := leader.Apply(deadline(t), make([]byte, bytes))
+		must(t, err)
+	}
+	repeats(3, 1) // the large one would leave no room for the no-op
 }
 
 func TestOnlyTheEmptyAppendThatFollowsTheBarriersAnswerIsSpared(t *testing.T) {

@@ -21,6 +21,7 @@ const (
 	quickLane    lane = "quick" // heartbeats, votes and news of commits
 	appendLane   lane = "append"
 	snapshotLane lane = "snapshot"
+	sharedLane   lane = "shared"
 )
 
 // port shares one TCP port between Raft and HTTP, and knows every open connection.

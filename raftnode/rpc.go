@@ -16,8 +16,10 @@ const (
 	barrierPath = "/.raftnode/barrier"
 	// idleTimeout is the client's. The server waits longer, so that it never closes a connection as a request sets out.
 	idleTimeout = time.Minute
-	// pingAfter is the silence after which a shared connection is tested, and then how long the answer may take.
+	// pingAfter is the silence after which the server tests a shared connection, and then how long the answer may take.
 	pingAfter = 3 * time.Second
+	// sharedWindow is the most that net/http allows. A smaller one costs a large request more round trips.
+	sharedWindow = 4<<20 - 1
 )
 
 // Transport carries HTTP requests to the Handler of the node whose id is the URL's host, as in http://n2/path.
@@ -52,14 +54,14 @@ func (n *Node) request(ctx context.Context, id, path string) ([]byte, error) {
 	return body, err
 }
 
-func (n *Node) newHTTPClient() *http.Transport {
+func (n *Node) newHTTPClient(via lane) *http.Transport {
 	return &http.Transport{
 		DialContext: func(ctx context.Context, _, hostPort string) (net.Conn, error) {
 			id, _, err := net.SplitHostPort(hostPort)
 			if err != nil {
 				return nil, err
 			}
-			conn, _, err := n.dial(ctx, n.greeting(id, forHTTP), "")
+			conn, _, err := n.dial(ctx, n.greeting(id, forHTTP), via)
 			return conn, err
 		},
 		MaxIdleConnsPerHost: limits.ProposalsInFlight,
@@ -69,10 +71,11 @@ func (n *Node) newHTTPClient() *http.Transport {
 }
 
 func (n *Node) newSharedClient() *http.Transport {
-	client := n.newHTTPClient()
+	client := n.newHTTPClient(sharedLane)
 	client.Protocols = new(http.Protocols)
 	client.Protocols.SetUnencryptedHTTP2(true)
-	client.HTTP2 = &http.HTTP2Config{SendPingTimeout: pingAfter, PingTimeout: pingAfter}
+	// After a cut, every try would wait on the same stalled connection, so it is given up as soon as one of Raft's is.
+	client.HTTP2 = &http.HTTP2Config{SendPingTimeout: n.cfg.Timing.Heartbeat, PingTimeout: n.cfg.Timing.quickRPC()}
 	client.MaxConnsPerHost = 2 // or each request that waits for the first connection would dial
 	client.IdleConnTimeout = 0 // without TLS of its own, net/http counts from the dial, however busy the connection is
 	return client
@@ -95,7 +98,10 @@ func (n *Node) newHTTPServer() *http.Server {
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
 		Protocols: protocols,
-		HTTP2:     &http.HTTP2Config{MaxConcurrentStreams: 4 * limits.Agents, SendPingTimeout: pingAfter, PingTimeout: pingAfter},
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: 4 * limits.Agents, SendPingTimeout: pingAfter, PingTimeout: pingAfter,
+			MaxReceiveBufferPerConnection: sharedWindow, MaxReceiveBufferPerStream: sharedWindow,
+		},
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case barrierPath:
