@@ -110,7 +110,10 @@ func (s *Server) endSession(ctx context.Context) {
 	credential := callOf(ctx).caller.credential
 	find := func(v fsm.View) { token = v.APIToken(credential) }
 	s.machine.Read(find)
-	if token == nil && credential != "" && s.config.OpenID != nil && s.catchUp(ctx) == nil {
+	if token == nil && credential != "" && s.config.OpenID != nil {
+		if err := s.catchUp(ctx); err != nil {
+			s.config.Logger.Warn("a session may outlive its sign-out", "error", err)
+		}
 		s.machine.Read(find)
 	}
 	if token == nil || token.Person == "" {
