@@ -125,10 +125,11 @@ func (b *bench) endurance(ctx context.Context) error {
 	}
 	rate := b.peak / 2
 	return b.withReprise(ctx, func(s *repriseSystem) error {
-		if err := s.define(ctx, makeJobs(rate, job{})); err != nil {
+		keepAQuarter := func(w *workflow.Workflow, _ job) { w.History = &workflow.History{Runs: int(b.soak.Seconds() / 4)} }
+		if err := s.defineAs(ctx, makeJobs(rate, job{}), keepAQuarter); err != nil {
 			return err
 		}
-		var memory, disk [4]int
+		var memory, heap, disk [4]int
 		var total tally
 		// Each window is judged one window later, so that none of its arrivals is cut off.
 		const window = 10 * time.Second
@@ -151,15 +152,16 @@ func (b *bench) endurance(ctx context.Context) error {
 				if err != nil {
 					return err
 				}
-				memory[quarter], disk[quarter] = max(memory[quarter], int(u.residentBytes)>>20), max(disk[quarter], folderBytes(node.DataDir)>>20)
+				memory[quarter], heap[quarter] = max(memory[quarter], int(u.residentBytes)>>20), max(heap[quarter], int(u.heapBytes)>>20)
+				disk[quarter] = max(disk[quarter], folderBytes(node.DataDir)>>20)
 			}
 			if elapsed%time.Minute == 0 {
-				log.Printf("%s: memory %v MiB, disk %v MiB, %s", elapsed, memory, disk, total)
+				log.Printf("%s: memory %v MiB, heap %v MiB, disk %v MiB, %s", elapsed, memory, heap, disk, total)
 			}
 		}
 		elections, err := s.elections(ctx)
 		b.report(reprise, fmt.Sprintf("%d a second for %s", rate, b.soak),
-			"%d elections; most resident memory in each quarter %v MiB; disk %v MiB; %s (each of the worst 10 s)", elections, memory, disk, total)
+			"%d elections; most resident memory in each quarter %v MiB; heap %v MiB; disk %v MiB; %s (each of the worst 10 s)", elections, memory, heap, disk, total)
 		return err
 	})
 }
