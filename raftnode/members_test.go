@@ -29,6 +29,20 @@ func add(c *cluster, m member, voter bool) {
 	c.up[m.ID()] = m
 }
 
+func TestAPromotionReturnsOnceTheOtherVotersKnowOfIt(t *testing.T) {
+	t.Parallel()
+	const heartbeat = 2 * time.Second
+	c := startCluster(t, 2, func(cfg *Config) { cfg.Timing.Heartbeat = heartbeat })
+	_, newcomer := joiner(t, "n3")
+	leader := c.leader()
+	distant := c.except(leader.ID())[0]
+	c.proxies[[2]string{leader.ID(), distant}].delay.Store(int64(heartbeat / 10))
+	add(c, newcomer, true)
+	if known, _ := c.up[distant].serverOf("n3"); !known.Voter {
+		t.Errorf("without the leader, %s would refuse n3 its vote for ever", distant)
+	}
+}
+
 func wantMembers(t *testing.T, c *cluster, want string) {
 	t.Helper()
 	var got []string
