@@ -132,6 +132,19 @@ func TestANodeThatMissedBatchesReadsFromAPeerAndCopiesThem(t *testing.T) {
 	g.Is([]any{kept, len(files)}, "[map[1:true 51:true] 0]")
 }
 
+func TestANodeMakesNoArchiveBeforeItKnowsWhetherItVotes(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1")
+	g.Apply(plain)
+	g.runMany("w", 20)
+	state := g.follower("n1").snapshot()
+
+	h := New(Config{Node: "n2", Dir: t.TempDir(), Machine: fsm.New(), Peers: &group{}})
+	must(t, (&node{History: h, group: g}).restore(state).Write())
+	files, _ := os.ReadDir(h.config.Dir)
+	g.Is(len(files), "0")
+}
+
 func TestACopyThatIsCutOffGoesOnWhereItWas(t *testing.T) {
 	t.Parallel()
 	g := newGroup(t, "n1", "n2")

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -179,12 +178,6 @@ func (h *History) voters() []string {
 		return []string{h.config.Node}
 	}
 	return h.config.Peers.Voters()
-}
-
-// isWorker reports whether this node is known to have no vote.
-func (h *History) isWorker() bool {
-	voters := h.voters()
-	return len(voters) > 0 && !slices.Contains(voters, h.config.Node)
 }
 
 // otherVoters puts those that are in reach first.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/store/disk"
@@ -15,8 +16,9 @@ func (h *History) Write() error {
 	h.mu.Lock()
 	queue, seen, idle := h.queue, h.seen, h.seen == h.settled && h.damage == nil && h.failure == nil
 	h.mu.Unlock()
-	keeps := !h.isWorker() || h.current() != nil
-	if seen == 0 || idle && keeps == (h.current() != nil) {
+	voters := h.voters() // a newcomer learns of them just after its first snapshot
+	keeps := slices.Contains(voters, h.config.Node) || h.current() != nil
+	if seen == 0 || len(voters) == 0 || idle && keeps == (h.current() != nil) {
 		return nil
 	}
 	var err error
