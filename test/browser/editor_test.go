@@ -5,8 +5,6 @@ package browser
 import (
 	"fmt"
 	"testing"
-
-	"github.com/chromedp/chromedp"
 )
 
 func TestTheEditorChecksAgainstTheClusterAndUndoesNobodysChange(t *testing.T) {
@@ -30,7 +28,7 @@ func TestTheEditorChecksAgainstTheClusterAndUndoesNobodysChange(t *testing.T) {
 	m.apply(job("command: theirs"))
 	m.press("Apply")
 	m.see("dialog [role=alert]", "Someone else has changed it")
-	m.do(chromedp.Reload())
+	m.reload()
 	m.see(".notice", "applied revision 3")
 	m.see(".diff ins", "theirs")
 	m.see(".source", "mine")

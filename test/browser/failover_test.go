@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/chromedp/chromedp"
-
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/internal/verify/localcluster"
 )
@@ -26,7 +24,7 @@ func TestPageOutlivesTheLeader(t *testing.T) {
 			m.signIn(token)
 			m.seeState("running")
 			// After a reload the page has only the cookie to show to the other nodes.
-			m.do(chromedp.Reload())
+			m.reload()
 			m.see(".notice", "Publish the prices?")
 
 			leader.Kill()

@@ -142,7 +142,20 @@ func (m *monitor) reloadIfInterrupted() {
 	if blank {
 		m.t.Log("the network changed while the page loaded")
 		m.interrupted.Store(false)
-		m.do(chromedp.Reload())
+		m.reload()
+	}
+}
+
+// reload waits for the new document. Chromedp's own wait ends as well when the old one changes its history entry.
+func (m *monitor) reload() {
+	m.t.Helper()
+	evaluate[bool](m, `() => (window.outdated = true)`)
+	m.do(chromedp.Reload())
+	for ctx := m.soon(); ; time.Sleep(pollInterval) {
+		if loaded, _ := chromedp.Run(ctx, chromedp.Evaluate[bool](`!window.outdated && document.readyState === 'complete'`)); loaded {
+			return
+		}
+		m.must(ctx.Err())
 	}
 }
 

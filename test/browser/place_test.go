@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 )
 
@@ -40,7 +39,7 @@ func TestScrollAndFocusAreKept(t *testing.T) {
 	back()
 	m.holds("document.activeElement.matches('[href$=job-20]')")
 	m.holds("scrollY === 900")
-	m.do(chromedp.Reload())
+	m.reload()
 	m.see("td", "job-49")
 	m.holds("scrollY === 900")
 

@@ -62,7 +62,7 @@ func TestListIsPagedAndSearched(t *testing.T) {
 	m.see("td", "job-59")
 	m.fill("[type=search]", "job-07")
 	m.see("tbody tr:only-child", "job-07")
-	m.do(chromedp.Reload())
+	m.reload()
 	m.see("tbody tr:only-child", "job-07")
 	m.press("Paused")
 	m.see("main", "No workflow matches")
