@@ -57,7 +57,8 @@ func newChecker(fail func(string, ...any)) *checker {
 }
 
 func (k *checker) beforeAttempt(nodes []*node, a reconciler.Assignment) {
-	if k.succeeded[a.Task] {
+	// A wait does no work, so an operator may end it before its node has heard of it. A further attempt at one is for checkTask to catch.
+	if k.succeeded[a.Task] && !taskkind.Of(a.Attempt.Task.Kind()).Waits {
 		k.fail("success rerun: task %s of run %s begins again", a.Attempt.Task.Name, a.RunID)
 	}
 	if k.tokens[a.Token] {
