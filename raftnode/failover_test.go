@@ -81,6 +81,26 @@ func TestAnAbandonedRequestLeavesTheSharedConnectionOpenFromFormat2(t *testing.T
 	}
 }
 
+func TestASilentSharedConnectionIsReplaced(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, func(cfg *Config) {
+		cfg.Format, cfg.Handler = firstFormat+1, http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
+	})
+	c.requireFormat(firstFormat + 1)
+	ctx, path := deadline(t), c.proxies[[2]string{"n2", "n3"}]
+	answers := func() bool {
+		_, err := c.up["n2"].request(ctx, "n3", "/")
+		return err == nil
+	}
+	eventually(t, "an answer", answers)
+	path.set(swallowing)
+	if answers() || ctx.Err() != nil {
+		t.Fatal("the connection was not given up")
+	}
+	path.set(passing)
+	eventually(t, "an answer on a new connection", answers)
+}
+
 func TestSurvivorWithTheLongerLogStands(t *testing.T) {
 	t.Parallel()
 	c := startUntimed(t, 3)
