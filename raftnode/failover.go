@@ -92,7 +92,7 @@ func (n *Node) considerStanding(leader string, term uint64) (settled bool) {
 		if !other.SuspectDead || other.CatchingUp {
 			continue
 		}
-		if cmp.Or(cmp.Compare(other.LogEnd.Term, mine.Term), cmp.Compare(other.LogEnd.Index, mine.Index), cmp.Compare(n.cfg.ID, id)) > 0 {
+		if cmp.Or(other.LogEnd.compare(mine), cmp.Compare(n.cfg.ID, id)) > 0 {
 			return false
 		}
 		witnesses++

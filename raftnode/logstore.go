@@ -2,6 +2,7 @@ package raftnode
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -24,6 +25,11 @@ const compactionChunk = 1024
 type Position struct {
 	Index uint64 `json:"index"`
 	Term  uint64 `json:"term"`
+}
+
+// compare orders the ends of logs as an election does.
+func (p Position) compare(other Position) int {
+	return cmp.Or(cmp.Compare(p.Term, other.Term), cmp.Compare(p.Index, other.Index))
 }
 
 // logStore adds checksums to Bolt's log, times its writes, and turns its failures into a halt.

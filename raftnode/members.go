@@ -116,11 +116,7 @@ func (n *Node) AddMember(ctx context.Context, id, address string, voter bool) er
 		if err := n.awaitCaughtUp(ctx, lead, id); err != nil {
 			return err
 		}
-		if err := n.reconfigure(ctx, func() raft.Future { return n.raft.AddVoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) }); err != nil {
-			return err
-		}
-		n.awaitFollowers(ctx, lead)
-		return nil
+		return n.reconfigure(ctx, func() raft.Future { return n.raft.AddVoter(raft.ServerID(id), raft.ServerAddress(address), 0, 0) })
 	case !voter && current.Voter:
 		if err := n.prepareToLose(ctx, id); err != nil {
 			return err
@@ -182,18 +178,6 @@ func (n *Node) awaitCaughtUp(ctx context.Context, lead *leadership, id string) e
 		if lead.ctx.Err() != nil {
 			return ErrNotLeader
 		}
-	}
-}
-
-// awaitFollowers gives the peers that are in contact a moment to store what is committed. A voter that has not
-// heard of a promotion refuses the newcomer its vote, so the two could not replace a leader that is stopped next.
-func (n *Node) awaitFollowers(ctx context.Context, lead *leadership) {
-	ctx, cancel := context.WithTimeout(ctx, n.cfg.Timing.quickRPC())
-	defer cancel()
-	target := n.raft.CommitIndex()
-	lags := func(l *link) bool { return l.inContact() && l.matchIndex() < target }
-	for ctx.Err() == nil && slices.ContainsFunc(lead.allLinks(), lags) {
-		sleep.AtMost(ctx, retryPause, nil)
 	}
 }
 

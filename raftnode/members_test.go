@@ -29,17 +29,33 @@ func add(c *cluster, m member, voter bool) {
 	c.up[m.ID()] = m
 }
 
-func TestAPromotionReturnsOnceTheOtherVotersKnowOfIt(t *testing.T) {
+func TestAVoterThatWasAwayElectsOneThatJoinedMeanwhile(t *testing.T) {
 	t.Parallel()
-	const heartbeat = 2 * time.Second
-	c := startCluster(t, 2, func(cfg *Config) { cfg.Timing.Heartbeat = heartbeat })
-	_, newcomer := joiner(t, "n3")
-	leader := c.leader()
-	distant := c.except(leader.ID())[0]
-	c.proxies[[2]string{leader.ID(), distant}].delay.Store(int64(heartbeat / 10))
+	c := startCluster(t, 3, nil)
+	c.stop("n1")
+	_, newcomer := joiner(t, "n4")
 	add(c, newcomer, true)
-	if known, _ := c.up[distant].serverOf("n3"); !known.Voter {
-		t.Errorf("without the leader, %s would refuse n3 its vote for ever", distant)
+	must(t, onLeader(c, func(leader member) error { return leader.RemoveMember(deadline(t), "n2") }))
+	c.stop("n2")
+	c.write(1)
+	c.stop("n3")
+	eventually(t, "no leader", func() bool { leader, _ := newcomer.Leader(); return leader == "" })
+	c.start("n1")
+	c.write(1)
+	c.converge()
+}
+
+func TestAStrangerGetsAVoteOnlyWithALongerLog(t *testing.T) {
+	t.Parallel()
+	node := startCluster(t, 1, nil).leader()
+	end := node.logEnd()
+	for logEnd, want := range map[Position]string{
+		end: "x", {end.Index + 9, end.Term - 1}: "x", {end.Index + 9, end.Term}: "n1", {1, end.Term + 1}: "n1",
+	} {
+		candidate := from("x")
+		if node.transport.acceptCandidate(&candidate, logEnd); string(candidate.ID) != want || string(candidate.Addr) != "x" {
+			t.Errorf("with a log that ends at %v, against %v, it is looked up as %s", logEnd, end, candidate.ID)
+		}
 	}
 }
 

@@ -145,6 +145,20 @@ func TestRaftStoresItsTermThenTheVotesTermThenTheCandidate(t *testing.T) {
 	}
 }
 
+// For transport.acceptCandidate.
+func TestRaftLooksUpACandidateByItsIDAndVotesForItsAddress(t *testing.T) {
+	b := newBare(t, "a", "b").start()
+	grants := func(id, address string) bool {
+		header := from(id)
+		header.Addr = []byte(address)
+		return b.call(&raft.RequestVoteRequest{RPCHeader: header, Term: 5, LastLogIndex: 2, LastLogTerm: 1}).(*raft.RequestVoteResponse).Granted
+	}
+	got := []bool{grants("x", "x"), grants("b", "x"), grants("b", "y"), grants("b", "b")}
+	if !slices.Equal(got, []bool{false, true, false, false}) {
+		t.Errorf("the votes of one term are %v", got)
+	}
+}
+
 // For Node.prepareFolder.
 func TestRaftBootstrapsWithTerm1AndOneEntry(t *testing.T) {
 	b := newBare(t, "a", "b")

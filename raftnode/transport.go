@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -207,7 +208,14 @@ func (t *transport) screen(rpc raft.RPC) (term uint64, err error) {
 		if self.CatchingUp {
 			return 0, errCatchingUp
 		}
+		t.acceptCandidate(&req.RPCHeader, Position{req.LastLogIndex, req.LastLogTerm})
 		term = req.Term
+	case *raft.RequestPreVoteRequest:
+		if self.CatchingUp {
+			return 0, errCatchingUp
+		}
+		t.acceptCandidate(&req.RPCHeader, Position{req.LastLogIndex, req.LastLogTerm})
+		return 0, nil
 	default:
 		if self.CatchingUp {
 			return 0, errCatchingUp
@@ -218,6 +226,16 @@ func (t *transport) screen(rpc raft.RPC) (term uint64, err error) {
 		return 0, errStaleTerm
 	}
 	return term, nil
+}
+
+// acceptCandidate lets this node vote for one whose promotion it has missed. The library would refuse, and if this node's
+// own log is too short to win, a majority that is up would never elect. The Raft algorithm has no such rule, and a longer
+// log holds all committed changes of membership that this node knows. The library looks up the ID, and votes for the Addr.
+func (t *transport) acceptCandidate(candidate *raft.RPCHeader, logEnd Position) {
+	voters := votersOf(t.node.servers())
+	if len(voters) > 0 && !slices.Contains(voters, string(candidate.ID)) && logEnd.compare(t.node.logEnd()) > 0 {
+		candidate.ID = []byte(voters[0])
+	}
 }
 
 // skipCovered strips from an append what the local snapshot covers, which is committed and so in every leader's log.
