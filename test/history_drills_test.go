@@ -65,6 +65,25 @@ func TestHistoryOutlivesEachOfItsNodes(t *testing.T) {
 	c.says(0, "4 runs", "cluster", "rebuild", "--node-id", survivor.ID, "--data-dir", survivor.DataDir, "--yes")
 }
 
+func TestASingleNodeThatIsReplacedAtOnceLeavesItsHistory(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, localcluster.Config{Nodes: 1})
+	c.startAll()
+	c.fillHistory(archivable)
+	before, old := c.allRuns(c.api), c.Nodes[0]
+	c.untilArchived(old)
+
+	second := c.newcomer()
+	c.says(0, "", "cluster", "join", second.ID, second.RaftAddr)
+	c.says(0, "", "cluster", "join", old.ID, old.RaftAddr, "--worker")
+	c.wantRuns(second.Client(), before)
+
+	third := c.newcomer()
+	c.says(0, "", "cluster", "join", third.ID, third.RaftAddr)
+	c.says(0, "", "cluster", "remove", second.ID)
+	c.wantRuns(third.Client(), before)
+}
+
 func TestTheUpgradeKeepsAllHistory(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, localcluster.Config{})

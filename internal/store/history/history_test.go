@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -143,6 +144,38 @@ func TestANodeMakesNoArchiveBeforeItKnowsWhetherItVotes(t *testing.T) {
 	must(t, (&node{History: h, group: g}).restore(state).Write())
 	files, _ := os.ReadDir(h.config.Dir)
 	g.Is(len(files), "0")
+}
+
+func TestANewVoterCountsAsACopyOnlyWhenItsArchiveIsWhole(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1", "n2")
+	g.Apply(plain)
+	old := g.follower("n1")
+	g.Is(old.HasOnlyCopy(t.Context(), "n1"), "false")
+	g.runMany("w", 20)
+	state := old.catchUp().snapshot()
+
+	var copies atomic.Bool
+	g.refuse = func(q *question) bool { return q.Step != nil && !copies.Load() }
+	heir := g.start("n2", t.TempDir(), 0).restore(state)
+	onlyCopy := func(voter string) bool { return heir.HasOnlyCopy(t.Context(), voter) }
+	g.Is([]any{onlyCopy("n1"), onlyCopy("n2"), onlyCopy("worker")}, "[true false false]")
+	copies.Store(true)
+	heir.holds(20)
+	g.Is(onlyCopy("n1"), "false")
+}
+
+func TestAWorkersArchiveIsIncompleteFromTheMomentOfItsPromotion(t *testing.T) {
+	t.Parallel()
+	g := newGroup(t, "n1")
+	g.Apply(plain)
+	g.runMany("w", 20)
+	peers := &group{voters: []string{"n1"}}
+	h := New(Config{Node: "n2", Dir: t.TempDir(), Machine: fsm.New(), Peers: peers})
+	must(t, (&node{History: h, group: g}).catchUp().Write())
+	g.Is(h.Status().Incomplete, "false")
+	peers.voters = []string{"n1", "n2"}
+	g.Is(h.Status().Incomplete, "true")
 }
 
 func TestACopyThatIsCutOffGoesOnWhereItWas(t *testing.T) {

@@ -149,6 +149,17 @@ func (h *History) findSources(ctx context.Context, through uint64) (nodes []stri
 	return nodes, false, err
 }
 
+// HasOnlyCopy reports whether a voter's archive is whole and no other voter's is. A voter that does not answer counts as having none.
+func (h *History) HasOnlyCopy(ctx context.Context, voter string) bool {
+	q := &question{Through: h.lastBatch()}
+	isWhole := func(node string) bool {
+		_, err := h.askNode(ctx, node, q)
+		return err == nil
+	}
+	others := slices.DeleteFunc(append([]string{h.config.Node}, h.otherVoters()...), func(node string) bool { return node == voter })
+	return q.Through > 0 && slices.Contains(h.voters(), voter) && !slices.ContainsFunc(others, isWhole) && isWhole(voter)
+}
+
 // salvage copies what can be read of the file that was put aside.
 func (h *History) salvage(ctx context.Context, into *store, cluster string) error {
 	old, err := openStore(h.path()+damagedSuffix, true)

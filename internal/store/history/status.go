@@ -2,6 +2,7 @@ package history
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/reprise/reprise/internal/state/model"
@@ -32,14 +33,14 @@ func (h *History) Status() Status {
 		return err
 	})
 	h.mu.Lock()
-	failure, damage := h.failure, h.damage
+	failure, damage, passedOver := h.failure, h.damage, h.store == nil && h.settled > 0
 	h.mu.Unlock()
 	lately := func(t model.Time) bool { return t != 0 && time.Since(t.Std()) < noticeAge }
 	status.Dropped, status.Incomplete = p.Dropped, true
 	switch {
 	case failure != nil:
 		status.Notice = failure.Error()
-	case damage != nil || p.Missing.any():
+	case damage != nil || p.Missing.any() || passedOver && slices.Contains(h.voters(), h.config.Node):
 		status.Notice = "its archive of runs is not whole, and is being copied from the other voters"
 	case lately(p.LostAt):
 		status.Notice = "no voter had the whole archive of runs, so some may be lost from the history"
