@@ -28,9 +28,10 @@ func (s *simulation) deadlineKeys() string {
 
 // deadlineBook is what has been said of one revision's deadlines.
 type deadlineBook struct {
-	number  uint32
-	checked model.Time
-	said    map[string]bool
+	workflow model.WorkflowID // one that is deleted and applied again is another
+	number   uint32
+	checked  model.Time
+	said     map[string]bool
 }
 
 var promised = regexp.MustCompile(`(had to|must) (start|finish) by (\S+ \S+ [^\s,]+)`)
@@ -39,8 +40,8 @@ var promised = regexp.MustCompile(`(had to|must) (start|finish) by (\S+ \S+ [^\s
 func (k *checker) checkDeadlines(view fsm.View, now model.Time) {
 	for w := range view.Workflows("", "") {
 		book := k.deadlines[w.Path]
-		if book == nil || book.number != w.Revision.Number || w.Deadlines == nil || w.Deadlines.Checked < book.checked {
-			k.deadlines[w.Path] = &deadlineBook{number: w.Revision.Number, said: map[string]bool{}}
+		if book == nil || book.workflow != w.ID || book.number != w.Revision.Number || w.Deadlines == nil || w.Deadlines.Checked < book.checked {
+			k.deadlines[w.Path] = &deadlineBook{workflow: w.ID, number: w.Revision.Number, said: map[string]bool{}}
 		}
 	}
 	for d := range view.OutboxAfter(k.lastDelivery) {
