@@ -22,7 +22,7 @@ type JoinRequest struct {
 
 // RemoveOptions adjust the removal of a node.
 type RemoveOptions struct {
-	// Force removes it even while tasks execute on it, which interrupts them.
+	// Force removes it even while tasks execute on it, which interrupts them, or if it is down and may have the only whole archive of runs.
 	Force bool
 }
 

@@ -84,6 +84,27 @@ func TestASingleNodeThatIsReplacedAtOnceLeavesItsHistory(t *testing.T) {
 	c.wantRuns(third.Client(), before)
 }
 
+func TestOnlyForceRemovesADeadVoterWithTheLastWholeArchive(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "--snapshot-entries", "8", "--lease", "3s")
+	c.fillHistory(archivable)
+	c.untilCompacted(c.Nodes...)
+	c.KillAll()
+	dead, others := c.Nodes[2], c.Nodes[:2]
+	for _, node := range others {
+		c.must(os.Remove(filepath.Join(node.DataDir, history.FileName)))
+		c.must(node.Start())
+	}
+	for _, node := range others {
+		c.must(node.WaitReady(c.ctx))
+	}
+	c.says(1, "whole archive", "cluster", "remove", dead.ID)
+	c.until("it is removed", func() bool {
+		_, status := c.reprise("cluster", "remove", dead.ID, "--force")
+		return status == 0
+	})
+}
+
 func TestTheUpgradeKeepsAllHistory(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t, localcluster.Config{})

@@ -67,7 +67,7 @@ If it is running, it exits. It is listed as removed until its lease is over.`,
 		}
 		return out.result(cluster, func() { out.linef("%s is removed. %s", args[0], describeQuorum(cluster)) })
 	})
-	cmd.Flags().BoolVar(&options.Force, "force", false, "remove it even while tasks execute on it, which interrupts them")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "remove it even while tasks execute on it, which interrupts them, or if it is down and may have the only whole archive")
 	return cmd
 }
 

@@ -5,13 +5,19 @@ import (
 	"errors"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/reprise/reprise/client"
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
+	"github.com/reprise/reprise/internal/limits"
+	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 )
+
+// archivePoll is how often a removal asks whether the archive has been copied.
+const archivePoll = 100 * time.Millisecond
 
 // Membership changes the Raft configuration. It is called on the leader, and its errors are
 // like those of requests.Service.
@@ -34,7 +40,7 @@ type joinInput struct {
 
 type removeInput struct {
 	NodePath
-	Force bool `query:"force" doc:"Remove it even while tasks execute on it."`
+	Force bool `query:"force" doc:"Remove it even while tasks execute on it, or if it is down and may have the only whole archive of runs."`
 }
 
 func (s *Server) addMembers() {
@@ -93,8 +99,31 @@ func (s *Server) join(ctx context.Context, in *joinInput) (*body[client.Cluster]
 			return nil, err
 		}
 	}
-	err := s.cluster.AddMember(ctx, in.Node, in.Body.Address, !in.Body.Worker)
+	addMember := func() error { return s.cluster.AddMember(ctx, in.Node, in.Body.Address, !in.Body.Worker) }
+	var err error
+	if in.Body.Worker {
+		err = s.keepingHistory(ctx, in.Node, addMember)
+	} else {
+		err = addMember()
+	}
 	return answer(s.ownView(), err)
+}
+
+// keepingHistory makes a change that may take a node's vote once the history can do without that node, since
+// archives are copied only from voters. A leader that is to leave only hands over, and its successor then comes here.
+func (s *Server) keepingHistory(ctx context.Context, node string, change func() error) error {
+	if !slices.ContainsFunc(s.cluster.Members(), func(m Member) bool { return m.ID == node && m.Voter }) {
+		return change()
+	}
+	s.losingVoter.Lock()
+	defer s.losingVoter.Unlock()
+	for deadline := time.Now().Add(limits.QuorumWait); node != s.cluster.ID() && !s.history.CanSpare(ctx, node); {
+		if time.Now().After(deadline) || sleep.For(ctx, archivePoll) != nil {
+			return refuse(http.StatusConflict, "no voter but %s may have the whole archive of runs; try again when `reprise cluster status` shows "+
+				"that one has copied it, or, if %[1]s is lost for good, use `reprise cluster remove %[1]s --force`", node)
+		}
+	}
+	return change()
 }
 
 func (s *Server) remove(ctx context.Context, in *removeInput) (*body[client.Cluster], error) {
@@ -107,15 +136,21 @@ func (s *Server) remove(ctx context.Context, in *removeInput) (*body[client.Clus
 	} else if before.Agent != nil {
 		return s.changeCluster(ctx, command.Command{Forget: &command.Forget{Node: in.Node}})
 	}
-	// Draining first keeps a task from being assigned as the node leaves.
-	if err := s.setDrained(ctx, in.Node, true); err != nil {
-		return nil, err
+	// Draining first keeps a task from being assigned as the node leaves. A leader leaves that to its successor, which may have to undo it.
+	if in.Node != s.cluster.ID() {
+		if err := s.setDrained(ctx, in.Node, true); err != nil {
+			return nil, err
+		}
 	}
+	removeMember := func() error { return s.cluster.RemoveMember(ctx, in.Node) }
 	var err error
-	if node := s.recordOf(in.Node); node.Reachable && node.SlotsUsed > 0 && !in.Force {
+	switch node := s.recordOf(in.Node); {
+	case node.Reachable && node.SlotsUsed > 0 && !in.Force:
 		err = refuse(http.StatusConflict, "tasks are executing on node %s; use `reprise cluster drain %[1]s --wait` first, or --force to interrupt them", in.Node)
-	} else {
-		err = s.cluster.RemoveMember(ctx, in.Node)
+	case !node.Reachable && in.Force:
+		err = removeMember()
+	default:
+		err = s.keepingHistory(ctx, in.Node, removeMember)
 	}
 	if err != nil && !before.Drained && s.isMember(in.Node) && !errors.Is(err, requests.ErrNotLeader) {
 		err = errors.Join(err, s.setDrained(ctx, in.Node, false))

@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -120,6 +121,8 @@ type Server struct {
 	refusalLines *rate.Limiter
 	logins       *rate.Limiter
 	hooks        *hookLimits
+	// losingVoter keeps two removals from each counting on the other node's archive.
+	losingVoter sync.Mutex
 	// caughtUpIn names the last term in which this node has caught up as leader, by its channel from Cluster.Leader.
 	caughtUpIn atomic.Pointer[<-chan struct{}]
 

@@ -11,7 +11,6 @@ import (
 	"github.com/reprise/reprise/fsm"
 	"github.com/reprise/reprise/internal/leader/requests"
 	"github.com/reprise/reprise/internal/limits"
-	"github.com/reprise/reprise/internal/sleep"
 	"github.com/reprise/reprise/internal/state/command"
 	"github.com/reprise/reprise/internal/state/model"
 	"github.com/reprise/reprise/raftnode"
@@ -22,15 +21,9 @@ const (
 	// membershipPoll is how often a leader looks for nodes to forget, and a node with no
 	// leader asks whether it is still a member.
 	membershipPoll = time.Second
-	archivePoll    = 100 * time.Millisecond
 )
 
 func (c cluster) AddMember(ctx context.Context, id, address string, voter bool) error {
-	if !voter {
-		if err := c.awaitArchiveCopy(ctx, id); err != nil {
-			return membershipError(err)
-		}
-	}
 	err := c.raft.AddMember(ctx, id, address, voter)
 	if errors.Is(err, raftnode.ErrUnreachable) {
 		err = fmt.Errorf("%w; start it first with `reprise server --join`", err)
@@ -39,21 +32,7 @@ func (c cluster) AddMember(ctx context.Context, id, address string, voter bool) 
 }
 
 func (c cluster) RemoveMember(ctx context.Context, id string) error {
-	if err := c.awaitArchiveCopy(ctx, id); err != nil {
-		return membershipError(err)
-	}
 	return membershipError(c.raft.RemoveMember(ctx, id))
-}
-
-// awaitArchiveCopy keeps the history from leaving with a voter, since archives are copied only from voters.
-// A leader that leaves hands over first, and its successor then comes here.
-func (c cluster) awaitArchiveCopy(ctx context.Context, leaving string) error {
-	for deadline := time.Now().Add(limits.QuorumWait); leaving != c.ID() && c.history.HasOnlyCopy(ctx, leaving); {
-		if time.Now().After(deadline) || sleep.For(ctx, archivePoll) != nil {
-			return fmt.Errorf("node %s has the only whole archive of runs; try again when `reprise cluster status` shows that another voter has copied it", leaving)
-		}
-	}
-	return ctx.Err() // a question that it ended has told nothing
 }
 
 func membershipError(err error) error {

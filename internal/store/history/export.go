@@ -128,7 +128,7 @@ func readArchive(r io.Reader, visit func([]record) error) error {
 		var records []record
 		err := decoder.Decode(&records)
 		if err == nil {
-			err = readParts(decoder, records, func() {})
+			err = readParts(decoder, records)
 		}
 		if err != nil {
 			return fmt.Errorf("reading the archive of runs: %w", err)

@@ -151,18 +151,18 @@ func TestANewVoterCountsAsACopyOnlyWhenItsArchiveIsWhole(t *testing.T) {
 	g := newGroup(t, "n1", "n2")
 	g.Apply(plain)
 	old := g.follower("n1")
-	g.Is(old.HasOnlyCopy(t.Context(), "n1"), "false")
+	g.Is(old.CanSpare(t.Context(), "n1"), "true")
 	g.runMany("w", 20)
 	state := old.catchUp().snapshot()
 
 	var copies atomic.Bool
 	g.refuse = func(q *question) bool { return q.Step != nil && !copies.Load() }
 	heir := g.start("n2", t.TempDir(), 0).restore(state)
-	onlyCopy := func(voter string) bool { return heir.HasOnlyCopy(t.Context(), voter) }
-	g.Is([]any{onlyCopy("n1"), onlyCopy("n2"), onlyCopy("worker")}, "[true false false]")
+	canSpare := func(node string) bool { return heir.CanSpare(t.Context(), node) }
+	g.Is([]any{canSpare("n1"), canSpare("n2")}, "[false true]")
 	copies.Store(true)
 	heir.holds(20)
-	g.Is(onlyCopy("n1"), "false")
+	g.Is(canSpare("n1"), "true")
 }
 
 func TestAWorkersArchiveIsIncompleteFromTheMomentOfItsPromotion(t *testing.T) {

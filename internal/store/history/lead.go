@@ -92,12 +92,10 @@ func (h *History) gatherNotices(ctx context.Context) {
 	}
 	notices := map[string]string{}
 	for _, node := range h.otherVoters() {
-		ctx, cancel := context.WithTimeout(ctx, answerWait)
 		var notice string
 		if post(ctx, h.config.Peers, "http://"+node+noticePath, &question{}, func(from *cbor.Decoder) error { return from.Decode(&notice) }) == nil {
 			notices[node] = notice
 		}
-		cancel()
 	}
 	h.setNotices(notices)
 }

@@ -123,11 +123,10 @@ func (t *tx) part(of *Summary, i int) ([]byte, error) {
 	return nil, fmt.Errorf("run %s has changed or gone", of.ID)
 }
 
-// readParts reads what writeParts wrote, and calls onPart before each.
-func readParts(from *cbor.Decoder, records []record, onPart func()) error {
+// readParts reads what writeParts wrote.
+func readParts(from *cbor.Decoder, records []record) error {
 	for i := range records {
 		for r := &records[i]; r.hasParts() && len(r.Parts) < r.Summary.Parts; {
-			onPart()
 			var packed []byte
 			if err := from.Decode(&packed); err != nil {
 				return err

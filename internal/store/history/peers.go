@@ -21,7 +21,7 @@ import (
 // Path is where a node answers its peers' questions.
 const Path = "/history"
 
-// answerWait is how long one node has to answer, or to send the next part of a run, before the next is asked.
+// answerWait is how long one node may be silent before the next is asked.
 const answerWait = 3 * time.Second
 
 // ErrUnavailable means that no node with the whole archive answered.
@@ -114,15 +114,11 @@ func (h *History) askNode(ctx context.Context, node string, q *question) (*answe
 }
 
 func (h *History) askPeer(ctx context.Context, node string, q *question) (*answer, error) {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(answerWait, func() { cancel(context.DeadlineExceeded) })
-	defer silence.Stop()
 	a := &answer{}
 	return a, post(ctx, h.config.Peers, "http://"+node+Path, q, func(from *cbor.Decoder) error {
 		err := from.Decode(a)
 		for i := 0; i < len(a.Pages) && err == nil; i++ {
-			err = readParts(from, a.Pages[i].Records, func() { silence.Reset(answerWait) })
+			err = readParts(from, a.Pages[i].Records)
 		}
 		return err
 	})
@@ -152,6 +148,10 @@ func (t *tx) answer(q *question, a *answer) (err error) {
 }
 
 func post(ctx context.Context, peers Peers, url string, q *question, read func(*cbor.Decoder) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(answerWait, func() { cancel(context.DeadlineExceeded) })
+	defer silence.Stop()
 	body, err := codec.Marshal(q)
 	if err != nil {
 		return err
@@ -170,7 +170,18 @@ func post(ctx context.Context, peers Peers, url string, q *question, read func(*
 		cause, _ := io.ReadAll(io.LimitReader(response.Body, limits.MessageBytes))
 		return errors.New(strings.TrimSpace(string(cause)))
 	}
-	return read(codec.NewDecoder(response.Body))
+	return read(codec.NewDecoder(timedBody{response.Body, silence}))
+}
+
+// timedBody allows answerWait for each read and not for the whole, so that a slow link gets a large page across.
+type timedBody struct {
+	io.Reader
+	silence *time.Timer
+}
+
+func (b timedBody) Read(p []byte) (int, error) {
+	b.silence.Reset(answerWait)
+	return b.Reader.Read(p)
 }
 
 func (h *History) voters() []string {

@@ -149,15 +149,21 @@ func (h *History) findSources(ctx context.Context, through uint64) (nodes []stri
 	return nodes, false, err
 }
 
-// HasOnlyCopy reports whether a voter's archive is whole and no other voter's is. A voter that does not answer counts as having none.
-func (h *History) HasOnlyCopy(ctx context.Context, voter string) bool {
+// CanSpare reports whether the history would outlast the loss of a voter: there is none yet, or another voter has the whole archive.
+func (h *History) CanSpare(ctx context.Context, node string) bool {
 	q := &question{Through: h.lastBatch()}
-	isWhole := func(node string) bool {
-		_, err := h.askNode(ctx, node, q)
-		return err == nil
+	if q.Through == 0 {
+		return true
 	}
-	others := slices.DeleteFunc(append([]string{h.config.Node}, h.otherVoters()...), func(node string) bool { return node == voter })
-	return q.Through > 0 && slices.Contains(h.voters(), voter) && !slices.ContainsFunc(others, isWhole) && isWhole(voter)
+	for _, other := range append([]string{h.config.Node}, h.otherVoters()...) {
+		if other == node {
+			continue
+		}
+		if _, err := h.askNode(ctx, other, q); err == nil {
+			return true
+		}
+	}
+	return false
 }
 
 // salvage copies what can be read of the file that was put aside.
