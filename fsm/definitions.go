@@ -236,7 +236,7 @@ func (s *state) deleteWorkflow(w *workflowRecord) (unknown []model.RunID) {
 	s.releaseAllReruns(w)
 	w.Deleted, w.Saved, w.Dates = true, nil, nil
 	// The cursor stays, so that applying the workflow again cannot repeat an occurrence.
-	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Cursor)}
+	w.Schedule = model.Schedule{Epoch: w.Schedule.Epoch + 1, Cursor: s.repaired(w.Schedule.Furthest())}
 	w.Deadlines, w.Took = nil, nil
 	s.deleted[w.Path] = w.ID
 	s.relist(w)

@@ -54,6 +54,8 @@ type rules struct {
 	backfillsFailures bool
 	// holdsBackfills stops a backfill at a failure under on_failure: hold.
 	holdsBackfills bool
+	// remembersRewinds puts the cursor back where it was when an at that rewound it is replaced.
+	remembersRewinds bool
 	// keepsResults sums up each workflow's ended runs, for its metrics.
 	keepsResults bool
 	// keepsDurations notes how long each task took, for the forecast.
@@ -97,6 +99,7 @@ var rulesOfFormat = [...]rules{
 		backfillsFailures:  true,
 		leavesDrained:      true,
 		holdsBackfills:     true,
+		remembersRewinds:   true,
 		keepsResults:       true,
 		keepsDurations:     true,
 		replansWorkdays:    true,

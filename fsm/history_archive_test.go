@@ -129,6 +129,42 @@ func TestAnAtWhoseRunIsArchivedDoesNotRunAgain(t *testing.T) {
 	s.BeganAre("a@10s")
 }
 
+func TestAnEarlierAtDoesNotLetAClockThatIsSetBackRepeatARun(t *testing.T) {
+	const cron = `cron: "*/10 * * * * *"`
+	for name, edit := range map[string]func(*sim.Scenario){
+		"the cron again": func(s *sim.Scenario) { s.Schedule(cron, "ok") },
+		"an at":          func(s *sim.Scenario) { s.Schedule(`at: "2027-03-01T00:00:10Z"`, "ok") },
+		"a new workflow": func(s *sim.Scenario) {
+			s.Do(command.Command{Delete: &command.Delete{Workflow: "default/w"}})
+			s.Schedule(cron, "ok")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := sim.New(t)
+			s.Schedule(cron, "ok")
+			s.Wait("11s")
+			s.Archive()
+			s.StepClock("-4s")
+			s.Schedule(`at: "2027-03-01T00:00:05Z"`, "ok")
+			edit(s)
+			s.Wait("10s")
+			s.Is(len(s.Began()), "2")
+		})
+	}
+}
+
+func TestAResetForgetsTheFutureFromWhichAnAtWentBack(t *testing.T) {
+	s := sim.New(t)
+	s.Schedule("every: 1m", "ok")
+	s.StepClock("2h30s")
+	s.StepClock("-2h")
+	s.Schedule(`at: "2027-03-01T00:00:25Z"`, "ok")
+	s.Reset("w")
+	s.Schedule("every: 1m", "ok")
+	s.Wait("61s")
+	s.RunsAre("w", "25s 1m30s")
+}
+
 func TestAnAtWhoseRunIsArchivedWhileItIsAppliedDoesNotRunAgain(t *testing.T) {
 	for _, deleted := range []bool{false, true} {
 		s := sim.New(t)

@@ -58,6 +58,7 @@ func (s *state) reset(c *command.Reset) command.Outcome {
 	}
 	s.closeSchedule(w, &c.Timing)
 	w.Schedule.Cursor, w.Schedule.ResumedAt = s.repaired(w.Schedule.Cursor), min(w.Schedule.ResumedAt, s.Now)
+	w.Schedule.RewoundFrom = s.repaired(w.Schedule.RewoundFrom)
 	s.replanDeadlines(w)
 	s.writeOffCatchUp(w, true)
 	s.moveSchedule(w, &c.Timing)
@@ -90,7 +91,7 @@ func overtaken(w *model.Workflow, timing *command.Timing) bool {
 
 // mayBeArchived reports whether a move is to an at whose run could be in the archive. That can become so after the move was planned.
 func mayBeArchived(w *model.Workflow, timing *command.Timing) bool {
-	return w != nil && timing != nil && timing.At != 0 && timing.At <= w.Schedule.Cursor && w.ArchivedUntil != 0
+	return w != nil && timing != nil && timing.At != 0 && timing.At <= w.Schedule.Furthest() && w.ArchivedUntil != 0
 }
 
 func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
@@ -98,10 +99,15 @@ func (s *state) moveSchedule(w *workflowRecord, timing *command.Timing) {
 	schedule.Anchor, schedule.Due = timing.Anchor, timing.Due
 	schedule.Cursor = max(schedule.Cursor, timing.Cursor)
 	switch {
+	case w.Rules().At == "": // the clock may have been set back over times that have run
+		schedule.Cursor, schedule.RewoundFrom = schedule.Furthest(), 0
 	case timing.At == 0:
 	case timing.Ran || s.hasRunFor(w, timing.At):
 		schedule.Cursor = max(schedule.Cursor, timing.At)
 	default:
+		if from >= timing.At && s.rules().remembersRewinds {
+			schedule.RewoundFrom = max(schedule.RewoundFrom, from)
+		}
 		schedule.Cursor = min(schedule.Cursor, timing.At-1)
 	}
 	if timing.Afresh {

@@ -85,7 +85,7 @@ func (s *Service) mayHaveRun(path string, timing *command.Timing) bool {
 		return false
 	}
 	w := s.workflow(path)
-	return w != nil && timing.At <= max(w.Schedule.Cursor, model.TimeOf(s.clock()))
+	return w != nil && timing.At <= max(w.Schedule.Furthest(), model.TimeOf(s.clock()))
 }
 
 func (s *Service) occurrences(ctx context.Context, path string, states ...model.RunState) ([]model.Time, error) {

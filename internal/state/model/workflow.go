@@ -159,7 +159,12 @@ type Schedule struct {
 	Interrupted bool `cbor:"13,keyasint,omitempty"`
 	// MissedAt is when an occurrence was last recorded as missed or overlapping.
 	MissedAt Time `cbor:"14,keyasint,omitempty"`
+	// RewoundFrom is where the cursor stood before an at in the past took it back.
+	RewoundFrom Time `cbor:"15,keyasint,omitempty"`
 }
+
+// Furthest returns the latest time that may have had a run.
+func (s *Schedule) Furthest() Time { return max(s.Cursor, s.RewoundFrom) }
 
 // Skip records consecutive occurrences that did not run.
 type Skip struct {
