@@ -47,6 +47,7 @@ type account struct {
 	made           int64
 	remaining      int64
 	active         int
+	rewoundFrom    model.Time
 }
 
 func newChecker(fail func(string, ...any)) *checker {
@@ -238,12 +239,13 @@ func (k *checker) checkSchedule(w *model.Workflow, active int, now model.Time) {
 		}
 	}
 	if len(schedule.Skipped) < limits.SkipRecords && w.Definition().Trigger == nil && w.Definition().History == nil {
-		k.checkBalance(w, a, settled-a.settled)
+		k.checkBalance(w, a, settled-a.settled, now)
 	}
 	if schedule.Cursor < a.cursor && a.cursor > now.Add(2*limits.ClockSkew) {
 		clear(a.runFor) // an operator has repaired the work of a wrong clock
 	}
 	a.rules, a.revision, a.anchor, a.cursor = rules, w.Revision.Number, schedule.Anchor, schedule.Cursor
+	a.rewoundFrom = schedule.RewoundFrom
 	a.settled, a.made, a.active, a.remaining = settled, schedule.Made, active, math.MaxInt64
 	if remaining, limited := w.Remaining(); limited {
 		a.remaining = remaining
@@ -251,21 +253,25 @@ func (k *checker) checkSchedule(w *model.Workflow, active int, now model.Time) {
 }
 
 // checkBalance requires an entry to run, record or owe exactly the occurrences that it moved the cursor over.
-func (k *checker) checkBalance(w *model.Workflow, a *account, settled int64) {
+func (k *checker) checkBalance(w *model.Workflow, a *account, settled int64, now model.Time) {
 	mayRewind := a.revision != w.Revision.Number && w.Rules().At != ""
 	if a.rules.Kind() == workflow.OnDemand || a.rules.Continuous || mayRewind {
 		return
 	}
-	var passed int64
+	var passed, owed int64
 	if w.Schedule.Cursor > a.cursor {
 		table, err := catchup.TimetableOf(model.Span{Timing: a.rules, Anchor: a.anchor, Workdays: a.workdays})
 		if err != nil {
 			k.fail("%s: %v", w.Path, err)
 		}
 		passed, _ = table.Count(a.cursor.Std(), w.Schedule.Cursor.Std())
+		owed = passed
+		if w.Schedule.Cursor == a.rewoundFrom && now < a.rewoundFrom { // an at that is replaced before its time needs no record
+			owed, _ = table.Count(a.cursor.Std(), max(a.cursor, now).Std())
+		}
 	}
 	// Once the count is used up, later times are no occurrences.
-	if settled > passed || settled < min(passed, a.remaining) {
+	if settled > passed || settled < min(owed, a.remaining) {
 		k.fail("silence: %s went from %s to %s, over %d occurrences, and accounted for %d", w.Path, a.cursor, w.Schedule.Cursor, passed, settled)
 	}
 }
